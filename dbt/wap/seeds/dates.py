@@ -15,9 +15,7 @@ _CLOCK = (
     r"(?: ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)| (?P<place>[A-Z][\w/+:-]+))?)?"
 )
 _YEAR_FIRST = re.compile(rf"(?P<year>\d{{4}})(?P<mark>[-/.])(?P<a>\d\d?)(?P=mark)(?P<b>\d\d?){_CLOCK}", re.A)
-_YEAR_LAST = re.compile(
-    rf"(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<year>\d{{4}}|\d\d){_CLOCK}", re.A
-)
+_YEAR_LAST = re.compile(rf"(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<year>\d{{4}}|\d\d){_CLOCK}", re.A)
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:T(\d\d)(\d\d)(\d\d)(.*))?", re.A)
 _YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(\d\d?))?", re.A)
 _WRITE_ISO = "Write dates as YYYY-MM-DD"

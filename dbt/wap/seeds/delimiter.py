@@ -55,9 +55,7 @@ def _detect(text: str, present: list[str], shown_as: str, line: int) -> str:
     if fitting:
         return fitting[0]
     # The rows are ragged or the file has one column. The nearest fit makes a message blame the right row.
-    even_rows = {
-        candidate: counts.count(counts[0]) for candidate, counts in widths.items() if counts and counts[0] > 1
-    }
+    even_rows = {candidate: counts.count(counts[0]) for candidate, counts in widths.items() if counts and counts[0] > 1}
     splitting = [candidate for candidate in even_rows if any(count > 1 for count in widths[candidate][1:])]
     return max(splitting, key=even_rows.__getitem__, default=DEFAULT)
 

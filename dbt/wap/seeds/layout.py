@@ -31,9 +31,7 @@ def to_columns(rows: Sequence[Row], shown_as: str) -> list[RawColumn]:
 
     lines = tuple(row.line for row in body)
     return [
-        RawColumn(shown_as, name, [row.cells[index] for row in body], lines)
-        for index, name in enumerate(names)
-        if name
+        RawColumn(shown_as, name, [row.cells[index] for row in body], lines) for index, name in enumerate(names) if name
     ]
 
 

@@ -55,8 +55,7 @@ def read_seed(
     typed = type_columns(columns, declared, delimiter)
     return Seed(
         columns=tuple(
-            SeedColumn(column.name, type_, values)
-            for column, (type_, values) in zip(columns, typed, strict=True)
+            SeedColumn(column.name, type_, values) for column, (type_, values) in zip(columns, typed, strict=True)
         ),
         lines=columns[0].lines,
         unknown_types=tuple(str(key) for key, name in matches.items() if not name),

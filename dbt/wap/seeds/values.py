@@ -29,9 +29,7 @@ _MOMENT_TYPES = ("date", "timestamp", "timestamp_ltz", "timestamp_ntz")
 _CORRECT = "Correct the value or the type"
 
 
-def type_columns(
-    columns: Sequence[RawColumn], declared: Mapping[str, str], delimiter: str
-) -> list[tuple[str, Values]]:
+def type_columns(columns: Sequence[RawColumn], declared: Mapping[str, str], delimiter: str) -> list[tuple[str, Values]]:
     """Each column's type and values. Columns are typed together because they share a decimal mark."""
     readings = [_readings(column, declared.get(column.name)) for column in columns]
     habits = habits_of_file(filter(None, readings), delimiter)
@@ -88,9 +86,7 @@ def _as_declared(column: RawColumn, declared: str, readings: Readings | None, ha
     return column.as_text()
 
 
-def _numbers(
-    column: RawColumn, declared: str, target: NumberType, readings: Readings, habits: Habits
-) -> Values:
+def _numbers(column: RawColumn, declared: str, target: NumberType, readings: Readings, habits: Habits) -> Values:
     numbers = settle(column, readings, habits, whole=isinstance(target, IntegerType))
     spelled = {}
     for text in column.texts:

@@ -1,0 +1,14 @@
+"""The dbt side of dbt-spark-wap. Its modules are internal: dbt finds `Plugin` here by the profile's `type`."""
+
+from dbt.adapters.base import AdapterPlugin
+
+from dbt.adapters.spark_wap.credentials import SparkWapCredentials
+from dbt.adapters.spark_wap.impl import SparkWapAdapter
+from dbt.include.spark_wap import PACKAGE_PATH
+
+Plugin = AdapterPlugin(
+    adapter=SparkWapAdapter,  # type: ignore[arg-type]
+    credentials=SparkWapCredentials,
+    include_path=PACKAGE_PATH,
+    dependencies=["spark"],
+)

@@ -1,0 +1,99 @@
+"""Finds the project, profile and target as dbt does, and opens their lake."""
+
+import functools
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+from dbt_common.exceptions import DbtBaseException
+
+from dbt.adapters.spark_wap.credentials import SparkWapCredentials
+from dbt.adapters.spark_wap.invocation import locating_flags
+from dbt.wap.errors import WapError
+from dbt.wap.lake import Lake
+
+_FOLDER = click.Path(exists=True, file_okay=False)
+_OPTIONS = {
+    "project-dir": (_FOLDER, "The folder of dbt_project.yml. Default: this one, or the nearest above."),
+    "profiles-dir": (_FOLDER, "The folder of profiles.yml. Default: this one, then ~/.dbt."),
+    "profile": (str, "The profile, if not the project's own."),
+    "target": (str, "The target, if not the profile's default."),
+    "vars": (str, "Variables as YAML, as for dbt."),
+}
+
+
+class Failure(click.ClickException):
+    exit_code = 2
+
+
+@dataclass(frozen=True)
+class Target:
+    lake: Lake
+    root: Path
+    credentials: SparkWapCredentials
+    dbt_flags: list[str]  # They lead a dbt command to the same target.
+
+    def parse(self) -> Any:
+        """The project's manifest as it is now."""
+        from dbt.cli.main import dbtRunner
+
+        parsed = dbtRunner().invoke(["parse", "--log-level", "none", "--no-write-json", *self.dbt_flags])
+        if not parsed.success:
+            raise WapError(f"The project does not parse, so its tests are unknown.\n{parsed.exception}")
+        return parsed.result
+
+
+def with_target(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds dbt's flags to a command, and passes it the opened `Target` first."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        options = {name: arguments.pop(name.replace("-", "_")) for name in _OPTIONS}
+        try:
+            target = _open(options)
+            try:
+                command(target, **arguments)
+            finally:
+                target.lake.close()
+        except (WapError, DbtBaseException) as error:
+            raise Failure(str(error)) from None
+
+    for name, (kind, text) in reversed(_OPTIONS.items()):
+        variable = name.replace("-", "_").upper()
+        variables = None if name == "vars" else [f"DBT_ENGINE_{variable}", f"DBT_{variable}"]
+        names = [f"--{name}", *(["-t"] if name == "target" else [])]
+        run = click.option(*names, type=kind, envvar=variables, help=text)(run)  # type: ignore[assignment]
+    return run
+
+
+def _open(options: dict[str, str | None]) -> Target:
+    from dbt.cli.resolvers import default_profiles_dir, default_project_dir
+    from dbt.config.project import load_raw_project
+    from dbt.config.renderer import ProfileRenderer
+    from dbt.config.runtime import load_profile
+    from dbt.config.utils import parse_cli_vars
+    from dbt.flags import set_flags
+    from dbt_common.clients.system import get_env
+    from dbt_common.context import set_invocation_context
+
+    root = Path(options["project-dir"] or default_project_dir()).absolute()
+    profiles = Path(options["profiles-dir"] or default_profiles_dir()).absolute()
+    if not (root / "dbt_project.yml").is_file():
+        raise WapError(f"There is no dbt_project.yml in {root}. Run this in a dbt project, or pass --project-dir.")
+    set_invocation_context(get_env())
+    set_flags(Namespace(PROFILES_DIR=str(profiles), PROJECT_DIR=str(root)))
+    variables = parse_cli_vars(options["vars"] or "{}")
+    profile = load_profile(str(root), variables, options["profile"], options["target"])
+    if not isinstance(profile.credentials, SparkWapCredentials):
+        raise WapError(
+            f"Target {profile.target_name} has type {profile.credentials.type}, not spark_wap. Choose one with --target."
+        )
+    name = str(ProfileRenderer(variables).render_value(load_raw_project(str(root)).get("name")))
+    flags = locating_flags(click.get_current_context())
+    settings = profile.credentials.settings(root, name, profile.target_name, Path("logs"), flags)
+    given = {**options, "project-dir": str(root), "profiles-dir": str(profiles)}
+    dbt_flags = [part for key, value in given.items() if value for part in (f"--{key}", value)]
+    return Target(Lake(settings), root, profile.credentials, dbt_flags)

@@ -1,0 +1,173 @@
+"""dbt's connections, each a claim on one of the command's Spark sessions."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+from dbt.adapters.contracts.connection import AdapterResponse, Connection, ConnectionState
+from dbt.adapters.events.types import ConnectionUsed, SQLQuery, SQLQueryStatus
+from dbt.adapters.spark.connections import SparkConnectionManager
+from dbt_common.events.contextvars import get_node_info
+from dbt_common.events.functions import fire_event
+
+from dbt.adapters.spark_wap import messages
+from dbt.adapters.spark_wap.lifecycle import Lifecycle
+from dbt.wap.errors import SparkError
+from dbt.wap.execution import Execution, Executor
+from dbt.wap.spark.bindings import bind
+from dbt.wap.spark.pool import SessionPool
+from dbt.wap.spark.session import Result, Session
+
+if TYPE_CHECKING:
+    import agate
+
+
+@dataclass
+class SparkWapResponse(AdapterResponse):
+    branch: str | None = None
+    snapshot_id: str | None = None
+
+
+@dataclass
+class Handle:
+    """It has no session until a statement needs one, so commands that read only metadata start no JVM."""
+
+    session: Session | None = None
+    pool: SessionPool | None = None  # Set if the session is borrowed.
+    cancelled: bool = False
+    responses: list[SparkWapResponse] = field(default_factory=list)
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        if self.session is not None:
+            self.session.cancel()
+
+    def close(self) -> None:
+        if self.pool is not None and self.session is not None:
+            self.pool.give_back(self.session)
+        self.session = self.pool = None
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """The part of a DB-API cursor that dbt and packages read."""
+
+    result: Result
+    response: SparkWapResponse
+
+    @property
+    def description(self) -> list[tuple[Any, ...]] | None:
+        return [(column.name, str(column.type), *[None] * 5) for column in self.result.columns] or None
+
+    def fetchall(self) -> list[tuple[Any, ...]]:
+        return list(self.result.rows)
+
+    def fetchmany(self, size: int) -> list[tuple[Any, ...]]:
+        return list(self.result.rows[:size])
+
+    def fetchone(self) -> tuple[Any, ...] | None:
+        return self.result.rows[0] if self.result.rows else None
+
+
+class SparkWapConnectionManager(SparkConnectionManager):
+    TYPE = "spark_wap"
+
+    lifecycle: Lifecycle
+
+    @classmethod
+    def open(cls, connection: Connection) -> Connection:
+        if connection.state != ConnectionState.OPEN:
+            connection.handle, connection.state = Handle(), ConnectionState.OPEN  # type: ignore[assignment]
+        return connection
+
+    @contextmanager
+    def exception_handler(self, sql: str) -> Iterator[None]:  # type: ignore[override]
+        with messages.user_errors():
+            yield
+
+    def begin(self) -> None:
+        """Spark has no transactions. The branch is the transaction."""
+
+    @classmethod
+    def get_response(cls, cursor: Cursor) -> AdapterResponse:
+        return cursor.response
+
+    @classmethod
+    def data_type_code_to_name(cls, type_code: Any) -> str:
+        return str(type_code)
+
+    @property
+    def node(self) -> Any:
+        """The node that this thread is running. dbt names the connection after it."""
+        manifest, name = self.lifecycle.manifest, self.get_thread_connection().name
+        return getattr(manifest, "nodes", {}).get(name) or getattr(manifest, "unit_tests", {}).get(name)
+
+    def session(self) -> Session:
+        handle: Handle = self.get_thread_connection().handle
+        if handle.session is None:
+            pool = self.lifecycle.site().sessions
+            if self.node is None:
+                handle.session = pool.shared()
+            else:
+                handle.session, handle.pool = pool.borrow(), pool
+        if handle.cancelled:
+            raise SparkError("Cancelled.")
+        return handle.session
+
+    def executor(self) -> Executor:
+        workspace, work = self.lifecycle.site().workspace, self.lifecycle.work
+        return Executor(workspace, self.session, work.before_write) if work else Executor(workspace, self.session)
+
+    def execute(
+        self, sql: str, auto_begin: bool = False, fetch: bool = False, limit: int | None = None
+    ) -> tuple[AdapterResponse, "agate.Table"]:
+        from dbt_common.clients.agate_helper import empty_table
+
+        cursor = self._run(self._add_query_comment(sql), fetch=fetch, limit=limit or None)
+        return cursor.response, self.get_result_from_cursor(cursor, None) if fetch else empty_table()
+
+    def add_query(
+        self,
+        sql: str,
+        auto_begin: bool = True,
+        bindings: Any = None,
+        abridge_sql_log: bool = False,
+        *_: Any,
+        **__: Any,
+    ) -> tuple[Connection, Cursor]:
+        """Never retries: a write whose outcome is unknown must not be sent again."""
+        with messages.user_errors():
+            bound = bind(sql, bindings) if bindings else sql
+        return self.get_thread_connection(), self._run(bound, logged=f"{sql[:512]}..." if abridge_sql_log else sql)
+
+    def _run(self, sql: str, *, fetch: bool = True, limit: int | None = None, logged: str | None = None) -> Cursor:
+        connection, started = self.get_thread_connection(), perf_counter()
+        name, node_info = connection.name or "", get_node_info()
+        fire_event(ConnectionUsed(conn_type=self.TYPE, conn_name=name, node_info=node_info))
+        fire_event(SQLQuery(conn_name=name, sql=logged or sql, node_info=node_info))
+        with messages.user_errors():
+            executor = self.executor()
+            executions = executor.run(sql, fetch=fetch, limit=limit)
+            response = self._account(executor, executions)
+        fire_event(SQLQueryStatus(status=str(response), elapsed=perf_counter() - started, node_info=node_info))
+        return Cursor(executions[-1].result if executions else Result(), response)
+
+    def _account(self, executor: Executor, executions: list[Execution]) -> SparkWapResponse:
+        node, work = self.node, self.lifecycle.work
+        for execution in executions:
+            if execution.held:
+                messages.info(f"{execution.held} is held back: it runs on main after the publish.")
+            if work is not None and execution.written:
+                work.statement_finished(node and node.unique_id, execution)
+        written = [change for execution in executions for change in execution.written.values()]
+        rows = sum(map(executor.rows_written, written))
+        has_rows = any(change.after and change.after.kind == "table" for change in written)
+        return self.respond(f"OK {rows} row{'' if rows == 1 else 's'}" if has_rows else "OK", rows)
+
+    def respond(self, message: str, rows: int = 0) -> SparkWapResponse:
+        response = SparkWapResponse(message, rows_affected=rows, branch=self.lifecycle.site().workspace.name)
+        if self.node is not None:
+            self.get_thread_connection().handle.responses.append(response)
+        return response

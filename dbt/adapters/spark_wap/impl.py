@@ -1,0 +1,235 @@
+"""The adapter that dbt calls."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from multiprocessing.context import SpawnContext
+from typing import TYPE_CHECKING, Any
+
+from dbt.adapters.base import available
+from dbt.adapters.base.impl import ConstraintSupport, FreshnessResponse, log_code_execution
+from dbt.adapters.base.meta import available_property
+from dbt.adapters.base.relation import BaseRelation
+from dbt.adapters.capability import Capability, CapabilityDict, CapabilitySupport, Support
+from dbt.adapters.contracts.connection import AdapterResponse
+from dbt.adapters.contracts.relation import RelationConfig
+from dbt.adapters.spark.impl import SparkAdapter, SparkConfig
+from dbt_common.contracts.constraints import ConstraintType
+
+from dbt.adapters.spark_wap import messages
+from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
+from dbt.adapters.spark_wap.introspection import Introspection
+from dbt.adapters.spark_wap.lifecycle import Lifecycle
+from dbt.adapters.spark_wap.messages import user_errors
+from dbt.adapters.spark_wap.python_models import run_python
+from dbt.adapters.spark_wap.relation import SparkWapColumn, SparkWapRelation
+from dbt.adapters.spark_wap.seeds import check_encodings
+from dbt.adapters.spark_wap.toolkit import Toolkit
+from dbt.wap.errors import WapError
+from dbt.wap.spark.lexer import quote_name
+from dbt.wap.spark.statements import split
+
+if TYPE_CHECKING:
+    import agate
+
+
+@dataclass
+class SparkWapConfig(SparkConfig):
+    file_format: str = "iceberg"
+    sort_by: list[str] | str | None = None
+    tblproperties: dict[str, Any] | None = None
+
+
+class SparkWapAdapter(SparkAdapter):
+    Relation = SparkWapRelation  # type: ignore[assignment]
+    Column = SparkWapColumn  # type: ignore[assignment]
+    ConnectionManager = SparkWapConnectionManager  # type: ignore[assignment]
+    AdapterSpecificConfigs = SparkWapConfig  # type: ignore[assignment]
+    CONSTRAINT_SUPPORT = {  # noqa: RUF012
+        **dict.fromkeys(SparkAdapter.CONSTRAINT_SUPPORT, ConstraintSupport.NOT_SUPPORTED),
+        ConstraintType.not_null: ConstraintSupport.ENFORCED,
+    }
+    _capabilities = CapabilityDict({Capability.TableLastModifiedMetadata: CapabilitySupport(Support.Full)})
+
+    connections: SparkWapConnectionManager
+
+    @user_errors()
+    def __init__(self, config: Any, mp_context: SpawnContext) -> None:
+        super().__init__(config, mp_context)
+        self._lifecycle = self.connections.lifecycle = Lifecycle(config)
+        self._introspection = Introspection(self.connections)
+        self._toolkit = Toolkit(config, self.connections, self._introspection)
+        if self._lifecycle.in_command and hasattr(config, "seed_paths"):
+            check_encodings(config)
+
+    @available_property
+    def wap(self) -> Toolkit:
+        return self._toolkit
+
+    def set_macro_resolver(self, macro_resolver: Any) -> None:
+        super().set_macro_resolver(macro_resolver)
+        self._lifecycle.manifest = macro_resolver
+
+    @contextmanager
+    def connection_named(
+        self, name: str, query_header_context: Any = None, should_release_connection: bool = True
+    ) -> Iterator[None]:
+        """dbt calls this before a node's first lookup, so it is where the versions that it reads are noted."""
+        with super().connection_named(name, query_header_context, should_release_connection):
+            if self._lifecycle.work is not None:
+                with user_errors():
+                    self._lifecycle.work.node_starting(name)
+            yield
+
+    def cleanup_connections(self) -> None:
+        super().cleanup_connections()
+        self._lifecycle.close()
+
+    @user_errors()
+    def pre_model_hook(self, config: Mapping[str, Any]) -> None:
+        if self._lifecycle.settings.wap and not self._lifecycle.in_command:
+            raise WapError("Models are audited only inside a dbt command. Use dbt's command line or `dbtRunner`.")
+
+    @user_errors()
+    def post_model_hook(self, config: Mapping[str, Any], context: Any) -> None:
+        """Stamps the node's responses with the snapshot that it left, or that a test read."""
+        node = self.connections.node
+        subject = self._lifecycle.manifest.nodes.get(getattr(node, "attached_node", None), node)
+        if node is None or not subject.is_relational or subject.is_ephemeral_model:
+            return
+        metadata = self._introspection.metadata(self.Relation.create_from(self.config, subject))
+        facts = self._lifecycle.facts[node.unique_id]
+        facts.snapshot_id = str(metadata.snapshot_id) if metadata and metadata.snapshot_id else None
+        responses = self.connections.get_thread_connection().handle.responses
+        while responses:
+            response = responses.pop()
+            response.snapshot_id = facts.snapshot_id
+            facts.rows_affected += response.rows_affected
+
+    @available
+    @classmethod
+    def quote(cls, identifier: str) -> str:
+        return quote_name(str(identifier))
+
+    @available.parse_list
+    @user_errors()
+    def list_schemas(self, database: str) -> list[str]:
+        return self._introspection.schemas(database)
+
+    @available.parse(lambda *_, **__: False)
+    def check_schema_exists(self, database: str, schema: str) -> bool:
+        owned = self._lifecycle.credentials.owns(database, schema)
+        return schema.lower() in map(str.lower, self.list_schemas(self._catalog if owned else database))
+
+    @available.parse_list
+    @user_errors()
+    def list_relations_without_caching(self, schema_relation: BaseRelation) -> list[BaseRelation]:
+        return self._introspection.relations(schema_relation.database, schema_relation.schema or "")
+
+    @property
+    def _catalog(self) -> str:
+        return self._lifecycle.settings.catalog.name
+
+    @available.parse_none
+    def get_relation(self, database: str | None, schema: str, identifier: str) -> BaseRelation | None:
+        if not schema:
+            return None
+        catalog = self._catalog if self._lifecycle.credentials.owns(database, schema) else database
+        found = [each for each in self.list_relations(catalog, schema) if each.matches(identifier=identifier)]
+        # Of two names that differ only in case, Spark is given the one spelt as asked, or else the lower.
+        found.sort(key=lambda each: (each.identifier != identifier, each.identifier != identifier.lower()))
+        return found[0] if found else None
+
+    @available.parse_list
+    @user_errors()
+    def get_columns_in_relation(self, relation: BaseRelation) -> list[SparkWapColumn]:  # type: ignore[override]
+        return [
+            SparkWapColumn(
+                column=field.name,
+                dtype=str(field.type),
+                comment=field.comment,
+                column_index=index,
+                table_database=relation.database,
+                table_schema=relation.schema,
+                table_name=relation.identifier,
+                table_type=relation.type,
+            )
+            for index, field in enumerate(self._introspection.fields(relation))
+        ]
+
+    @available.parse_list
+    @user_errors()
+    def get_column_schema_from_query(self, sql: str) -> list[SparkWapColumn]:  # type: ignore[override]
+        """Spark analyses the query and runs nothing but the `sql_header` before it."""
+        *header, query = split(sql)
+        for statement in header:
+            self.execute(statement.sql)
+        return [SparkWapColumn(each.name, str(each.type)) for each in self.connections.session().columns(query.sql)]
+
+    @available.parse_list
+    def get_missing_columns(self, from_relation: BaseRelation, to_relation: BaseRelation) -> list[Any]:
+        present = {column.name.lower() for column in self.get_columns_in_relation(to_relation)}
+        return [each for each in self.get_columns_in_relation(from_relation) if each.name.lower() not in present]
+
+    def expand_column_types(self, goal: BaseRelation, current: BaseRelation) -> None:
+        """Widens what Iceberg can widen, as when a snapshot's source goes from int to bigint."""
+        changes = self._toolkit.column_changes("append_new_columns", current, goal)
+        wanted = [change for change in changes if change.action == "widen" or len(change.path) > 1]
+        self.execute_macro("_wap_change_columns", kwargs={"relation": current, "changes": wanted})
+
+    def valid_incremental_strategies(self) -> list[str]:
+        return ["append", "merge", "delete+insert", "insert_overwrite", "microbatch"]
+
+    @user_errors()
+    def get_filtered_catalog(
+        self,
+        relation_configs: Iterable[RelationConfig],
+        used_schemas: frozenset[tuple[str, str]],
+        relations: set[BaseRelation] | None = None,
+    ) -> tuple["agate.Table", list[Exception]]:
+        nodes = {(each.database, self.Relation.create_from(self.config, each)) for each in relation_configs}
+        wanted = None if relations is None else {each.render().lower() for each in relations}
+        chosen = {
+            relation.render().lower(): (database, relation)
+            for database, relation in nodes
+            if wanted is None or relation.render().lower() in wanted
+        }
+        return self._introspection.documentation(chosen.values()), []
+
+    def get_catalog(
+        self, relation_configs: Iterable[RelationConfig], used_schemas: frozenset[tuple[str, str]]
+    ) -> tuple["agate.Table", list[Exception]]:
+        return self.get_filtered_catalog(relation_configs, used_schemas)
+
+    @user_errors()
+    def calculate_freshness_from_metadata(
+        self, source: BaseRelation, macro_resolver: Any = None
+    ) -> tuple[AdapterResponse | None, FreshnessResponse]:
+        changed = self._introspection.last_change(source)
+        return self.connections.respond("OK"), self._create_freshness_response(changed, datetime.now(timezone.utc))
+
+    @log_code_execution
+    @user_errors()
+    def submit_python_job(self, parsed_model: dict[str, Any], compiled_code: str) -> AdapterResponse:
+        if self._lifecycle.work is not None:
+            self._lifecycle.work.before_write()
+        run_python(self.connections.session(), compiled_code, parsed_model["original_file_path"], self.execute)
+        return self.connections.respond("OK")
+
+    def debug_query(self) -> None:
+        self.execute("select 1 as id", fetch=True)
+        messages.info(f"  Publishing: {self._lifecycle.site().workspace.lake.catalog.guarantee}")
+
+    def run_sql_for_tests(self, sql: str, fetch: str | None, conn: Any) -> Any:
+        _, cursor = self.connections.add_query(sql)
+        return cursor.fetchone() if fetch == "one" else cursor.fetchall() if fetch == "all" else None
+
+    @classmethod
+    def get_adapter_run_info(cls, config: RelationConfig) -> Any:
+        """dbt derives the adapter's module from its class name, which has no underscore."""
+        from dbt.adapters.spark_wap.__version__ import version
+
+        info = SparkAdapter.get_adapter_run_info(config)
+        details = {"adapter_type": cls.type(), "table_format": "iceberg"}
+        return type(info)(cls.type(), info.base_adapter_version, version, details)

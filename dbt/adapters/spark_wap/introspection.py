@@ -1,0 +1,135 @@
+"""Listings, columns, docs and freshness: from the catalog and Iceberg's metadata, and from Spark for other catalogs."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timezone
+from typing import TYPE_CHECKING, Any
+
+from dbt.adapters.base.relation import BaseRelation
+
+from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
+from dbt.adapters.spark_wap.relation import SparkWapRelation
+from dbt.wap.errors import SparkError, WapError
+from dbt.wap.names import split_name
+from dbt.wap.tables.metadata import Metadata
+from dbt.wap.tables.types import Field
+from dbt.wap.workspace import Workspace
+
+if TYPE_CHECKING:
+    import agate
+
+_STATS = {
+    "rows": ("records", "Rows", "Rows in data files. Rows that delete files remove are still counted."),
+    "bytes": ("files-size", "Size", "Bytes in the current snapshot's files."),
+    "files": ("data-files", "Files", "Data files in the current snapshot."),
+}
+_TEXT = ("table_database", "table_schema", "table_name", "table_type", "table_comment", "table_owner")
+_COLUMN_TEXT = ("column_name", "column_type", "column_comment")
+
+
+class Introspection:
+    def __init__(self, connections: SparkWapConnectionManager) -> None:
+        self._connections = connections
+        self._credentials = connections.lifecycle.credentials
+
+    @property
+    def workspace(self) -> Workspace:
+        return self._connections.lifecycle.site().workspace
+
+    def name_of(self, relation: BaseRelation) -> str | None:
+        """Its name in the branched catalog. None for a temporary view, or a relation of another catalog."""
+        schema, table = relation.schema, relation.identifier
+        if not schema or not table or not relation.include_policy.schema:
+            return None
+        owned = self._credentials.owns(relation.database, schema)
+        return self.workspace.spellings.relation(schema.strip("`"), table.strip("`")) if owned else None
+
+    def metadata(self, relation: BaseRelation) -> Metadata | None:
+        name = self.name_of(relation)
+        return self.workspace.metadata(name) if name else None
+
+    def schemas(self, database: str | None) -> list[str]:
+        if self._credentials.owns(database, None):
+            return self.workspace.schemas()
+        return [row[0] for row in self._connections.session().run(f"show namespaces in {database}").rows]
+
+    def relations(self, database: str | None, schema: str) -> list[BaseRelation]:
+        if not self._credentials.owns(database, schema):
+            return self._foreign_relations(database, schema)
+        found = self.workspace.listing(schema.strip("`")).relations
+        return [
+            SparkWapRelation.create(self._credentials.database, *split_name(name), type=pointer.kind)  # type: ignore[arg-type]
+            for name, pointer in found.items()
+        ]
+
+    def _foreign_relations(self, database: str | None, schema: str) -> list[BaseRelation]:
+        def names(kind: str, absent: str) -> set[str]:
+            try:
+                rows = self._connections.session().run(f"show {kind} in {database}.{schema}").rows
+            except SparkError as error:
+                if absent in str(error) or "SCHEMA_NOT_FOUND" in str(error) or "Namespace does not exist" in str(error):
+                    return set()
+                raise
+            return {name for _, name, is_temporary in rows if not is_temporary}
+
+        views = names("views", "does not support views")
+        return [
+            SparkWapRelation.create(database, schema, name, type="view" if name in views else "table", is_iceberg=None)  # type: ignore[arg-type]
+            for name in sorted(names("tables", "SCHEMA_NOT_FOUND") | views)
+        ]
+
+    def fields(self, relation: BaseRelation) -> tuple[Field, ...]:
+        """Empty if there is no such relation. Any other failure raises."""
+        if self.name_of(relation):
+            metadata = self.metadata(relation)
+            return metadata.columns if metadata else ()
+        try:
+            return self._connections.session().columns(f"select * from {relation.render()}")
+        except SparkError as error:
+            if "TABLE_OR_VIEW_NOT_FOUND" in str(error):
+                return ()
+            raise
+
+    def documentation(self, relations: Iterable[tuple[str | None, BaseRelation]]) -> "agate.Table":
+        """The table behind catalog.json. Each relation comes with the database that its node gives."""
+        import agate
+
+        text = agate.Text(cast_nulls=False)
+        columns: dict[str, Any] = {
+            **dict.fromkeys(_TEXT + _COLUMN_TEXT, text),
+            "column_index": agate.Number(),
+        }
+        for key in _STATS:
+            parts = {"label": text, "value": agate.Number(), "description": text, "include": agate.Boolean()}
+            columns |= {f"stats:{key}:{part}": kind for part, kind in parts.items()}
+        rows = [row for database, relation in relations for row in self._documentation_rows(database, relation)]
+        return agate.Table(rows, list(columns), list(columns.values()))
+
+    def _documentation_rows(self, database: str | None, relation: BaseRelation) -> Iterator[list[Any]]:
+        metadata = self.metadata(relation)
+        properties = metadata.properties if metadata else {}
+        kind = "view" if metadata and metadata.is_view else "table"
+        head = [
+            database,
+            relation.schema,
+            relation.identifier,
+            kind,
+            properties.get("comment"),
+            properties.get("owner"),
+        ]
+        stats: list[Any] = []
+        for total, label, description in _STATS.values():
+            value = metadata.total(total) if metadata else None
+            stats += [label, value, description, value is not None]
+        for index, column in enumerate(self.fields(relation), 1):
+            yield [*head, column.name, str(column.type), column.comment, index, *stats]
+
+    def last_change(self, relation: BaseRelation) -> datetime | None:
+        """When the table's rows last changed. None if it was never written."""
+        metadata = self.metadata(relation)
+        if metadata is None or metadata.is_view:
+            raise WapError(
+                f"{relation} is not a table of the catalog {self._credentials.database}, so it has no snapshots "
+                "to take its freshness from. Check its name, or give the source a `loaded_at_field`."
+            )
+        changed = metadata.last_change_ms()
+        return None if changed is None else datetime.fromtimestamp(changed / 1000, timezone.utc)

@@ -1,0 +1,211 @@
+"""Follows one dbt command from its start to its last event, and gives it a branch to work on."""
+
+import sys
+import threading
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+from dbt.flags import get_flags
+
+from dbt.adapters.spark_wap import messages, run_results
+from dbt.adapters.spark_wap.conclusion import Conclusion, conclude
+from dbt.adapters.spark_wap.credentials import SparkWapCredentials
+from dbt.adapters.spark_wap.invocation import Invocation, NotPublished
+from dbt.adapters.spark_wap.manifest import digest, project_of, refuse_unbranchable
+from dbt.adapters.spark_wap.run_results import NodeFacts
+from dbt.wap.branch import Branch
+from dbt.wap.errors import WapError
+from dbt.wap.lake import Lake
+from dbt.wap.origin import current_origin
+from dbt.wap.record import CommandStatus
+from dbt.wap.site import Site, launch_for
+from dbt.wap.spark.jvm import JVM
+from dbt.wap.start import Request, choose_branch, enrol, open_for_reading, open_scratch
+from dbt.wap.work import Work
+from dbt.wap.workspace import Workspace
+
+_GATED = ("build", "seed", "run", "snapshot", "clone", "run-operation", "test")
+_READING = ("show", "compile", "generate")
+
+
+class Lifecycle:
+    def __init__(self, config: Any) -> None:
+        """`config` is dbt's runtime configuration, or only the profile under `dbt debug`."""
+        self.credentials: SparkWapCredentials = config.credentials
+        self.root = Path(getattr(config, "project_root", None) or get_flags().PROJECT_DIR or ".").absolute()
+        self.manifest: Any = None
+        self.work: Work | None = None
+        self.facts: dict[str, NodeFacts] = defaultdict(NodeFacts)
+        self._invocation = invocation = Invocation.current(config)
+        self.settings = self.credentials.settings(
+            self.root,
+            getattr(config, "project_name", ""),
+            config.target_name,
+            Path(getattr(config, "log_path", None) or "logs"),
+            invocation.locating_flags if invocation else "",
+        )
+        self._lock = threading.RLock()
+        self._lake: Lake | None = None
+        self._site: Site | None = None
+        self._selection: frozenset[str] = frozenset()
+        self._depth: Counter[str] = Counter()
+        self._results_file: Path | None = None
+        self._nodes_succeeded: bool | None = None
+        self._hook_failed = False
+        self._retried = None
+        if invocation is not None:
+            self._retried = invocation.retried(self.root, getattr(config, "target_path", "target"))
+            invocation.listen(self._on_event, self._on_close)
+            if invocation.command in (*_GATED, "show"):
+                JVM.start_in_background(launch_for(self.settings, messages.info))
+
+    @property
+    def in_command(self) -> bool:
+        return self._invocation is not None
+
+    def site(self) -> Site:
+        """Where this command works. The first call opens the branch."""
+        with self._lock:
+            if self._site is None:
+                self._lake = self._lake or Lake(self.settings)
+                self._site = Site(Workspace(self._lake, self._open(self._lake)), messages.info)
+            return self._site
+
+    def _open(self, lake: Lake) -> Branch | None:
+        invocation, named = self._invocation, self.settings.branch
+        if not self.settings.wap or (invocation is None and not named):
+            return None
+        if invocation is None or invocation.command in _READING:
+            return open_for_reading(lake)
+        partial = bool(invocation.option("empty") or invocation.option("sample"))
+        if invocation.command not in _GATED:  # It reads main, and whatever its hooks write is let go.
+            return open_scratch(lake)
+        if not hasattr(self.manifest, "nodes"):
+            raise WapError(
+                "dbt has not given the adapter its manifest, so nothing can be audited. Install dbt-core 1.11."
+            )
+        refuse_unbranchable(self.manifest, self.credentials, self._selection)
+        if partial and not named:
+            return open_scratch(lake)
+        macro = (invocation.option("macro"), invocation.option("args"))
+        request = Request(
+            name=invocation.command,
+            selection=self._selection,
+            signature=digest(invocation.command, sorted(self._selection), macro),
+            origin=current_origin(self.root, invocation.id),
+            retries=self._retried.invocation_id if self._retried else None,
+            partial=partial,
+            attended=sys.stdin is not None and sys.stdin.isatty(),
+        )
+        with lake.lock():
+            branch = choose_branch(lake, request, messages.warning)
+            project = project_of(self.manifest, self.credentials, Workspace(lake, branch).spellings)
+            branch, command = enrol(branch, project, request, messages.warning)
+            self.work = Work(branch, command, request, branch.project() | project)
+        messages.info(f"Working on branch {branch.name}")
+        return branch
+
+    def _on_event(self, name: str, data: Any) -> None:
+        if self._invocation is None:
+            return
+        if name == "ConcurrencyLine" and self._invocation.command in _GATED:
+            self._selection = self._retried.selection if self._retried else self._invocation.selection()
+            with messages.user_errors():
+                JVM.root(launch_for(self.settings, messages.info))  # A Spark that cannot start leaves no branch.
+                self.site()
+        elif name == "NodeStart":
+            self._depth[data.node_info.unique_id] += 1
+        elif name == "NodeFinished":
+            self._node_finished(data.node_info.unique_id, data.run_result)
+        elif name == "LogHookEndLine":
+            self._hook_failed |= data.status == "error"
+        elif name == "EndRunResult":
+            self._nodes_succeeded = data.success
+        elif name == "ArtifactWritten" and Path(data.artifact_path).name == "run_results.json":
+            self._results_file = Path(data.artifact_path)
+        elif name == "CommandCompleted":
+            self._complete(self._invocation, data.success)
+
+    def _node_finished(self, node_id: str, result: Any) -> None:
+        # Each batch of a microbatch model starts and finishes inside the model's own events.
+        self._depth[node_id] -= 1
+        if self.work is None or self._depth[node_id] > 0:
+            return
+        if result.status == "success":
+            self.work.node_succeeded(node_id)
+        elif result.status in ("pass", "warn", "fail", "error") and self._tested_the_branch(node_id):
+            self.work.test_finished(node_id, result.status, result.num_failures)
+
+    def _tested_the_branch(self, test_id: str) -> bool:
+        """`--favor-state` points a test at another environment's relation, even if one is staged here."""
+        invocation, test = self._invocation, self.manifest.nodes.get(test_id)
+        if invocation is None or test is None or not (invocation.option("defer") and invocation.option("favor_state")):
+            return True
+        assert self.work is not None
+        parents = (self.manifest.nodes.get(each) for each in test.depends_on.nodes if each not in self._selection)
+        deferred = [parent.unique_id for parent in parents if getattr(parent, "defer_relation", None)]
+        return not self.work.has_staged(deferred)
+
+    def _status(self, invocation: Invocation, success: bool) -> CommandStatus:
+        if invocation.command == "run-operation":
+            return "succeeded" if success else "failed"
+        if self._hook_failed:
+            return "hook_failed"
+        if self._nodes_succeeded is False:
+            return "failed"
+        return "succeeded" if success and self._nodes_succeeded else "interrupted"
+
+    def _complete(self, invocation: Invocation, success: bool) -> None:
+        try:
+            conclusion = self._conclude(invocation, success)
+            if self._results_file is not None and self._site is not None:
+                failure = conclusion.text if conclusion.failed and success else None
+                run_results.complete(
+                    self._results_file, self._site.workspace.name, self.facts, self.settings.project, failure
+                )
+        finally:
+            self._end()
+        conclusion.log()
+        if conclusion.failed and success:
+            raise NotPublished(conclusion.text)
+
+    def _conclude(self, invocation: Invocation, success: bool) -> Conclusion:
+        try:
+            if invocation.command in _GATED and success:
+                self.site()  # A command that found nothing to do still asks the gate.
+            if self._site is None:
+                return Conclusion("Nothing was run. Main is unchanged." if invocation.command in _GATED else "")
+            return conclude(self._site, self.work, invocation.command, self._status(invocation, success))
+        except WapError as error:
+            return Conclusion(f"Not published. Main is unchanged.\n{error}", failed=True)
+
+    def _on_close(self) -> None:
+        if self._invocation is None:
+            return
+        was_working = self.work is not None
+        self._end()
+        if was_working:
+            text = "Not published: dbt never reported the end of this command. Main is unchanged."
+            messages.error(text)
+            raise NotPublished(text)
+
+    def _end(self) -> None:
+        self._invocation, self.work = None, None
+        self.close()
+
+    def close(self) -> None:
+        """Does nothing during a command, since dbt cleans up its connections several times on the way."""
+        with self._lock:
+            if self._invocation is not None:
+                return
+            site, lake, self._site, self._lake = self._site, self._lake, None, None
+            try:
+                if site is not None:
+                    site.sessions.close()
+                    branch = site.workspace.branch
+                    if branch is not None and branch.entry.kind == "scratch":
+                        branch.lake.close_branch(branch, "dropped")
+            finally:
+                if lake is not None:
+                    lake.close()

@@ -1,0 +1,101 @@
+"""Reduces dbt's manifest to the project that the gate reads."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+from dbt.adapters.spark_wap.credentials import SparkWapCredentials
+from dbt.wap.errors import WapError
+from dbt.wap.names import Spellings
+from dbt.wap.project import DataTest, Node, Project
+
+_VERBS = {"model": "run", "seed": "seed", "snapshot": "snapshot"}
+_TEST_SETTINGS = ("severity", "where", "limit", "fail_calc", "warn_if", "error_if")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
+
+
+def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spellings) -> Project:
+    def relation(node: Any) -> str | None:
+        ours = credentials.owns(node.database, node.schema)
+        return spellings.relation(node.schema.strip("`"), node.identifier.strip("`")) if ours else None
+
+    @cache
+    def macro_digest(macro_id: str) -> str:
+        return digest([manifest.macros[each].macro_sql for each in sorted(_reachable_macros(manifest, macro_id))])
+
+    @cache
+    def code_digest(node_id: str) -> str:
+        """An ephemeral model's SQL is part of the test that reads it."""
+        node = manifest.nodes[node_id]
+        inlined = [each for each in _parents(node) if getattr(manifest.nodes.get(each), "is_ephemeral_model", False)]
+        macros = [macro_digest(each) for each in sorted(set(node.depends_on.macros))]
+        return digest(node.raw_code, macros, [code_digest(each) for each in inlined])
+
+    def items() -> Iterator[Node | DataTest]:
+        for source in manifest.sources.values():
+            yield Node(source.unique_id, f"source:{source.source_name}.{source.name}", "source", relation(source))
+        for node in manifest.nodes.values():
+            if node.resource_type == "test":
+                generic = getattr(node, "test_metadata", None)
+                settings = [node.config.get(key) for key in _TEST_SETTINGS]
+                yield DataTest(
+                    node.unique_id,
+                    node.name,
+                    _parents(node),
+                    digest(code_digest(node.unique_id), generic and generic.kwargs, settings),
+                    blocking=node.config.severity.lower() == "error",
+                    stores=relation(node),
+                )
+            elif node.is_external_node:
+                yield Node(node.unique_id, node.name, "source", relation(node))
+            elif node.is_ephemeral_model:
+                yield Node(node.unique_id, node.name, "ephemeral", None, _parents(node))
+            elif node.resource_type in _VERBS:
+                is_view = node.config.materialized == "view"
+                verb = _VERBS[node.resource_type]
+                yield Node(
+                    node.unique_id,
+                    node.name,
+                    "view" if is_view else "table",
+                    relation(node),
+                    _parents(node),
+                    verb,
+                )
+
+    return Project.of(items())
+
+
+def _parents(node: Any) -> tuple[str, ...]:
+    return tuple(sorted(set(getattr(node.depends_on, "nodes", ()))))
+
+
+def _reachable_macros(manifest: Any, macro_id: str) -> set[str]:
+    seen: set[str] = set()
+    waiting = [macro_id]
+    while waiting:
+        if (each := waiting.pop()) not in seen and each in manifest.macros:
+            seen.add(each)
+            waiting += manifest.macros[each].depends_on.macros
+    return seen
+
+
+def refuse_unbranchable(manifest: Any, credentials: SparkWapCredentials, selection: Iterable[str]) -> None:
+    """Only one catalog is branched, so a write to any other would be live at once."""
+    nodes = [manifest.nodes[each] for each in sorted(selection) if each in manifest.nodes]
+    writers = [node for node in nodes if node.is_relational and not node.is_ephemeral_model]
+    if foreign := [node for node in writers if not credentials.owns(node.database, node.schema)]:
+        listed = "".join(f"\n  {node.name} writes to catalog {node.database}" for node in foreign)
+        raise WapError(
+            f"Only the catalog {credentials.database} is branched, so nothing was run:{listed}\n"
+            "Remove their `database` config, or build them from a target whose `catalog` is that one."
+        )
+    # A name becomes a folder of the warehouse.
+    if unsafe := [
+        node.name for node in writers if "/" in node.schema + node.identifier or ".." in (node.schema, node.identifier)
+    ]:
+        raise WapError(f"A schema or alias cannot hold `/` or be `..`, so nothing was run. Rename: {', '.join(unsafe)}")

@@ -1,0 +1,71 @@
+"""Relations with three-part names that ignore case, and their columns."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from dbt.adapters.base.relation import BaseRelation, Policy
+from dbt.adapters.contracts.relation import HasQuoting, RelationConfig
+from dbt.adapters.spark.column import SparkColumn
+from dbt.adapters.spark.relation import SparkIncludePolicy, SparkRelation
+
+from dbt.wap.spark.lexer import quote_name
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SparkWapRelation(SparkRelation):
+    include_policy: Policy = field(default_factory=lambda: SparkIncludePolicy(database=True))
+    is_iceberg: bool | None = True
+
+    def __post_init__(self) -> None:
+        """dbt-spark refuses a database here."""
+
+    def render(self) -> str:
+        return BaseRelation.render(self)
+
+    @classmethod
+    def create_from(cls, quoting: HasQuoting, relation_config: RelationConfig, **kwargs: Any) -> "SparkWapRelation":
+        relation = super().create_from(quoting, relation_config, **kwargs)
+        credentials = getattr(quoting, "credentials", None)
+        if credentials is not None and credentials.owns(relation.database, relation.schema):
+            return relation.replace_path(database=credentials.database)  # type: ignore[no-any-return]
+        return relation
+
+    def matches(self, database: str | None = None, schema: str | None = None, identifier: str | None = None) -> bool:
+        pairs = ((database, self.database), (schema, self.schema), (identifier, self.identifier))
+        return all(wanted is None or _folded(wanted) == _folded(own) for wanted, own in pairs)
+
+    @property
+    def is_temporary(self) -> bool:
+        """A temporary view has a bare name, and lives in one Spark session."""
+        return not self.schema or not self.include_policy.schema
+
+
+def _folded(name: str | None) -> str:
+    return (name or "").strip("`").lower()
+
+
+@dataclass(repr=False)
+class SparkWapColumn(SparkColumn):
+    comment: str | None = None
+
+    _INTEGERS: ClassVar[tuple[str, ...]] = ("tinyint", "smallint", "int", "integer", "bigint", "long")
+
+    @property
+    def quoted(self) -> str:
+        return quote_name(self.column)
+
+    def is_string(self) -> bool:
+        return self.dtype.lower().startswith(("string", "varchar", "char", "text"))
+
+    def is_integer(self) -> bool:
+        return self.dtype.lower() in self._INTEGERS
+
+    def is_float(self) -> bool:
+        return self.dtype.lower() in ("float", "double", "real")
+
+    def is_numeric(self) -> bool:
+        return self.dtype.lower().startswith(("decimal", "numeric"))
+
+    def can_expand_to(self, other_column: Any) -> bool:
+        """Iceberg's strings have no length to expand."""
+        return False

@@ -1,0 +1,35 @@
+"""Completes run_results.json with what dbt cannot know: the branch, and a publish that failed."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass
+class NodeFacts:
+    # As text, because it does not survive the doubles that JSON readers and dbt's own log turn numbers into.
+    snapshot_id: str | None = None
+    rows_affected: int = 0
+
+
+def complete(path: Path, branch: str, facts: Mapping[str, NodeFacts], project: str, failure: str | None) -> None:
+    document = json.loads(path.read_text(encoding="utf-8"))
+    if failure is not None:
+        # `dbt retry` passes over rows of operations, and then asks the gate again.
+        row = {
+            "unique_id": f"operation.{project}.wap_publish",
+            "status": "error",
+            "message": failure,
+            "failures": 1,
+        }
+        document["results"].append(
+            {**row, "timing": [], "thread_id": "main", "execution_time": 0.0, "adapter_response": {}}
+        )
+    for result in document["results"]:
+        known = facts.get(result["unique_id"], NodeFacts())
+        defaults = {"branch": branch, "snapshot_id": known.snapshot_id, "rows_affected": known.rows_affected}
+        result["adapter_response"] = {**defaults, **result["adapter_response"]}
+    draft = path.with_suffix(".json.tmp")
+    draft.write_text(json.dumps(document), encoding="utf-8")
+    draft.replace(path)

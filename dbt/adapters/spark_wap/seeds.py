@@ -1,0 +1,74 @@
+"""Finds a seed's file, and hands its cells to Spark in one piece."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dbt_common.exceptions import CompilationError
+
+from dbt.adapters.spark_wap import messages
+from dbt.wap.errors import WapError
+from dbt.wap.seeds.encoding import read_text
+from dbt.wap.seeds.reader import Seed, read_seed
+from dbt.wap.spark.session import Session
+
+if TYPE_CHECKING:
+    import agate
+
+_LARGEST_SEED_THAT_DBT_DECODES = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class StagedSeed:
+    seed: Seed
+    shown_as: str
+    table: "agate.Table"  # For `dbt seed --show` and for hooks that read `results`.
+
+
+def check_encodings(config: Any) -> None:
+    """dbt decodes each seed while it parses, and would end in a traceback that names no file."""
+    from dbt.parser.read_files import generate_dbt_ignore_spec
+
+    root = Path(config.project_root)
+    ignored = generate_dbt_ignore_spec(config.project_root)
+    for folder in config.seed_paths:
+        for path in sorted((root / folder).rglob("[!.#~]*.csv")):
+            shown_as = str(Path(folder, path.relative_to(root / folder)))
+            is_read = path.is_file() and path.stat().st_size <= _LARGEST_SEED_THAT_DBT_DECODES
+            if is_read and not (ignored and ignored.match_file(shown_as)):
+                read_text(path, shown_as)
+
+
+def stage_seed(config: Any, node: Any, session: Session, view: str) -> StagedSeed:
+    """The view has the columns `line`, `cell_1`, `cell_2` and so on, the cells as text."""
+    import agate
+    import pyarrow
+
+    try:
+        seed = read_seed(
+            _path(config, node),
+            shown_as=node.original_file_path,
+            delimiter=node.config.delimiter,
+            column_types=node.config.column_types,
+        )
+    except WapError as error:
+        raise CompilationError(str(error)) from None
+    if seed.unknown_types:
+        messages.warning(
+            f"`column_types` names columns that {node.original_file_path} lacks: {', '.join(seed.unknown_types)}"
+        )
+    cells = {
+        f"cell_{number}": pyarrow.array(each.values, pyarrow.string()) for number, each in enumerate(seed.columns, 1)
+    }
+    session.stage(view, pyarrow.table({"line": pyarrow.array(seed.lines, pyarrow.int64()), **cells}))
+    names = [column.name for column in seed.columns]
+    rows = zip(*(column.values for column in seed.columns), strict=True)
+    table = agate.Table(list(rows), names, [agate.Text(cast_nulls=False)] * len(names))
+    return StagedSeed(seed, node.original_file_path, table)
+
+
+def _path(config: Any, node: Any) -> Path:
+    """A manifest may have been parsed in another folder, so the present one is tried first."""
+    package = "" if node.package_name == config.project_name else Path(config.packages_install_path, node.package_name)
+    path = Path(config.project_root, package, node.original_file_path)
+    return path if path.exists() else Path(node.root_path, node.original_file_path)

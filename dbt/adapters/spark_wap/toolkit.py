@@ -1,0 +1,145 @@
+"""The decisions behind the adapter's macros, which reach them as `adapter.wap`. Internal."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dbt.adapters.base.relation import BaseRelation
+
+from dbt.adapters.spark_wap import messages
+from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
+from dbt.adapters.spark_wap.introspection import Introspection
+from dbt.adapters.spark_wap.messages import user_errors
+from dbt.adapters.spark_wap.seeds import StagedSeed, stage_seed
+from dbt.wap.errors import WapError
+from dbt.wap.files import FileQuery, plan_files
+from dbt.wap.published import published_sql
+from dbt.wap.spark.lexer import quote_name, quote_string
+from dbt.wap.tables.evolution import ColumnChange, plan_columns, projection
+from dbt.wap.tables.layout import Layout, LayoutChange
+from dbt.wap.tables.types import Field, Struct
+
+
+@dataclass(frozen=True)
+class DocumentedColumn:
+    path: str  # As dbt's YAML names it.
+    sql_path: str
+    comment: str | None
+
+
+class Toolkit:
+    literal = staticmethod(quote_string)
+
+    def __init__(self, config: Any, connections: SparkWapConnectionManager, introspection: Introspection) -> None:
+        self._config = config
+        self._connections = connections
+        self._introspection = introspection
+        self._warnings: dict[str, object] = {}
+
+    def warn_once(self, text: str) -> None:
+        mine = object()
+        if self._warnings.setdefault(text, mine) is mine:
+            messages.warning(text)
+
+    @user_errors()
+    def layout(self, config: Any, description: str | None = None) -> Layout:
+        file_format = config.get("file_format") or "iceberg"
+        if str(file_format).lower() != "iceberg":
+            raise WapError(
+                f"`file_format` is {file_format}, but only Iceberg tables can be branched. Remove it, or set it to "
+                "iceberg. To choose the format of data files, use tblproperties={'write.format.default': ...}."
+            )
+        return Layout.configured(config, _comment(config, description))
+
+    @user_errors()
+    def view_properties(self, config: Any, description: str | None) -> Mapping[str, str]:
+        """A folder's `tblproperties` are meant for its tables, so a view takes only its comment."""
+        comment = _comment(config, description)
+        return {"comment": comment} if comment else {}
+
+    def location(self, location_root: str, alias: str) -> str:
+        """A relative path starts at the project's folder, as in the profile."""
+        path = f"{location_root.rstrip('/')}/{alias}"
+        return path if re.match(r"\w+:/|/", path) else f"file://{self._connections.lifecycle.root / path}"
+
+    @user_errors()
+    def stored_layout(self, relation: BaseRelation) -> Layout | None:
+        metadata = self._introspection.metadata(relation)
+        return None if metadata is None or metadata.is_view else Layout.stored(metadata)
+
+    @user_errors()
+    def layout_change(self, relation: BaseRelation, wanted: Layout, strategy: str | None = None) -> LayoutChange | None:
+        stored = self.stored_layout(relation)
+        change = stored and wanted.change_from(stored)
+        if stored and change and change.repartitions and strategy == "insert_overwrite":
+            was, now = (", ".join(term.sql for term in each.partitioning) or "nothing" for each in (stored, wanted))
+            raise WapError(
+                f"{relation} is partitioned by {was}, and `partition_by` now says {now}. insert_overwrite would "
+                "keep the rows of the old partitions beside their replacements. Run with --full-refresh."
+            )
+        return change
+
+    def required_columns(self, columns: Mapping[str, Any], constraints: Sequence[Any]) -> list[str]:
+        """The columns that a contract makes `not null`."""
+        names = [
+            column["name"]
+            for column in columns.values()
+            if any(constraint["type"] == "not_null" for constraint in column.get("constraints") or ())
+        ]
+        names += [name for each in constraints if each["type"] == "not_null" for name in each.get("columns") or ()]
+        return [name.strip("`") for name in names]
+
+    @user_errors()
+    def column_changes(self, mode: str, table: BaseRelation, batch: BaseRelation) -> list[ColumnChange]:
+        return plan_columns(mode, self._introspection.fields(table), self._batch_fields(batch))
+
+    @user_errors()
+    def projection(self, table: BaseRelation, batch: BaseRelation) -> list[str]:
+        """The table's columns, and then any others of the batch, which a predicate or custom strategy may use."""
+        stored, given = self._introspection.fields(table), self._batch_fields(batch)
+        names = {field.name.lower() for field in stored}
+        return projection(stored, given) + [quote_name(each.name) for each in given if each.name.lower() not in names]
+
+    def _batch_fields(self, batch: BaseRelation) -> tuple[Field, ...]:
+        # Not `Introspection.fields`, whose empty answer for a missing relation would drop every column.
+        return self._connections.session().columns(f"select * from {batch.render()}")
+
+    @user_errors()
+    def newly_required(self, table: BaseRelation, required: Sequence[str]) -> tuple[list[str], list[str]]:
+        """Columns that a contract wants `not null` and the table does not, and the reverse."""
+        wanted = {name.lower() for name in required}
+        fields = self._introspection.fields(table)
+        return (
+            [each.name for each in fields if each.name.lower() in wanted and not each.required],
+            [each.name for each in fields if each.name.lower() not in wanted and each.required],
+        )
+
+    @user_errors()
+    def documented_columns(self, relation: BaseRelation) -> list[DocumentedColumn]:
+        return list(_documented((), self._introspection.fields(relation)))
+
+    @user_errors()
+    def stage_seed(self, view: BaseRelation) -> StagedSeed:
+        return stage_seed(self._config, self._connections.node, self._connections.session(), view.render())
+
+    @user_errors()
+    def plan_files(self, path: str, file_format: str | None, options: Mapping[str, object]) -> FileQuery:
+        return plan_files(self._connections.session(), self._connections.lifecycle.root, path, file_format, options)
+
+    @user_errors()
+    def published(self, relation: BaseRelation) -> str | None:
+        name = self._introspection.name_of(relation)
+        return relation.render() if name is None else published_sql(self._introspection.workspace, name)
+
+
+def _comment(config: Any, description: str | None) -> str | None:
+    return description if (config.get("persist_docs") or {}).get("relation") else None
+
+
+def _documented(parent: tuple[str, ...], fields: Sequence[Field]) -> Iterator[DocumentedColumn]:
+    for field in fields:
+        path = (*parent, field.name)
+        yield DocumentedColumn(".".join(path), ".".join(map(quote_name, path)), field.comment)
+        if isinstance(field.type, Struct):
+            yield from _documented(path, field.type.fields)

@@ -1,0 +1,31 @@
+{#-
+  A table is copied, not linked. If the two shared files, expiring the origin's snapshots would delete
+  files from under the clone. A view becomes a view of the origin.
+-#}
+{% materialization clone, adapter='spark_wap' %}
+  {% if not defer_relation %}
+    {% do log('The state manifest has no relation for ' ~ model.unique_id, info=true) %}
+    {{ return({'relations': []}) }}
+  {% endif %}
+  {% if this.matches(defer_relation.database, defer_relation.schema, defer_relation.identifier) %}
+    {% do log("Target relation and source relation are the same: skipping clone for relation " ~ this, info=true) %}
+    {% call noop_statement('main', 'No-op') %}{% endcall %}
+    {{ return({'relations': []}) }}
+  {% endif %}
+  {% if load_cached_relation(this) and not flags.FULL_REFRESH %}
+    {% do log('Relation ' ~ this ~ ' already exists. Use --full-refresh to replace it.', info=true) %}
+    {{ return({'relations': []}) }}
+  {% endif %}
+
+  {% set origin = load_cached_relation(defer_relation) %}
+  {% set relation = this.incorporate(type='table' if origin and origin.is_table and can_clone_table() else 'view') %}
+  {% set query = 'select * from ' ~ defer_relation %}
+  {% if relation.is_table %}
+    {% do _wap_replace_table(relation, query) %}
+  {% else %}
+    {% do _wap_make_way(relation, query) %}
+    {% call statement('main') %}{{ get_create_view_as_sql(relation, query) }}{% endcall %}
+  {% endif %}
+  {% do persist_docs(relation, model) %}
+  {{ return({'relations': [relation]}) }}
+{% endmaterialization %}

@@ -1,0 +1,54 @@
+{% materialization incremental, adapter='spark_wap', supported_languages=['sql', 'python'] %}
+  {% set relation = this.incorporate(type='table') %}
+  {% set frame = make_temp_relation(relation, '__dbt_frame') %}
+  {% set strategy = config.get('incremental_strategy') or 'merge' %}
+  {% set strategy_sql = adapter.get_incremental_strategy_macro(context, strategy) %}
+  {% set existing = load_cached_relation(relation) %}
+  {% do _wap_layout() %}
+  {% do _wap_before_build() %}
+
+  {% if model.language == 'python' %}
+    {% call statement('python', language='python') %}{{ _wap_stage_python(frame, compiled_code) }}{% endcall %}
+  {% endif %}
+  {% set query = 'select * from ' ~ frame if model.language == 'python' else compiled_code %}
+  {% if strategy == 'microbatch' and model.batch %}
+    {% set query = _wap_within_window_sql(query) %}
+  {% endif %}
+
+  {% if existing is none or existing.is_view or should_full_refresh() %}
+    {% do _wap_replace_table(relation, query) %}
+  {% else %}
+    {% set arguments = _wap_prepare_batch(relation, query, strategy) %}
+    {% call statement('main') %}{{ strategy_sql(arguments) }}{% endcall %}
+  {% endif %}
+
+  {{ return(_wap_after_build(relation)) }}
+{% endmaterialization %}
+
+
+{#- Brings the table in line with the model, and returns the arguments of a strategy macro. -#}
+{% macro _wap_prepare_batch(relation, query, strategy) %}
+  {% set raw = make_temp_relation(relation, '__dbt_raw') %}
+  {% set batch = make_temp_relation(relation) %}
+  {% set mode = incremental_validate_on_schema_change(config.get('on_schema_change'), default='ignore') %}
+  {% call statement('stage_batch') %}{{ create_temporary_view(raw, _wap_contracted(query)) }}{% endcall %}
+
+  {% set layout_change = adapter.wap.layout_change(relation, _wap_layout(), strategy) %}
+  {% set changes = adapter.wap.column_changes(mode, relation, raw) %}
+  {#- A column must exist before it partitions the table, and must have stopped doing so before it is dropped. -#}
+  {% do _wap_change_columns(relation, changes | rejectattr('action', 'eq', 'drop') | list) %}
+  {% do _wap_change_layout(relation, layout_change) %}
+  {% do _wap_change_columns(relation, changes | selectattr('action', 'eq', 'drop') | list) %}
+
+  {% set shaped %}select {{ adapter.wap.projection(relation, raw) | join(', ') }} from {{ raw }}{% endset %}
+  {% call statement('shape_batch') %}{{ create_temporary_view(batch, _wap_keep_contract(relation, shaped)) }}{% endcall %}
+
+  {% set lacking = adapter.get_missing_columns(relation, raw) | map(attribute='name') | list %}
+  {{ return({
+    'target_relation': relation,
+    'temp_relation': batch,
+    'unique_key': config.get('unique_key'),
+    'dest_columns': adapter.get_columns_in_relation(relation) | rejectattr('name', 'in', lacking) | list,
+    'incremental_predicates': config.get('predicates') or config.get('incremental_predicates'),
+  }) }}
+{% endmacro %}

@@ -1,0 +1,67 @@
+"""Runs SQL in a workspace: guards each statement, holds back maintenance, and finds what was written."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from dbt.wap.catalogs.protocol import Change, Pointer
+from dbt.wap.errors import WapError
+from dbt.wap.information_schema import with_information_schema
+from dbt.wap.spark.session import Result, Session
+from dbt.wap.spark.statements import MAINTENANCE_PROCEDURES, Statement, refuse_raw_file_writes, split
+from dbt.wap.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Execution:
+    result: Result = field(default_factory=Result)
+    held: str | None = None  # A procedure that will run on main after the publish.
+    named: frozenset[str] = frozenset()  # The relations that a writing statement names.
+    written: Mapping[str, Change[Pointer]] = field(default_factory=dict)  # Those of them that it changed.
+
+
+@dataclass(frozen=True)
+class Executor:
+    workspace: Workspace
+    session: Callable[[], Session]
+    before_write: Callable[[], None] = lambda: None
+    holds: frozenset[str] = MAINTENANCE_PROCEDURES
+
+    def run(self, sql: str, *, fetch: bool = True, limit: int | None = None) -> list[Execution]:
+        """One entry for each statement of the script. Only the last one's rows are fetched."""
+        statements = list(split(sql))
+        return [self._one(each, fetch and each is statements[-1], limit) for each in statements]
+
+    def _one(self, statement: Statement, fetch: bool, limit: int | None) -> Execution:
+        workspace = self.workspace
+        if statement.may_write and not workspace.writable:
+            raise WapError(
+                "Refused: this statement would change main without an audit. Write on a branch, with "
+                "`--branch NAME`, and publish that."
+            )
+        if workspace.branch is not None:
+            procedure = statement.maintenance(workspace.catalog_name)
+            if procedure in self.holds:
+                workspace.branch.ledger.hold_call(statement.sql.strip())
+                return Execution(held=procedure)
+            refuse_raw_file_writes(statement, workspace.lake.settings.catalog.warehouse)
+        session = self.session()
+        if statement.may_change_session:
+            session.is_pristine = False
+        sql = with_information_schema(statement, workspace, session)
+        if not statement.may_write:
+            return Execution(session.run(sql, fetch=fetch, limit=limit))
+        self.before_write()
+        named = {name for each in statement.names if (name := workspace.relation_named(each.parts))}
+        before = workspace.pointers(named)
+        result = session.run(sql, fetch=fetch, limit=limit)
+        after = workspace.pointers(named)
+        changes = {name: Change(before.get(name), after.get(name)) for name in before.keys() | after.keys()}
+        written = {name: change for name, change in changes.items() if change.before != change.after}
+        return Execution(result, named=frozenset(changes), written=written)
+
+    def rows_written(self, change: Change[Pointer]) -> int:
+        if change.after is None:
+            return 0
+        metadata = self.workspace.lake.storage.metadata
+        earlier = metadata(change.before.location) if change.before else None
+        return metadata(change.after.location).rows_written_since(earlier)

@@ -1,0 +1,180 @@
+"""Puts the gate's answer into words: what happened, whether main changed, and what to type next."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from dbt.wap.project import Node
+from dbt.wap.publish import Outcome
+from dbt.wap.settings import Settings
+from dbt.wap.spoilage import Spoil
+
+_MOST_LINES = 12
+_MOST_NAMES = 8
+
+_CAUSES = {
+    "rejected": "rejected by {}",
+    "pending": "selected by a command that did not finish building it",
+    "removed": "its node {} is no longer in the project",
+    "conflict": "someone else changed it on main",
+    "partial": "built with --empty or --sample",
+    "stale": "built from a version of {} that has been let go",
+    "untested": "left untested while its tested neighbours were rebuilt",
+    "derived": "built from {}, which cannot be published",
+}
+
+
+@dataclass(frozen=True)
+class Reason:
+    kind: str
+    subject: str
+    text: str
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def spoil_text(spoil: Spoil) -> str:
+    return _CAUSES[spoil.cause].format(spoil.detail)
+
+
+def reasons(outcome: Outcome) -> Iterator[Reason]:
+    """Everything that holds the gate shut, the most telling first."""
+    verdict = outcome.verdict
+    for name in outcome.conflicts:
+        yield Reason("conflict", name, "someone else changed it on main after this branch took its version")
+    for test, result in verdict.failed:
+        yield Reason("failed", test.name, count(result.failures, "row"))
+    for command in verdict.unfinished:
+        fate = {"hook_failed": "had a hook fail", "failed": "failed after it had written"}
+        yield Reason("unfinished", f"dbt {command.name}", fate.get(command.status, "was interrupted"))
+    for name, problem in verdict.broken_views.items():
+        yield Reason("view", name, f"this view was not rebuilt, and {problem}")
+    for name, spoil in sorted(verdict.spoiled.items()):
+        yield Reason("spoiled", name, spoil_text(spoil))
+    for command in verdict.running:
+        yield Reason("running", f"dbt {command.name}", "is still running on this branch")
+    failed = {test.id for test, _ in verdict.failed}
+    for test in verdict.awaited:
+        if test.id not in failed:
+            yield Reason("awaited", test.name, "has not passed on the staged version")
+
+
+def headline(outcome: Outcome) -> str:
+    """Why the gate is shut, in a few words."""
+    verdict = outcome.verdict
+    if outcome.conflicts:
+        return f"conflict on {_some(outcome.conflicts, ', ')}"
+    if verdict.failed:
+        return f"{count(len(verdict.failed), 'test')} failed"
+    if verdict.command_failed:
+        return "the command failed"
+    if verdict.unfinished:
+        return f"an earlier `dbt {verdict.unfinished[0].name}` did not finish"
+    if verdict.broken_views:
+        return f"it would break {count(len(verdict.broken_views), 'view')}"
+    if verdict.spoiled:
+        return f"spoiled work in {count(len(verdict.spoiled), 'relation')}"
+    if verdict.running:
+        return "another command is running on the branch"
+    return f"{count(len(verdict.awaited), 'test')} awaited"
+
+
+def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
+    """Labelled commands that lead from here to a publish."""
+    verdict, branch, flags = outcome.verdict, outcome.branch, settings.flags
+    usual = branch.name == (settings.branch or settings.staging_branch)
+    on_branch = "" if usual else f"DBT_WAP_BRANCH={branch.name} "
+    steps = []
+    for test, _ in verdict.failed[:1]:
+        for relation in sorted(outcome.project.relations(test.parents) or outcome.project.reads(test.parents))[:1]:
+            steps.append(("Look", f'dbt-wap sql --branch {branch.name}{flags} "select * from {relation}"'))
+    if verdict.is_open and not outcome.conflicts:
+        return [("Publish", f"dbt-wap publish {branch.name}{flags}")] if outcome.changes or outcome.held_calls else []
+    if not verdict.rejects and not outcome.conflicts:
+        if verdict.running:
+            return [("Then", f"dbt-wap status {branch.name}{flags}")]
+        names = [test.name for test in verdict.awaited]
+        return [("Test", f"{on_branch}dbt test{_select(names)}{flags}")]
+
+    pending_only = all(spoil.cause in ("pending", "derived") for spoil in verdict.spoiled.values())
+    if verdict.command_failed and pending_only and not verdict.failed and not verdict.unfinished:
+        return [*steps, ("Retry", f"dbt retry{flags}   (once the cause is mended)")]
+    names = [*outcome.conflicts, *verdict.spoiled, *verdict.broken_views]
+    nodes = [outcome.project.builders.get(name) for name in names]
+    if branch.kind == "build":
+        if verdict.broken_views:
+            steps.append(("Mend", f"{on_branch}dbt build{_select(_selectors(nodes))}{flags}"))
+        else:
+            steps.append(("Mend", f"dbt build{flags}   (after mending the cause: it starts again from main)"))
+    elif nodes or verdict.unfinished:
+        known = [node for node in nodes if node is not None]
+        commands = [
+            f"{on_branch}dbt {verb}{_select(_selectors(node for node in known if node.verb == verb))}{flags}"
+            for verb in ("seed", "snapshot", "run")
+            if any(node.verb == verb for node in known)
+        ]
+        again = {command.name for command in verdict.unfinished} - {node.verb for node in known} - {"test"}
+        commands += [f"{on_branch}dbt {name}{' MACRO' * (name == 'run-operation')}{flags}" for name in sorted(again)]
+        if all(name in outcome.project.builders or _is_refilled(outcome, name) for name in names):
+            steps.append(("Mend", " && ".join([*commands, f"{on_branch}dbt test{flags}"])))
+        steps.append(("Give up", f"dbt-wap branch drop {branch.name}{flags}"))
+    if verdict.command_failed and verdict.failed:
+        steps.append(("Retry", f"dbt retry{flags}   (if the test was wrong: it rebuilds nothing that was built)"))
+    return steps
+
+
+def _is_refilled(outcome: Outcome, name: str) -> bool:
+    """Whether rebuilding nodes would restart this table, which no node builds."""
+    build = outcome.record.builds.get(name)
+    return any(test.stores == name for test in outcome.project.tests.values()) or bool(
+        build and build.node_id is None and build.staged_inputs.keys() <= outcome.verdict.spoiled.keys()
+    )
+
+
+def _selectors(nodes: Iterable[Node | None]) -> list[str]:
+    return sorted({node.selector for node in nodes if node is not None})
+
+
+def _select(names: Sequence[str]) -> str:
+    return f" --select {' '.join(names)}" if 0 < len(names) <= _MOST_NAMES else ""
+
+
+def _some(names: Sequence[str], separator: str) -> str:
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return separator.join(names[:_MOST_NAMES]) + more
+
+
+def summary(outcome: Outcome, settings: Settings) -> str:
+    """The closing lines of a command."""
+    verdict, name = outcome.verdict, outcome.branch.name
+    staged = sorted(outcome.changes.relations)
+    if outcome.publication is not None:
+        what = count(len(staged), "relation") if staged else count(len(outcome.changes.schemas), "schema")
+        tests = f"{count(len(verdict.passed), 'required test')} passed" if verdict.passed else "no test was required"
+        return f"Published {what} to main from branch {name}: {tests}."
+    if verdict.is_open and not outcome.changes and (outcome.released or not outcome.held_calls):
+        return "Nothing to publish: nothing is staged. Main is unchanged."
+    if not staged and verdict.failed and not verdict.spoiled:
+        return "Nothing is staged, so the tests that failed read main's own data. Main is unchanged."
+    if verdict.is_open and not outcome.conflicts:
+        lines = [f"Ready, and not published: publishing is manual on branch {name}. Main is unchanged."]
+    elif verdict.rejects or outcome.conflicts:
+        lines = [f"Not published: {headline(outcome)}. Main is unchanged."]
+    else:
+        lines = [f"Staged, not published yet: {headline(outcome)}. Main is unchanged."]
+    found = list(reasons(outcome))
+    if verdict.rejects:  # Tests that were skipped, and all that follows from a failure, would bury the cause.
+        found = [reason for reason in found if reason.kind != "awaited"]
+    if verdict.command_failed and verdict.failed:
+        found = [reason for reason in found if reason.kind != "spoiled"]
+    lines += [f"  {reason.subject}: {reason.text}" for reason in found[:_MOST_LINES]]
+    if len(found) > _MOST_LINES:
+        lines.append(f"  and {len(found) - _MOST_LINES} more: dbt-wap status {name}{settings.flags}")
+    steps = [("Branch", f"{name} ({count(len(staged), 'relation')} staged)"), *next_steps(outcome, settings)]
+    return "\n".join(lines + aligned(steps))
+
+
+def aligned(steps: Sequence[tuple[str, str]]) -> list[str]:
+    width = max((len(label) for label, _ in steps), default=0) + 1
+    return [f"{label + ':':<{width}} {text}" for label, text in steps]

@@ -1,0 +1,57 @@
+"""`information_schema`, which Spark lacks and dbt packages query to list relations by pattern."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from dbt.wap.names import split_name
+from dbt.wap.spark.session import Session
+from dbt.wap.spark.statements import Statement
+from dbt.wap.workspace import Workspace
+
+_RELATION = ("table_catalog", "table_schema", "table_name")
+_COLUMNS = {
+    "schemata": ("catalog_name", "schema_name"),
+    "tables": (*_RELATION, "table_type"),
+    "columns": (*_RELATION, "column_name", "ordinal_position", "data_type", "is_nullable", "comment"),
+}
+
+
+def with_information_schema(statement: Statement, workspace: Workspace, session: Session) -> str:
+    """The statement's SQL, reading temporary views of the catalog's listing in place of those names."""
+    sql = statement.sql
+    prefixes = (("information_schema",), (workspace.catalog_name.lower(), "information_schema"))
+    for name in reversed(statement.names):
+        view = name.parts[-1]
+        if name.parts[:-1] in prefixes and view in _COLUMNS:
+            temporary = f"wap_information_schema_{view}"
+            session.stage(temporary, _table(view, workspace))
+            sql = sql[: name.start] + temporary + sql[name.end :]
+    return sql
+
+
+def _table(view: str, workspace: Workspace) -> object:
+    import pyarrow
+
+    types = [(name, pyarrow.int32() if name == "ordinal_position" else pyarrow.string()) for name in _COLUMNS[view]]
+    rows = [dict(zip(_COLUMNS[view], row, strict=True)) for row in _rows(view, workspace)]
+    return pyarrow.Table.from_pylist(rows, pyarrow.schema(types))
+
+
+def _rows(view: str, workspace: Workspace) -> Iterator[tuple[Any, ...]]:
+    if view == "schemata":
+        yield from ((workspace.catalog_name, schema) for schema in workspace.schemas())
+        return
+    for name, pointer in workspace.listing().relations.items():
+        path = (workspace.catalog_name, *split_name(name))
+        if view == "tables":
+            yield *path, "VIEW" if pointer.kind == "view" else "BASE TABLE"
+            continue
+        for position, column in enumerate(workspace.lake.storage.metadata(pointer.location).columns, 1):
+            yield (
+                *path,
+                column.name,
+                position,
+                str(column.type),
+                "NO" if column.required else "YES",
+                column.comment,
+            )

@@ -1,0 +1,79 @@
+"""A target's catalog, warehouse and state database, opened together."""
+
+import secrets
+import time
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from dbt.wap.branch import Branch
+from dbt.wap.catalogs.protocol import Catalog
+from dbt.wap.catalogs.sql import SqlCatalog
+from dbt.wap.database import Database
+from dbt.wap.errors import WapError, suggestion
+from dbt.wap.names import STAGING, check_branch_name
+from dbt.wap.settings import PublishMode, Settings
+from dbt.wap.state.branches import BranchEntry, BranchKind, BranchRegister, BranchStatus
+from dbt.wap.state.leases import Leases
+from dbt.wap.state.publications import PublicationLog
+from dbt.wap.state.schema import migrate
+from dbt.wap.storage import Storage
+
+
+class Lake:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(Path(settings.catalog.uri.removeprefix("sqlite:///")), create=True)
+        migrate(self.database)
+        self.catalog: Catalog = SqlCatalog(settings.catalog, self.database)
+        self.storage = Storage(settings.catalog.properties)
+        self.register = BranchRegister(self.database, settings)
+        self.publications = PublicationLog(self.database)
+        self.leases = Leases(Path(f"{self.database.path}.wap", "leases"))
+
+    def lock(self) -> AbstractContextManager[object]:
+        """One transaction of the state database. Commands start, and ask the gate, one at a time."""
+        return self.database.transaction()
+
+    def stored_name(self, name: str) -> str:
+        return self.settings.staging_branch if name == STAGING else check_branch_name(name)
+
+    def find_branch(self, name: str) -> Branch | None:
+        entry = self.register.find(self.stored_name(name))
+        return entry and Branch(self, entry)
+
+    def branch(self, name: str) -> Branch:
+        if found := self.find_branch(name):
+            return found
+        if closed := self.register.last_closed(name):
+            raise WapError(f"Branch {name} was {closed.status}, and is gone. See what is left: dbt-wap branches")
+        if name == STAGING:
+            raise WapError("This target has no staging branch yet: `dbt run` or `dbt seed` opens it.")
+        known = [entry.name for entry in self.register.open()]
+        raise WapError(f"There is no branch {name}.{suggestion(name, known)} List them: dbt-wap branches")
+
+    def open_branch(self, name: str, kind: BranchKind, publish: PublishMode) -> Branch:
+        with self.lock():
+            entry = self.register.add(name, kind, publish)
+            self.catalog.create_branch(entry.id)
+        return Branch(self, entry)
+
+    def unused_name(self, prefix: str) -> str:
+        while True:
+            name = f"{prefix}_{time.strftime('%m%d')}_{secrets.token_hex(2)}"
+            if self.register.find(name) is None:
+                return name
+
+    def close_branch(self, branch: Branch, status: BranchStatus) -> None:
+        """Files stay: main may share them."""
+        with self.lock():
+            self.register.update(branch.entry.id, status=status)
+            branch.ledger.erase()
+            self.database.after_commit(lambda: self.catalog.drop_branch(branch.entry.id))
+
+    def branches(self) -> list[BranchEntry]:
+        return [entry for entry in self.register.open() if entry.kind != "scratch"]
+
+    def close(self) -> None:
+        self.leases.release_all()
+        self.catalog.close()
+        self.database.close()

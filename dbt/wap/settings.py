@@ -1,0 +1,54 @@
+"""A target's settings, checked and with every default filled in."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+PublishMode = Literal["auto", "manual"]
+
+
+@dataclass(frozen=True)
+class CatalogSettings:
+    name: str
+    type: str
+    uri: str = field(repr=False)
+    warehouse: str
+    properties: Mapping[str, str] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Settings:
+    project: str
+    target: str
+    schema: str
+    catalog: CatalogSettings
+    spark: Mapping[str, str] = field(repr=False)
+    log_folder: Path
+    wap: bool = True
+    branch: str | None = None
+    publish: PublishMode | None = None
+    unbranched: tuple[str, ...] = ()
+    require_tests: Literal["all", "selected"] = "all"
+    # The flags that found this target, such as " --target prod", for the commands that messages suggest.
+    flags: str = ""
+
+    @property
+    def staging_branch(self) -> str:
+        """Projects and developers that share a catalog often share a target's name too, so that is not enough."""
+        owner = hashlib.sha256(f"{self.project}\0{self.target}\0{self.schema}".encode()).hexdigest()[:6]
+        return f"staging_{re.sub(r'[^A-Za-z0-9_]', '_', self.target)[:60]}_{owner}"
+
+    @cached_property
+    def unbranched_pattern(self) -> str | None:
+        """The `unbranched` globs as one expression that Python and Java read alike."""
+        wildcards = {"*": ".*", "?": "."}
+        globs = ("".join(wildcards.get(char) or re.escape(char) for char in glob) for glob in self.unbranched)
+        return "|".join(globs) or None
+
+    def is_unbranched(self, schema: str) -> bool:
+        pattern = self.unbranched_pattern
+        return pattern is not None and re.fullmatch(pattern, schema.split(".")[0], re.IGNORECASE) is not None

@@ -1,0 +1,1 @@
+"""The state database: branches, commands, results and publications."""

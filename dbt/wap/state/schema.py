@@ -1,0 +1,171 @@
+"""The tables of the state database, and the steps that bring an older one up to date."""
+
+from collections.abc import Callable
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Index,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Text,
+    inspect,
+    select,
+)
+
+from dbt.wap.database import Database
+from dbt.wap.errors import WapError
+
+# Step N takes format N + 1 to format N + 2. A released step never changes.
+_MIGRATIONS: tuple[Callable[[Connection], None], ...] = ()
+FORMAT = 1 + len(_MIGRATIONS)
+
+_layout = MetaData()
+
+formats = Table("wap_format", _layout, Column("version", Integer, nullable=False))
+
+branches = Table(
+    "wap_branches",
+    _layout,
+    Column("id", String(32), primary_key=True),
+    Column("catalog", String(255), nullable=False),
+    Column("name", String(255), nullable=False),
+    Column("kind", String(16), nullable=False),
+    Column("publish", String(16), nullable=False),
+    Column("status", String(16), nullable=False),
+    Column("project", String(255), nullable=False),
+    Column("target", String(255), nullable=False),
+    Column("created_ms", BigInteger, nullable=False),
+    Index("wap_branches_by_name", "catalog", "status", "name"),
+)
+
+commands = Table(
+    "wap_commands",
+    _layout,
+    Column("number", Integer, primary_key=True),
+    Column("invocation_id", String(64), nullable=False, index=True),
+    Column("branch_id", String(32), nullable=False),
+    Column("name", String(32), nullable=False),
+    Column("status", String(16), nullable=False),
+    Column("selection", JSON, nullable=False),
+    Column("signature", String(64), nullable=False),
+    Column("narrows", Boolean, nullable=False),
+    Column("wrote", Boolean, nullable=False),
+    Column("ran", Boolean, nullable=False),
+    # Its work has been published or let go, so the gate no longer looks at it.
+    Column("settled", Boolean, nullable=False),
+    Column("actor", String(255), nullable=False),
+    Column("started_ms", BigInteger, nullable=False),
+    Column("finished_ms", BigInteger),
+    Index("wap_commands_by_branch", "branch_id", "settled"),
+    sqlite_autoincrement=True,
+)
+
+projects = Table(
+    "wap_projects",
+    _layout,
+    Column("branch_id", String(32), primary_key=True),
+    Column("name", String(255), primary_key=True),
+    Column("document", JSON, nullable=False),
+)
+
+builds = Table(
+    "wap_builds",
+    _layout,
+    Column("branch_id", String(32), primary_key=True),
+    Column("relation", String(600), primary_key=True),
+    Column("node_id", Text),
+    Column("version", Text, nullable=False),
+    Column("command", Integer, nullable=False),
+    Column("since", Integer, nullable=False),
+    Column("inputs", JSON, nullable=False),
+    Column("staged_inputs", JSON, nullable=False),
+)
+
+results = Table(
+    "wap_results",
+    _layout,
+    Column("id", Integer, primary_key=True),
+    Column("branch_id", String(32), nullable=False, index=True),
+    Column("test_id", Text, nullable=False),
+    Column("definition", String(64), nullable=False),
+    Column("status", String(16), nullable=False),
+    Column("failures", BigInteger, nullable=False),
+    Column("reads", JSON, nullable=False),
+    Column("command", Integer, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+marks = Table(
+    "wap_marks",
+    _layout,
+    Column("branch_id", String(32), nullable=False),
+    Column("relation", String(600), nullable=False),
+    Column("kind", String(16), nullable=False),
+    Column("command", Integer, nullable=False),
+    Column("detail", Text, nullable=False),
+    Index("wap_marks_by_relation", "branch_id", "relation"),
+)
+
+held_calls = Table(
+    "wap_held_calls",
+    _layout,
+    Column("id", Integer, primary_key=True),
+    Column("branch_id", String(32), nullable=False, index=True),
+    Column("statement", Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+publications = Table(
+    "wap_publications",
+    _layout,
+    Column("number", Integer, primary_key=True),
+    Column("catalog", String(255), nullable=False),
+    Column("branch_id", String(32), nullable=False),
+    Column("branch", String(255), nullable=False),
+    Column("invocation_id", String(64)),
+    Column("actor", String(255), nullable=False),
+    Column("git_commit", String(64)),
+    Column("published_ms", BigInteger, nullable=False),
+    Column("schemas", JSON, nullable=False),
+    Column("tests", JSON, nullable=False),
+    # The branch has taken the published versions as its base. That is a second step, in another database.
+    Column("settled", Boolean, nullable=False),
+    Index("wap_publications_by_branch", "branch_id", "settled"),
+    sqlite_autoincrement=True,
+)
+
+published = Table(
+    "wap_published",
+    _layout,
+    Column("publication", Integer, primary_key=True),
+    Column("relation", String(600), primary_key=True, index=True),
+    # Each is a pair of kind and metadata file, or null.
+    Column("before", JSON),
+    Column("staged", JSON),
+    Column("after", JSON),
+    Column("node_id", Text),
+    Column("inputs", JSON, nullable=False),
+)
+
+
+def migrate(database: Database) -> None:
+    with database.transaction() as connection:
+        if not inspect(connection).has_table(formats.name):
+            _layout.create_all(connection)
+            connection.execute(formats.insert().values(version=FORMAT))
+        found: int = connection.execute(select(formats.c.version)).scalar_one()
+        if found > FORMAT:
+            raise WapError(
+                f"The state database {database.path} has format {found}, and this release of dbt-spark-wap "
+                f"reads up to {FORMAT}. Nothing was changed. Upgrade dbt-spark-wap."
+            )
+        for step in _MIGRATIONS[found - 1 :]:
+            step(connection)
+        if found < FORMAT:
+            connection.execute(formats.update().values(version=FORMAT))

@@ -1,0 +1,72 @@
+"""Reads and writes Iceberg's metadata files in the warehouse."""
+
+import gzip
+import json
+import os
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dbt.wap.errors import WapError
+from dbt.wap.tables.metadata import Metadata
+
+if TYPE_CHECKING:
+    from pyiceberg.io import FileIO
+
+
+class Storage:
+    def __init__(self, properties: Mapping[str, str]) -> None:
+        self._properties = dict(properties)
+        # A metadata file never changes, so it can be kept. Long histories make them large.
+        self.metadata = lru_cache(maxsize=256)(self._read_metadata)
+
+    @cached_property
+    def io(self) -> "FileIO":
+        from pyiceberg.io.pyarrow import PyArrowFileIO  # Takes a second to import; local files do without.
+
+        return PyArrowFileIO(self._properties)
+
+    def _read_metadata(self, location: str) -> Metadata:
+        try:
+            data = self._read(location)
+            return Metadata(location, json.loads(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data))
+        except (OSError, ValueError, EOFError) as error:
+            raise WapError(
+                f"Cannot read the Iceberg metadata file {location}: {getattr(error, 'strerror', None) or error}. "
+                "Check that the warehouse is reachable from here and has not been moved or cleaned."
+            ) from error
+
+    def _read(self, location: str) -> bytes:
+        if path := _local_path(location):
+            return path.read_bytes()
+        with self.io.new_input(location).open() as stream:
+            return stream.read()
+
+    def exists(self, location: str) -> bool:
+        path = _local_path(location)
+        return path.exists() if path else self.io.new_input(location).exists()
+
+    def write_metadata(self, location: str, document: Mapping[str, Any]) -> None:
+        """The file is on disk when this returns, so that a pointer to it survives a power cut."""
+        data = json.dumps(document, separators=(",", ":")).encode()
+        if location.endswith(".gz.metadata.json"):
+            data = gzip.compress(data)
+        try:
+            if path := _local_path(location):
+                with path.open("xb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+            else:
+                with self.io.new_output(location).create() as stream:
+                    stream.write(data)
+        except OSError as error:
+            raise WapError(f"Cannot write {location}: {error.strerror or error}.") from error
+
+
+def _local_path(location: str) -> Path | None:
+    # Hadoop does not percent-encode its paths, so they are not URLs to be parsed.
+    if location.startswith(("file:", "/")):
+        return Path("/" + location.removeprefix("file:").lstrip("/"))
+    return None

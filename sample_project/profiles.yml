@@ -1,0 +1,7 @@
+sales:
+  target: prod
+  outputs:
+    prod:
+      type: spark_wap
+      schema: analytics
+      threads: 4

@@ -1,0 +1,170 @@
+"""A dbt project in a folder, driven as a user drives it and read through a second client."""
+
+import hashlib
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import textwrap
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import yaml
+from click.testing import CliRunner
+from dbt.cli.main import dbtRunner
+from dbt_common.events.event_manager_client import cleanup_event_logger
+from pyiceberg.catalog.sql import SqlCatalog
+
+from dbt.adapters.spark_wap.cli.main import main as dbt_wap
+from tests.support.spark import SPARK_SETTINGS
+
+BIN = Path(sys.executable).parent
+
+
+@dataclass
+class Run:
+    success: bool
+    output: str
+    results: dict
+
+    def __contains__(self, text):
+        return text in self.output
+
+
+class Project:
+    def __init__(self, root):
+        self.root = root
+        self.configure()
+        self.profile()
+
+    def write(self, files):
+        """Text is written as it is, and anything else as YAML. None removes the file."""
+        for name, content in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if content is None:
+                path.unlink()
+            elif isinstance(content, bytes):
+                path.write_bytes(content)
+            else:
+                path.write_text(textwrap.dedent(content) if isinstance(content, str) else yaml.safe_dump(content))
+
+    def configure(self, **keys):
+        self.write({"dbt_project.yml": {"name": "shop", "profile": "shop", **keys}})
+
+    def profile(self, spark=None, **keys):
+        prod = {
+            "type": "spark_wap",
+            "schema": "a",
+            "server_side_parameters": {**SPARK_SETTINGS, **(spark or {})},
+            **keys,
+        }
+        self.write(
+            {"profiles.yml": {"shop": {"target": "prod", "outputs": {"prod": prod, "dev": {**prod, "schema": "dev"}}}}}
+        )
+
+    @property
+    def _environment(self):
+        return {"DBT_PROJECT_DIR": str(self.root), "DBT_PROFILES_DIR": str(self.root)}
+
+    def dbt(self, *arguments, ok=True, branch=None, env=None, on_event=None, **variables):
+        """Runs dbt in this process, on the shared JVM, and asserts that it succeeds or fails as `ok` says."""
+        lines = []
+
+        def listen(event):
+            if event.info.level != "debug":
+                lines.append(event.info.msg)
+            if on_event:
+                on_event(event)
+
+        command = [*arguments, "--log-level", "none", "--log-level-file", "none", "--no-use-colors"]
+        command += ["--vars", json.dumps(variables)] if variables else []
+        environment = {**self._environment, **({"DBT_WAP_BRANCH": branch} if branch else {}), **(env or {})}
+        with mock.patch.dict(os.environ, environment):
+            result = dbtRunner(callbacks=[listen]).invoke(command)
+        cleanup_event_logger()
+        output = "\n".join([*lines, str(result.exception or "")])
+        assert result.success == ok, output
+        assert "Traceback" not in output and "\tat " not in output, output
+        return Run(result.success, output, self.results())
+
+    def results(self):
+        file = self.root / "target" / "run_results.json"
+        rows = json.loads(file.read_text())["results"] if file.exists() else []
+        return {row["unique_id"].split(".")[2]: row for row in rows}
+
+    def start(self, *arguments, program="dbt", env=None):
+        """Runs a command in a process of its own."""
+        return subprocess.Popen(
+            [str(BIN / program), *arguments],
+            cwd=self.root,
+            env={**os.environ, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def wap(self, *arguments, code=0):
+        with mock.patch.dict(os.environ, self._environment):
+            result = CliRunner().invoke(dbt_wap, arguments, catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return json.loads(result.stdout) if "--json" in arguments else result.output
+
+    def sql(self, statement, branch=None):
+        """Rows as Spark gives them, sorted."""
+        answer = self.wap("sql", statement, "--json", "--limit", "0", *(["--branch", branch] if branch else []))
+        return sorted(map(tuple, answer["rows"]), key=repr)
+
+    def last_branch(self):
+        return self.wap("status", "--json")["branch"]
+
+    def catalog(self):
+        lake = self.root / "lake"
+        return SqlCatalog("lake", uri=f"sqlite:///{lake}/catalog.db", warehouse=f"file://{lake}/warehouse")
+
+    def table(self, name):
+        return self.catalog().load_table(name)
+
+    def rows(self, name, *columns, snapshot=None):
+        """Main's rows as pyiceberg reads them, sorted."""
+        rows = self.table(name).scan(snapshot_id=snapshot).to_arrow().to_pylist()
+        return sorted((tuple(row[column] for column in columns or row) for row in rows), key=repr)
+
+    def ids(self, name):
+        return sorted((value for (value,) in self.rows(name, "id")), key=lambda value: (value is None, value))
+
+    def pointers(self):
+        """Every row of main's catalog: relations and schemas."""
+        with closing(sqlite3.connect(self.root / "lake" / "catalog.db")) as database:
+            relations = database.execute(
+                "select table_namespace || '.' || table_name, metadata_location from iceberg_tables"
+            )
+            schemas = database.execute(
+                "select namespace || ':' || property_key, property_value from iceberg_namespace_properties"
+            )
+            return dict([*relations, *schemas])
+
+    def files(self):
+        files = (path for path in (self.root / "lake" / "warehouse").rglob("*") if path.is_file())
+        return {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+    def main_state(self):
+        return MainState(self, self.pointers(), self.files())
+
+
+@dataclass
+class MainState:
+    project: Project
+    pointers: dict
+    files: dict
+
+    def assert_files_kept(self):
+        assert self.files.items() <= self.project.files().items()
+
+    def assert_unchanged(self):
+        assert self.project.pointers() == self.pointers
+        self.assert_files_kept()
