@@ -39,7 +39,7 @@ class Lake:
 
     def find_branch(self, name: str) -> Branch | None:
         entry = self.register.find(self.stored_name(name))
-        return entry and Branch(self, entry)
+        return Branch(self, entry) if entry else None
 
     def branch(self, name: str) -> Branch:
         if found := self.find_branch(name):

@@ -87,7 +87,7 @@ class Project:
                 seen.add(node.id)
                 if node.kind in ("view", "ephemeral"):
                     waiting += node.parents
-                elif node.kind == "source" and node.relation in self.builders:
+                elif node.kind == "source" and node.relation and node.relation in self.builders:
                     waiting.append(self.builders[node.relation].id)
         return seen
 
@@ -97,7 +97,8 @@ class Project:
     @cached_property
     def _children(self) -> Mapping[str, list[str]]:
         children = defaultdict(list)
-        for item in (*self.nodes.values(), *self.tests.values()):
+        items: list[Node | DataTest] = [*self.nodes.values(), *self.tests.values()]
+        for item in items:
             for parent in item.parents:
                 children[parent].append(item.id)
         for node in self.nodes.values():

@@ -61,7 +61,7 @@ class Work:
     def statement_finished(self, node_id: str | None, execution: Execution) -> None:
         """Notes what a hook or macro filled a table from, so that rejected rows are traced into it."""
         test = self._project.tests.get(node_id or "")
-        for relation in execution.written.keys() - self._project.builders.keys() - {test and test.stores}:
+        for relation in execution.written.keys() - self._project.builders.keys() - {test.stores if test else None}:
             _, staged = self._versions(execution.named & self._project.builders.keys())
             if staged:
                 self._record_build(relation, None, {}, staged)

@@ -124,6 +124,7 @@ class Project:
 
     def catalog(self):
         lake = self.root / "lake"
+        lake.mkdir(exist_ok=True)
         return SqlCatalog("lake", uri=f"sqlite:///{lake}/catalog.db", warehouse=f"file://{lake}/warehouse")
 
     def table(self, name):

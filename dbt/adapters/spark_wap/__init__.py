@@ -1,6 +1,6 @@
 """The dbt side of dbt-spark-wap. Its modules are internal: dbt finds `Plugin` here by the profile's `type`."""
 
-from dbt.adapters.base import AdapterPlugin
+from dbt.adapters.base.plugin import AdapterPlugin
 
 from dbt.adapters.spark_wap.credentials import SparkWapCredentials
 from dbt.adapters.spark_wap.impl import SparkWapAdapter

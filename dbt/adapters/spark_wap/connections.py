@@ -79,11 +79,11 @@ class SparkWapConnectionManager(SparkConnectionManager):
     @classmethod
     def open(cls, connection: Connection) -> Connection:
         if connection.state != ConnectionState.OPEN:
-            connection.handle, connection.state = Handle(), ConnectionState.OPEN  # type: ignore[assignment]
+            connection.handle, connection.state = Handle(), ConnectionState.OPEN
         return connection
 
     @contextmanager
-    def exception_handler(self, sql: str) -> Iterator[None]:  # type: ignore[override]
+    def exception_handler(self, sql: str) -> Iterator[None]:
         with messages.user_errors():
             yield
 

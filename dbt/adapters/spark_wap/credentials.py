@@ -92,13 +92,13 @@ class SparkWapCredentials(SparkCredentials):
         _check_choice("catalog.type", keys["type"], ["sql"])
         if not re.fullmatch(r"[A-Za-z_]\w*", keys["name"], re.ASCII) or keys["name"].lower() == "spark_catalog":
             raise WapError(
-                f"`catalog.name` cannot be {keys['name']!r}. Use letters, digits and _, and not Spark's own spark_catalog."
+                f"`catalog.name` cannot be {keys['name']!r}. Use letters, digits and _, and not spark_catalog."
             )
         if not re.fullmatch(r"sqlite:///[^?]+", keys["uri"]) or keys["uri"].endswith(":memory:"):
             raise WapError("`catalog.uri` must name a SQLite file, such as sqlite:///lake/catalog.db.")
         if self.state not in (None, keys["uri"]):
             raise WapError(
-                "A `sql` catalog keeps its state in its own database, so that a publish is one transaction. Remove `state`."
+                "A `sql` catalog keeps its state in its own database, to publish in one transaction. Remove `state`."
             )
         for key in keys["properties"]:
             if any(key == each or (each.endswith(".") and str(key).startswith(each)) for each in _RESERVED_PROPERTIES):

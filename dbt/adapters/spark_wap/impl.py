@@ -7,15 +7,15 @@ from datetime import datetime, timezone
 from multiprocessing.context import SpawnContext
 from typing import TYPE_CHECKING, Any
 
-from dbt.adapters.base import available
 from dbt.adapters.base.impl import ConstraintSupport, FreshnessResponse, log_code_execution
-from dbt.adapters.base.meta import available_property
+from dbt.adapters.base.meta import available, available_property
 from dbt.adapters.base.relation import BaseRelation
 from dbt.adapters.capability import Capability, CapabilityDict, CapabilitySupport, Support
 from dbt.adapters.contracts.connection import AdapterResponse
 from dbt.adapters.contracts.relation import RelationConfig
 from dbt.adapters.spark.impl import SparkAdapter, SparkConfig
 from dbt_common.contracts.constraints import ConstraintType
+from dbt_common.contracts.metadata import CatalogTable
 
 from dbt.adapters.spark_wap import messages
 from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
@@ -42,22 +42,28 @@ class SparkWapConfig(SparkConfig):
 
 
 class SparkWapAdapter(SparkAdapter):
-    Relation = SparkWapRelation  # type: ignore[assignment]
-    Column = SparkWapColumn  # type: ignore[assignment]
-    ConnectionManager = SparkWapConnectionManager  # type: ignore[assignment]
-    AdapterSpecificConfigs = SparkWapConfig  # type: ignore[assignment]
+    Relation = SparkWapRelation
+    Column = SparkWapColumn
+    ConnectionManager = SparkWapConnectionManager
+    AdapterSpecificConfigs = SparkWapConfig
     CONSTRAINT_SUPPORT = {  # noqa: RUF012
         **dict.fromkeys(SparkAdapter.CONSTRAINT_SUPPORT, ConstraintSupport.NOT_SUPPORTED),
         ConstraintType.not_null: ConstraintSupport.ENFORCED,
     }
-    _capabilities = CapabilityDict({Capability.TableLastModifiedMetadata: CapabilitySupport(Support.Full)})
+    _capabilities = CapabilityDict(
+        {
+            Capability.TableLastModifiedMetadata: CapabilitySupport(Support.Full),
+            Capability.GetCatalogForSingleRelation: CapabilitySupport(Support.Full),
+        }
+    )
 
     connections: SparkWapConnectionManager
 
     @user_errors()
     def __init__(self, config: Any, mp_context: SpawnContext) -> None:
         super().__init__(config, mp_context)
-        self._lifecycle = self.connections.lifecycle = Lifecycle(config)
+        self._lifecycle: Lifecycle = Lifecycle(config)
+        self.connections.lifecycle = self._lifecycle
         self._introspection = Introspection(self.connections)
         self._toolkit = Toolkit(config, self.connections, self._introspection)
         if self._lifecycle.in_command and hasattr(config, "seed_paths"):
@@ -129,7 +135,7 @@ class SparkWapAdapter(SparkAdapter):
 
     @property
     def _catalog(self) -> str:
-        return self._lifecycle.settings.catalog.name
+        return str(self._lifecycle.settings.catalog.name)
 
     @available.parse_none
     def get_relation(self, database: str | None, schema: str, identifier: str) -> BaseRelation | None:
@@ -143,7 +149,7 @@ class SparkWapAdapter(SparkAdapter):
 
     @available.parse_list
     @user_errors()
-    def get_columns_in_relation(self, relation: BaseRelation) -> list[SparkWapColumn]:  # type: ignore[override]
+    def get_columns_in_relation(self, relation: BaseRelation) -> list[SparkWapColumn]:
         return [
             SparkWapColumn(
                 column=field.name,
@@ -160,7 +166,7 @@ class SparkWapAdapter(SparkAdapter):
 
     @available.parse_list
     @user_errors()
-    def get_column_schema_from_query(self, sql: str) -> list[SparkWapColumn]:  # type: ignore[override]
+    def get_column_schema_from_query(self, sql: str) -> list[SparkWapColumn]:
         """Spark analyses the query and runs nothing but the `sql_header` before it."""
         *header, query = split(sql)
         for statement in header:
@@ -203,13 +209,17 @@ class SparkWapAdapter(SparkAdapter):
         return self.get_filtered_catalog(relation_configs, used_schemas)
 
     @user_errors()
+    def get_catalog_for_single_relation(self, relation: BaseRelation) -> CatalogTable | None:
+        return self._introspection.describe(relation)
+
+    @user_errors()
     def calculate_freshness_from_metadata(
         self, source: BaseRelation, macro_resolver: Any = None
     ) -> tuple[AdapterResponse | None, FreshnessResponse]:
         changed = self._introspection.last_change(source)
         return self.connections.respond("OK"), self._create_freshness_response(changed, datetime.now(timezone.utc))
 
-    @log_code_execution
+    @log_code_execution  # type: ignore[untyped-decorator]
     @user_errors()
     def submit_python_job(self, parsed_model: dict[str, Any], compiled_code: str) -> AdapterResponse:
         if self._lifecycle.work is not None:

@@ -5,6 +5,7 @@ from datetime import datetime, timezone
 from typing import TYPE_CHECKING, Any
 
 from dbt.adapters.base.relation import BaseRelation
+from dbt_common.contracts.metadata import CatalogTable, ColumnMetadata, StatsItem, TableMetadata
 
 from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
 from dbt.adapters.spark_wap.relation import SparkWapRelation
@@ -105,23 +106,42 @@ class Introspection:
         return agate.Table(rows, list(columns), list(columns.values()))
 
     def _documentation_rows(self, database: str | None, relation: BaseRelation) -> Iterator[list[Any]]:
-        metadata = self.metadata(relation)
-        properties = metadata.properties if metadata else {}
-        kind = "view" if metadata and metadata.is_view else "table"
-        head = [
-            database,
-            relation.schema,
-            relation.identifier,
-            kind,
-            properties.get("comment"),
-            properties.get("owner"),
-        ]
+        described = self.describe(relation)
+        if described is None:
+            return
+        table = described.metadata
+        head = [database, table.schema, table.name, table.type, table.comment, table.owner]
         stats: list[Any] = []
-        for total, label, description in _STATS.values():
-            value = metadata.total(total) if metadata else None
-            stats += [label, value, description, value is not None]
-        for index, column in enumerate(self.fields(relation), 1):
-            yield [*head, column.name, str(column.type), column.comment, index, *stats]
+        for key, (_, label, description) in _STATS.items():
+            item = described.stats.get(key)
+            stats += [label, item.value if item else None, description, item is not None]
+        for column in described.columns.values():
+            yield [*head, column.name, column.type, column.comment, column.index, *stats]
+
+    def describe(self, relation: BaseRelation) -> CatalogTable | None:
+        """The relation's entry in catalog.json. None if there is no such relation."""
+        fields, metadata = self.fields(relation), self.metadata(relation)
+        if not fields:
+            return None
+        properties = metadata.properties if metadata else {}
+        table = TableMetadata(
+            type="view" if metadata and metadata.is_view else "table",
+            schema=relation.schema or "",
+            name=relation.identifier or "",
+            database=relation.database,
+            comment=properties.get("comment"),
+            owner=properties.get("owner"),
+        )
+        columns = {
+            each.name: ColumnMetadata(str(each.type), index, each.name, each.comment)
+            for index, each in enumerate(fields, 1)
+        }
+        stats = {
+            key: StatsItem(key, label, float(value), True, description)
+            for key, (total, label, description) in _STATS.items()
+            if metadata and (value := metadata.total(total)) is not None
+        }
+        return CatalogTable(table, columns, stats)
 
     def last_change(self, relation: BaseRelation) -> datetime | None:
         """When the table's rows last changed. None if it was never written."""

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from dbt.adapters.base.relation import BaseRelation, Policy
-from dbt.adapters.contracts.relation import HasQuoting, RelationConfig
+from dbt.adapters.base.relation import BaseRelation
+from dbt.adapters.contracts.relation import HasQuoting, Policy, RelationConfig
 from dbt.adapters.spark.column import SparkColumn
 from dbt.adapters.spark.relation import SparkIncludePolicy, SparkRelation
 
@@ -53,6 +53,11 @@ class SparkWapColumn(SparkColumn):
     @property
     def quoted(self) -> str:
         return quote_name(self.column)
+
+    @classmethod
+    def string_type(cls, size: int) -> str:
+        """dbt's own answer, `character varying`, is not a type in Spark."""
+        return "string"
 
     def is_string(self) -> bool:
         return self.dtype.lower().startswith(("string", "varchar", "char", "text"))

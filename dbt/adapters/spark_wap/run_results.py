@@ -17,15 +17,9 @@ def complete(path: Path, branch: str, facts: Mapping[str, NodeFacts], project: s
     document = json.loads(path.read_text(encoding="utf-8"))
     if failure is not None:
         # `dbt retry` passes over rows of operations, and then asks the gate again.
-        row = {
-            "unique_id": f"operation.{project}.wap_publish",
-            "status": "error",
-            "message": failure,
-            "failures": 1,
-        }
-        document["results"].append(
-            {**row, "timing": [], "thread_id": "main", "execution_time": 0.0, "adapter_response": {}}
-        )
+        row = {"unique_id": f"operation.{project}.wap_publish", "status": "error", "message": failure, "failures": 1}
+        row |= {"timing": [], "thread_id": "main", "execution_time": 0.0, "adapter_response": {}}
+        document["results"].append(row | dict.fromkeys(("compiled", "compiled_code", "relation_name", "batch_results")))
     for result in document["results"]:
         known = facts.get(result["unique_id"], NodeFacts())
         defaults = {"branch": branch, "snapshot_id": known.snapshot_id, "rows_affected": known.rows_affected}

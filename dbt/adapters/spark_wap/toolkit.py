@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dbt.adapters.base.relation import BaseRelation
+from dbt_common.exceptions import CompilationError
 
 from dbt.adapters.spark_wap import messages
 from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
@@ -71,7 +72,7 @@ class Toolkit:
     @user_errors()
     def layout_change(self, relation: BaseRelation, wanted: Layout, strategy: str | None = None) -> LayoutChange | None:
         stored = self.stored_layout(relation)
-        change = stored and wanted.change_from(stored)
+        change = wanted.change_from(stored) if stored else None
         if stored and change and change.repartitions and strategy == "insert_overwrite":
             was, now = (", ".join(term.sql for term in each.partitioning) or "nothing" for each in (stored, wanted))
             raise WapError(
@@ -92,7 +93,11 @@ class Toolkit:
 
     @user_errors()
     def column_changes(self, mode: str, table: BaseRelation, batch: BaseRelation) -> list[ColumnChange]:
-        return plan_columns(mode, self._introspection.fields(table), self._batch_fields(batch))
+        stored, given = self._introspection.fields(table), self._batch_fields(batch)
+        try:
+            return plan_columns(mode, stored, given)
+        except WapError as error:
+            raise CompilationError(str(error)) from None  # As in dbt's own `on_schema_change: fail`.
 
     @user_errors()
     def projection(self, table: BaseRelation, batch: BaseRelation) -> list[str]:

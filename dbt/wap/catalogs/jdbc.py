@@ -65,9 +65,9 @@ class JdbcPointers:
         schemas: dict[str, dict[str, str]] = defaultdict(dict)
         with self.database.transaction(write=False) as connection:
             relations = self._relations(*([] if schema is None else [_tables.c.table_namespace == schema]))
-            for _, namespace, key, value in connection.execute(properties):
-                if not namespace.startswith(MARKER_PREFIX):
-                    schemas[namespace][key] = value
+            for row in connection.execute(properties):
+                if not row.namespace.startswith(MARKER_PREFIX):
+                    schemas[row.namespace][row.property_key] = row.property_value
         return Listing(relations, dict(schemas))
 
     def get(self, names: Collection[str]) -> dict[str, Pointer]:
@@ -88,9 +88,11 @@ class JdbcPointers:
         query = select(_tables).where(_tables.c.catalog_name == self.catalog_name, *conditions)
         with self.database.transaction(write=False) as connection:
             return {
-                relation_name(schema, table): Pointer("view" if kind == "VIEW" else "table", location)
-                for _, schema, table, location, _, kind in connection.execute(query)
-                if location is not None
+                relation_name(row.table_namespace, row.table_name): Pointer(
+                    "view" if row.iceberg_type == "VIEW" else "table", row.metadata_location
+                )
+                for row in connection.execute(query)
+                if row.metadata_location is not None
             }
 
     def apply(self, changes: Changes) -> None:

@@ -44,7 +44,7 @@ def describe(error: Exception) -> str:
 
 def _java_message(throwable: Any) -> str:
     """The first message that says something. Failed jobs and writes wrap their cause in ones that do not."""
-    chain = []
+    chain: list[str] = []
     while throwable is not None and len(chain) < 10:
         chain.append(throwable.getMessage() or throwable.getClass().getSimpleName())
         throwable = throwable.getCause()
@@ -52,7 +52,7 @@ def _java_message(throwable: Any) -> str:
     telling = [message for message in chain if not message.startswith(wrappers)] or chain[-1:]
     first, root = telling[0], telling[-1]
     if root in first:
-        return str(first)
+        return first
     return f"{_STACK_OR_PLAN.split(first, maxsplit=1)[0].strip()}\nCause: {root}"
 
 

@@ -140,13 +140,16 @@ class _Jvm:
 
     def stop(self) -> None:
         self._stopping = True
+        if self._root is not None and (server := self._root.sparkContext._accumulatorServer):
+            # Once Python workers have run, pyspark prints a traceback when the JVM hangs up.
+            server.handle_error = lambda *_: None  # type: ignore[method-assign]
         self._end_process()
 
     def _end_process(self) -> None:
         process, self._process = self._process, None
         if process is not None:
             with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                if self._root is not None and not self._root.sparkContext.master.startswith("local"):
+                if self._root is not None and not str(self._root.sparkContext.master).startswith("local"):
                     process.terminate()  # Lets a cluster release its executors.
                     process.wait(_STOP_SECONDS)
             with contextlib.suppress(ProcessLookupError, PermissionError):

@@ -4,7 +4,7 @@ import contextlib
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from dbt.wap.errors import SparkError, WapError
 from dbt.wap.spark.jvm import JVM, Launch
@@ -13,6 +13,8 @@ from dbt.wap.tables.types import Field, fields_from_spark
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
+
+T = TypeVar("T")
 
 # Read once, when the JVM starts; jvm.py adds the adapter's own values to these.
 _FIXED_AT_START = ("spark.driver.", "spark.jars", "spark.sql.extensions")
@@ -110,7 +112,7 @@ class Session:
         with _translated():
             self._cancellable(lambda: work(self.spark))
 
-    def _cancellable(self, work: Callable[[], Any]) -> Any:
+    def _cancellable(self, work: Callable[[], T]) -> T:
         if self._cancelled:
             raise SparkError("Cancelled.")
         self.spark.sparkContext.setJobGroup(self._job_group, "dbt", interruptOnCancel=True)

@@ -1,6 +1,7 @@
 """What a statement is about to do, judged from its tokens."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +21,7 @@ _QUERY_STARTS = frozenset({"select", "with", "from", "values", "table", "("})
 _WRITING_PHRASES = (("insert", "into"), ("insert", "overwrite"), ("merge", "into"), ("delete", "from"))
 _READING_STARTS = frozenset({"show", "describe", "desc", "explain", "refresh"})
 _SESSION_STARTS = frozenset({"set", "reset", "use", "declare", "cache", "uncache", "clear", "add"})
+_TEMPORARY = re.compile(r"(?:create|drop)(?: or replace)?(?: global)? temp(?:orary)? (\w+)")
 _TRANSACTION_WORDS = frozenset({"begin", "start", "commit", "transaction", "work"})
 
 
@@ -57,11 +59,8 @@ class Statement:
     @property
     def _temporary_kind(self) -> str | None:
         """`view`, `function` and so on, if this creates or drops something temporary."""
-        opening = self.words[:6]
-        for index, word in enumerate(opening[:-1]):
-            if opening[0] in ("create", "drop") and word in ("temporary", "temp") and index <= 3:
-                return opening[index + 1]
-        return None
+        found = _TEMPORARY.match(" ".join(self.words[:6]))
+        return found[1] if found else None
 
     @property
     def may_write(self) -> bool:

@@ -53,7 +53,10 @@ class BranchRegister:
     def _where(self, *conditions: ColumnElement[bool]) -> list[BranchEntry]:
         query = select(branches).where(branches.c.catalog == self._settings.catalog.name, *conditions)
         with self._database.transaction(write=False) as connection:
-            return [BranchEntry(*row) for row in connection.execute(query.order_by(branches.c.created_ms.desc()))]
+            return [
+                BranchEntry(**row)
+                for row in connection.execute(query.order_by(branches.c.created_ms.desc())).mappings()
+            ]
 
     def open(self) -> list[BranchEntry]:
         """Newest first."""

@@ -73,15 +73,13 @@ class PublicationLog:
         heads = select(publications.c.number, publications.c.schemas).filter_by(branch_id=branch_id, settled=False)
         with self._database.transaction(write=False) as connection:
             found = [
-                (number, schemas, connection.execute(select(published).filter_by(publication=number)).all())
-                for number, schemas in connection.execute(heads.order_by(publications.c.number)).all()
+                (head, connection.execute(select(published).filter_by(publication=head.number)).all())
+                for head in connection.execute(heads.order_by(publications.c.number)).all()
             ]
-        for number, schemas, rows in found:
+        for head, rows in found:
             relations = {row.relation: Change(_pointer(row.staged), _pointer(row.after)) for row in rows}
-            yield (
-                number,
-                Changes(relations, {name: Change(after, after) for name, (_, after) in schemas.items()}),
-            )
+            schemas = {name: Change(after, after) for name, (_, after) in head.schemas.items()}
+            yield head.number, Changes(relations, schemas)
 
     def mark_settled(self, number: int) -> None:
         with self._database.transaction() as connection:

@@ -65,7 +65,7 @@ def with_target(command: Callable[..., None]) -> Callable[..., None]:
         variable = name.replace("-", "_").upper()
         variables = None if name == "vars" else [f"DBT_ENGINE_{variable}", f"DBT_{variable}"]
         names = [f"--{name}", *(["-t"] if name == "target" else [])]
-        run = click.option(*names, type=kind, envvar=variables, help=text)(run)  # type: ignore[assignment]
+        run = click.option(*names, type=kind, envvar=variables, help=text)(run)
     return run
 
 
@@ -84,12 +84,12 @@ def _open(options: dict[str, str | None]) -> Target:
     if not (root / "dbt_project.yml").is_file():
         raise WapError(f"There is no dbt_project.yml in {root}. Run this in a dbt project, or pass --project-dir.")
     set_invocation_context(get_env())
-    set_flags(Namespace(PROFILES_DIR=str(profiles), PROJECT_DIR=str(root)))
+    set_flags(Namespace(PROFILES_DIR=str(profiles), PROJECT_DIR=str(root), LOG_CACHE_EVENTS=False))
     variables = parse_cli_vars(options["vars"] or "{}")
     profile = load_profile(str(root), variables, options["profile"], options["target"])
     if not isinstance(profile.credentials, SparkWapCredentials):
         raise WapError(
-            f"Target {profile.target_name} has type {profile.credentials.type}, not spark_wap. Choose one with --target."
+            f"Target {profile.target_name} has type {profile.credentials.type}, not spark_wap. Use --target."
         )
     name = str(ProfileRenderer(variables).render_value(load_raw_project(str(root)).get("name")))
     flags = locating_flags(click.get_current_context())

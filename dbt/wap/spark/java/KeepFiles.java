@@ -42,10 +42,14 @@ public class KeepFiles implements FileIO, HadoopConfigurable {
 
   public OutputFile newOutputFile(String path) {
     if (!writable) {
-      throw new UnsupportedOperationException(
-          "This is main's version, which can only be read here. Write on a branch and publish it.");
+      throw readOnly();
     }
     return delegate.newOutputFile(path);
+  }
+
+  static RuntimeException readOnly() {
+    return new UnsupportedOperationException(
+        "This is main's version, which can only be read here. Write on a branch and publish it.");
   }
 
   public void deleteFile(String path) {}

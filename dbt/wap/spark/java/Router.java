@@ -17,14 +17,18 @@ import org.apache.iceberg.catalog.TableIdentifier;
 
 /** Gives each name its stored spelling, and sends calls on unbranched schemas to main. */
 public class Router implements InvocationHandler {
+  private static final Pattern CHANGES = Pattern.compile("(build|create|drop|new|register|remove|rename|set).*");
+
   private final Catalog own;
+  private final boolean writable;
   private final Catalog main;
   private final Pattern unbranched;
   private final Map spellings = new HashMap();
 
   /** {@code spelt} holds pairs of a dotted name and its last part as stored, all parted by NUL. */
-  public Router(Catalog own, Catalog main, String unbranched, String spelt) {
+  public Router(Catalog own, boolean writable, Catalog main, String unbranched, String spelt) {
     this.own = own;
+    this.writable = writable;
     this.main = main;
     this.unbranched = unbranched == null ? null : Pattern.compile(unbranched, Pattern.CASE_INSENSITIVE);
     String[] pairs = spelt == null ? new String[0] : spelt.split("\0");
@@ -34,6 +38,9 @@ public class Router implements InvocationHandler {
   }
 
   public Object invoke(Object proxy, Method method, Object[] args) throws Throwable {
+    if (!writable && CHANGES.matcher(method.getName()).matches()) {
+      throw KeepFiles.readOnly();
+    }
     Catalog target = null;
     for (int i = 0; args != null && i < args.length; i++) {
       Namespace namespace;

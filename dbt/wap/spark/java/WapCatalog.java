@@ -37,6 +37,7 @@ public class WapCatalog extends SparkCatalog implements Closeable {
     router =
         new Router(
             super.buildIcebergCatalog(name, new CaseInsensitiveStringMap(own)),
+            !"read".equals(options.get(KeepFiles.ACCESS)),
             main,
             (String) options.get("wap.unbranched"),
             (String) options.get("wap.spellings"));

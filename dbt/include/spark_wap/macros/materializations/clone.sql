@@ -7,7 +7,8 @@
     {% do log('The state manifest has no relation for ' ~ model.unique_id, info=true) %}
     {{ return({'relations': []}) }}
   {% endif %}
-  {% if this.matches(defer_relation.database, defer_relation.schema, defer_relation.identifier) %}
+  {% set origin = load_cached_relation(defer_relation) %}
+  {% if origin and this.matches(origin.database, origin.schema, origin.identifier) %}
     {% do log("Target relation and source relation are the same: skipping clone for relation " ~ this, info=true) %}
     {% call noop_statement('main', 'No-op') %}{% endcall %}
     {{ return({'relations': []}) }}
@@ -17,7 +18,6 @@
     {{ return({'relations': []}) }}
   {% endif %}
 
-  {% set origin = load_cached_relation(defer_relation) %}
   {% set relation = this.incorporate(type='table' if origin and origin.is_table and can_clone_table() else 'view') %}
   {% set query = 'select * from ' ~ defer_relation %}
   {% if relation.is_table %}

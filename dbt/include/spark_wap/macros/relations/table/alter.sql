@@ -54,3 +54,9 @@
     {% do _wap_alter(relation, 'drop columns (' ~ remove_columns | map(attribute='quoted') | join(', ') ~ ')') %}
   {% endif %}
 {% endmacro %}
+
+
+{#- Under `--empty`, dbt-spark's would name a subquery in place of the table. -#}
+{% macro spark_wap__alter_column_type(relation, column_name, new_column_type) %}
+  {% do _wap_alter(relation, 'alter column ' ~ column_name ~ ' type ' ~ new_column_type) %}
+{% endmacro %}

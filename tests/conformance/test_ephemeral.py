@@ -1,0 +1,5 @@
+from dbt.tests.adapter.ephemeral.test_ephemeral import BaseEphemeralErrorHandling
+
+
+class TestEphemeralErrorHandling(BaseEphemeralErrorHandling):
+    pass

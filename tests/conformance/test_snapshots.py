@@ -1,0 +1,64 @@
+from dbt.tests.adapter.simple_snapshot import test_ephemeral_snapshot_hard_deletes as new_columns
+from dbt.tests.adapter.simple_snapshot import test_various_configs as configs
+from dbt.tests.adapter.simple_snapshot.new_record_check_mode import BaseSnapshotNewRecordCheckMode
+from dbt.tests.adapter.simple_snapshot.new_record_dbt_valid_to_current import BaseSnapshotNewRecordDbtValidToCurrent
+from dbt.tests.adapter.simple_snapshot.new_record_timestamp_mode import BaseSnapshotNewRecordTimestampMode
+from dbt.tests.adapter.simple_snapshot.test_snapshot import BaseSimpleSnapshot, BaseSnapshotCheck
+
+from tests.conformance.dialect import Respelt
+
+
+class TestTimestampStrategy(Respelt, BaseSimpleSnapshot):
+    pass
+
+
+class TestCheckStrategy(Respelt, BaseSnapshotCheck):
+    pass
+
+
+class TestColumnNames(Respelt, configs.BaseSnapshotColumnNames):
+    pass
+
+
+class TestColumnNamesFromProject(Respelt, configs.BaseSnapshotColumnNamesFromDbtProject):
+    pass
+
+
+class TestInvalidColumnNames(Respelt, configs.BaseSnapshotInvalidColumnNames):
+    pass
+
+
+class TestValidToCurrent(Respelt, configs.BaseSnapshotDbtValidToCurrent):
+    pass
+
+
+class TestMultiUniqueKey(Respelt, configs.BaseSnapshotMultiUniqueKey):
+    pass
+
+
+class TestNewRecordTimestampMode(Respelt, BaseSnapshotNewRecordTimestampMode):
+    pass
+
+
+class TestNewRecordCheckMode(Respelt, BaseSnapshotNewRecordCheckMode):
+    pass
+
+
+class TestNewRecordValidToCurrent(Respelt, BaseSnapshotNewRecordDbtValidToCurrent):
+    pass
+
+
+class TestEphemeralHardDeletes(Respelt, new_columns.BaseSnapshotEphemeralHardDeletes):
+    pass
+
+
+class TestNewColumnTimestampStrategy(Respelt, new_columns.BaseSnapshotNewColumnTimestampStrategy):
+    pass
+
+
+class TestNewColumnSpecificCheckCols(Respelt, new_columns.BaseSnapshotNewColumnSpecificCheckCols):
+    pass
+
+
+class TestNewColumnWithDeletes(Respelt, new_columns.BaseSnapshotNewColumnWithDeletes):
+    pass

@@ -1,0 +1,166 @@
+"""Publishing real Iceberg tables, written by pyiceberg so that no Spark is needed: crashes, races and damage."""
+
+import multiprocessing
+import os
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pyarrow
+import pytest
+from pyiceberg.catalog.sql import SqlCatalog
+
+from dbt.adapters.spark_wap.credentials import SparkWapCredentials
+from dbt.wap.catalogs.sql import SqlCatalog as OwnCatalog
+from dbt.wap.errors import WapError
+from dbt.wap.gate import Ask
+from dbt.wap.lake import Lake
+from dbt.wap.project import Project
+from dbt.wap.publish import publish
+from dbt.wap.site import Site
+from dbt.wap.state.publications import Origin, PublicationLog
+from dbt.wap.storage import Storage
+from dbt.wap.workspace import Workspace
+from tests.support.models import create_outside
+
+TABLES = ("a.one", "a.two")
+
+
+def open_lake(root):
+    return Lake(SparkWapCredentials(schema="a").settings(root, "shop", "prod", Path("logs"), ""))
+
+
+def client_on(branch):
+    return SqlCatalog("lake", uri=f"sqlite:///{branch.pointers.database.path}")
+
+
+def append(branch, name, value):
+    client_on(branch).load_table(name).append(pyarrow.table({"id": pyarrow.array([value], pyarrow.int32())}))
+
+
+def publish_branch(lake, name):
+    branch = lake.branch(name)
+    return publish(branch, Project(), Ask(), Site(Workspace(lake, branch), print).views, Origin("test"))
+
+
+@pytest.fixture
+def lake(shop):
+    for name in TABLES:
+        create_outside(shop, name, 1)
+    with closing(open_lake(shop.root)) as lake:
+        branch = lake.open_branch("b", "named", "manual")
+        for name in TABLES:
+            append(branch, name, 2)
+        yield lake
+
+
+def die_after(root, owner, step):
+    original = getattr(owner, step)
+
+    def then_die(*arguments):
+        original(*arguments)
+        os._exit(9)
+
+    setattr(owner, step, then_die)
+    lake = open_lake(root)
+    publish_branch(lake, "b")
+    lake.branch("b").recover()
+
+
+def in_processes(work, *argument_lists):
+    processes = [multiprocessing.get_context("spawn").Process(target=work, args=each) for each in argument_lists]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    return [process.exitcode for process in processes]
+
+
+@pytest.mark.parametrize(
+    ("owner", "step", "rows"),
+    [
+        (Storage, "write_metadata", [1]),
+        (OwnCatalog, "publish", [1]),
+        (PublicationLog, "add", [1]),
+        (PublicationLog, "mark_settled", [1, 2]),
+    ],
+)
+def test_a_process_that_dies_while_publishing_leaves_all_or_nothing(shop, lake, owner, step, rows):
+    assert in_processes(die_after, (shop.root, owner, step)) == [9]
+    assert [shop.ids(name) for name in TABLES] == [rows, rows]
+
+    outcome = publish_branch(lake, "b")
+
+    assert (outcome.publication is None) == (rows == [1, 2])
+    assert [shop.ids(name) for name in TABLES] == [[1, 2], [1, 2]]
+    assert len(shop.table("a.one").history()) == 2
+
+
+def publish_or_lose(root, name):
+    raise SystemExit(0 if publish_branch(open_lake(root), name).publication else 3)
+
+
+def test_of_processes_that_publish_the_same_tables_at_once_exactly_one_wins(shop, lake):
+    for value in (3, 4):
+        branch = lake.open_branch(f"b{value}", "named", "manual")
+        for name in TABLES:
+            append(branch, name, value)
+
+    codes = in_processes(publish_or_lose, *((shop.root, name) for name in ("b", "b3", "b4")))
+
+    assert sorted(codes) == [0, 3, 3]
+    assert [shop.ids(name) for name in TABLES] == [[1, 2 + codes.index(0)]] * 2
+
+
+def test_a_write_that_lands_on_the_branch_just_after_the_publish_stays_staged(shop, lake):
+    publish_branch(lake, "b")
+    append(lake.branch("b"), "a.one", 3)
+    assert shop.ids("a.one") == [1, 2]
+
+    assert list(publish_branch(lake, "b").changes.relations) == ["a.one"]
+    assert shop.ids("a.one") == [1, 2, 3]
+
+
+def test_a_renamed_table_keeps_its_history_and_shows_nothing_staged_to_time_travel(shop, lake):
+    client_on(lake.branch("b")).rename_table("a.one", "a.renamed")
+    first, while_staged = shop.table("a.one").current_snapshot(), time.time_ns() // 1_000_000
+    time.sleep(0.002)
+    publish_branch(lake, "b")
+    assert shop.table("a.renamed").snapshot_as_of_timestamp(while_staged) == first
+    assert not shop.catalog().table_exists("a.one")
+
+
+def test_a_branch_whose_manifest_list_is_gone_is_not_published(shop, lake):
+    before = shop.pointers()
+    Path(
+        client_on(lake.branch("b")).load_table("a.two").current_snapshot().manifest_list.removeprefix("file://")
+    ).unlink()
+    with pytest.raises(WapError, match=r"a\.two has lost its file"):
+        publish_branch(lake, "b")
+    assert shop.pointers() == before
+
+
+def test_a_branch_whose_file_is_gone_is_an_error_and_can_be_dropped(shop, lake):
+    lake.catalog.drop_branch(lake.branch("b").entry.id)
+    assert "Cannot use the database" in shop.wap("status", "b", code=2)
+    assert shop.wap("branches", "--json")[0]["state"] == "unreadable"
+    shop.wap("branch", "drop", "b", "--yes")
+    assert shop.wap("branches", "--json") == []
+
+
+def test_a_state_database_from_a_newer_release_is_refused(shop, lake):
+    with closing(sqlite3.connect(lake.database.path)) as database, database:
+        database.execute("update wap_format set version = version + 1")
+    assert "Upgrade dbt-spark-wap" in shop.wap("branches", code=2)
+
+
+def test_status_lists_what_is_staged_and_a_mistyped_branch_gets_a_suggestion(shop, lake):
+    lake.open_branch("release", "named", "manual")
+    status = shop.wap("status", "b", "--json")
+    assert (status["state"], [(each["name"], each["change"]) for each in status["relations"]]) == (
+        "ready",
+        [("a.one", "changed"), ("a.two", "changed")],
+    )
+    assert "Publish: dbt-wap publish b" in shop.wap("status", "b")
+    assert "Did you mean `release`?" in shop.wap("status", "relaese", code=2)
