@@ -14,8 +14,8 @@ from dbt.wap.names import STAGING, check_branch_name
 from dbt.wap.settings import PublishMode, Settings
 from dbt.wap.state.branches import BranchEntry, BranchKind, BranchRegister, BranchStatus
 from dbt.wap.state.leases import Leases
+from dbt.wap.state.migrations import migrate
 from dbt.wap.state.publications import PublicationLog
-from dbt.wap.state.schema import migrate
 from dbt.wap.storage import Storage
 
 

@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from dbt.wap.spark.server import Server
+
 PublishMode = Literal["auto", "manual"]
 
 
@@ -28,6 +30,7 @@ class Settings:
     catalog: CatalogSettings
     spark: Mapping[str, str] = field(repr=False)
     log_folder: Path
+    server: Server = field(default_factory=Server)
     wap: bool = True
     branch: str | None = None
     publish: PublishMode | None = None

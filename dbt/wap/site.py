@@ -1,15 +1,25 @@
 """A workspace together with the Spark sessions that work in it."""
 
+from dbt.wap.catalogs.drivers import driver_jars
 from dbt.wap.settings import Settings
 from dbt.wap.spark.jars import Progress
-from dbt.wap.spark.jvm import Launch
+from dbt.wap.spark.jvm import JVM, Launch
 from dbt.wap.spark.pool import SessionPool
 from dbt.wap.views import ViewCheck
 from dbt.wap.workspace import Workspace
 
 
 def launch_for(settings: Settings, progress: Progress) -> Launch:
-    return Launch(settings.spark, settings.log_folder / "spark.log", progress)
+    return Launch(settings.spark, settings.log_folder / "spark.log", progress, driver_jars(settings))
+
+
+def start_spark(settings: Settings, progress: Progress, *, wait: bool) -> None:
+    """Without `wait`, a failure is left for whoever needs Spark first."""
+    launch = launch_for(settings, progress)
+    if wait:
+        JVM.root(launch)
+    else:
+        JVM.start_in_background(launch)
 
 
 class Site:

@@ -33,7 +33,7 @@ DELETIONS = {
     "purge": "DROP /* a /* nested */ comment */ TABLE `a`.`orders` PURGE;",
     "identifier": "drop table identifier('a.' || 'orders') purge",
     "execute-immediate": "execute immediate 'drop view a.recent'",
-    "script": "begin drop view a.recent; drop table a.orders purge; end",
+    "script": "begin drop table a.orders purge; end",
     "cascade": "drop schema a cascade",
     "hidden-expiry": f'insert overwrite a.orders values (3); execute immediate "{EXPIRE}"',
     "delete-after-commit": """

@@ -99,7 +99,7 @@ def test_a_duplicate_key_in_a_batch_is_named_and_null_keys_are_not_duplicates(sh
 
 def test_delete_insert_keeps_repeated_keys_and_reads_itself_as_it_was_before_the_delete(shop):
     config = {"incremental_strategy": "delete+insert", "unique_key": "id"}
-    again = "select id, concat(name, n) as name from {{ this }} cross join (select explode(array('1', '2')) as n) where id = 1"
+    again = "select id, name || n as name from {{ this }}, (select explode(array('1', '2')) as n) where id = 1"
     twice(shop, {"m": [incremental(rows("(1, 'a')", "(2, 'b')"), **config), incremental(again, **config)]})
     assert shop.rows("a.m") == [(1, "a1"), (1, "a2"), (2, "b")]
     assert len(shop.table("a.m").snapshots()) == 2

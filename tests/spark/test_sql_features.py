@@ -62,7 +62,8 @@ def test_a_package_finds_its_spark_macros_and_lists_relations_by_pattern(shop):
           {% endset %}
           {% for row in run_query(query) if execute %}
             {% set relation = adapter.get_relation(none, row[0], row[1]) %}
-            union all select {{ adapter.get_columns_in_relation(relation)[0].quoted }}, '{{ relation.name }}' from {{ relation }}
+            union all select {{ adapter.get_columns_in_relation(relation)[0].quoted }}, '{{ relation.name }}'
+            from {{ relation }}
           {% endfor %}
         {% endmacro %}
     """
@@ -166,13 +167,17 @@ def test_python_models_return_spark_pandas_or_arrow_frames_and_merge(shop):
         return f"import pandas, pyarrow\ndef model(dbt, spark):\n    dbt.config({config['config']})\n    {body}\n"
 
     merged = "materialized='incremental', unique_key='id'"
-    doubled = "from pyspark.sql.functions import udf\n    return dbt.ref('arrow').select(udf(lambda x: x * 2, 'long')('id').alias('id'))"
+    doubled = (
+        "from pyspark.sql.functions import udf\n"
+        "    return dbt.ref('arrow').select(udf(lambda x: x * 2, 'long')('id').alias('id'))"
+    )
     shop.write(
         {
             "models/arrow.py": python("return pyarrow.table({'id': [1, 2]})", config="materialized='table'"),
             "models/spark.py": python(doubled, config="materialized='table'"),
             "models/frame.py": python(
-                "return pandas.DataFrame({'id': [2, 3] if dbt.is_incremental else [1, 2], 'again': dbt.is_incremental})",
+                "return pandas.DataFrame({'id': [2, 3] if dbt.is_incremental else [1, 2], "
+                "'again': dbt.is_incremental})",
                 config=merged,
             ),
         }

@@ -10,6 +10,7 @@ from typing import Any
 from dbt.adapters.spark.connections import SparkCredentials
 
 from dbt.adapters.spark_wap.messages import user_errors
+from dbt.adapters.spark_wap.methods import server_of
 from dbt.wap.errors import WapError, suggestion
 from dbt.wap.names import check_branch_name
 from dbt.wap.settings import CatalogSettings, PublishMode, Settings
@@ -60,7 +61,7 @@ class SparkWapCredentials(SparkCredentials):
             raise WapError(
                 "`schema` is missing. Add the schema in which models are built, such as `schema: analytics`."
             )
-        _check_choice("method", self.method, ["session"])
+        server_of(self)
         _check_choice("require_tests", self.require_tests, ["all", "selected"])
         name = self._catalog_keys()["name"]
         if self.database not in (None, name, self.schema):
@@ -139,6 +140,7 @@ class SparkWapCredentials(SparkCredentials):
             catalog=catalog,
             spark=self.server_side_parameters,
             log_folder=root / log_folder,
+            server=server_of(self),
             wap=self.wap,
             branch=self._branch(),
             publish=self._publish(),

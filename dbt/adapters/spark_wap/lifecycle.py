@@ -19,8 +19,7 @@ from dbt.wap.errors import WapError
 from dbt.wap.lake import Lake
 from dbt.wap.origin import current_origin
 from dbt.wap.record import CommandStatus
-from dbt.wap.site import Site, launch_for
-from dbt.wap.spark.jvm import JVM
+from dbt.wap.site import Site, start_spark
 from dbt.wap.start import Request, choose_branch, enrol, open_for_reading, open_scratch
 from dbt.wap.work import Work
 from dbt.wap.workspace import Workspace
@@ -58,7 +57,7 @@ class Lifecycle:
             self._retried = invocation.retried(self.root, getattr(config, "target_path", "target"))
             invocation.listen(self._on_event, self._on_close)
             if invocation.command in (*_GATED, "show"):
-                JVM.start_in_background(launch_for(self.settings, messages.info))
+                start_spark(self.settings, messages.info, wait=False)
 
     @property
     def in_command(self) -> bool:
@@ -112,7 +111,7 @@ class Lifecycle:
         if name == "ConcurrencyLine" and self._invocation.command in _GATED:
             self._selection = self._retried.selection if self._retried else self._invocation.selection()
             with messages.user_errors():
-                JVM.root(launch_for(self.settings, messages.info))  # A Spark that cannot start leaves no branch.
+                start_spark(self.settings, messages.info, wait=True)  # A Spark that cannot start leaves no branch.
                 self.site()
         elif name == "NodeStart":
             self._depth[data.node_info.unique_id] += 1

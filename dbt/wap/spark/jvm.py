@@ -37,6 +37,7 @@ class Launch:
     settings: Mapping[str, str]
     log_file: Path
     progress: jars.Progress
+    drivers: tuple[jars.Jar, ...]
 
 
 class _Jvm:
@@ -69,7 +70,8 @@ class _Jvm:
     def _start(self, launch: Launch) -> "SparkSession":
         java = find_java()
         iceberg = jars.obtain(jars.ICEBERG, java, launch.progress)
-        class_path = [iceberg, jars.obtain(jars.SQLITE, java, launch.progress), extension_jar(java, iceberg)]
+        drivers = [jars.obtain(jar, java, launch.progress) for jar in launch.drivers]
+        class_path = [iceberg, *drivers, extension_jar(java, iceberg)]
         self._scratch = scratch = Path(tempfile.mkdtemp(prefix="dbt-wap-"))
         settings = _context_settings(launch.settings, class_path, scratch)
         self._process = process = self._spawn(settings, scratch, launch.log_file)

@@ -1,37 +1,25 @@
-"""The tables of the state database, and the steps that bring an older one up to date."""
-
-from collections.abc import Callable
+"""The tables of the state database."""
 
 from sqlalchemy import (
     JSON,
     BigInteger,
     Boolean,
     Column,
-    Connection,
     Index,
     Integer,
     MetaData,
     String,
     Table,
     Text,
-    inspect,
-    select,
 )
 
-from dbt.wap.database import Database
-from dbt.wap.errors import WapError
+layout = MetaData()
 
-# Step N takes format N + 1 to format N + 2. A released step never changes.
-_MIGRATIONS: tuple[Callable[[Connection], None], ...] = ()
-FORMAT = 1 + len(_MIGRATIONS)
-
-_layout = MetaData()
-
-formats = Table("wap_format", _layout, Column("version", Integer, nullable=False))
+formats = Table("wap_format", layout, Column("version", Integer, nullable=False))
 
 branches = Table(
     "wap_branches",
-    _layout,
+    layout,
     Column("id", String(32), primary_key=True),
     Column("catalog", String(255), nullable=False),
     Column("name", String(255), nullable=False),
@@ -46,7 +34,7 @@ branches = Table(
 
 commands = Table(
     "wap_commands",
-    _layout,
+    layout,
     Column("number", Integer, primary_key=True),
     Column("invocation_id", String(64), nullable=False, index=True),
     Column("branch_id", String(32), nullable=False),
@@ -68,7 +56,7 @@ commands = Table(
 
 projects = Table(
     "wap_projects",
-    _layout,
+    layout,
     Column("branch_id", String(32), primary_key=True),
     Column("name", String(255), primary_key=True),
     Column("document", JSON, nullable=False),
@@ -76,7 +64,7 @@ projects = Table(
 
 builds = Table(
     "wap_builds",
-    _layout,
+    layout,
     Column("branch_id", String(32), primary_key=True),
     Column("relation", String(600), primary_key=True),
     Column("node_id", Text),
@@ -89,7 +77,7 @@ builds = Table(
 
 results = Table(
     "wap_results",
-    _layout,
+    layout,
     Column("id", Integer, primary_key=True),
     Column("branch_id", String(32), nullable=False, index=True),
     Column("test_id", Text, nullable=False),
@@ -103,7 +91,7 @@ results = Table(
 
 marks = Table(
     "wap_marks",
-    _layout,
+    layout,
     Column("branch_id", String(32), nullable=False),
     Column("relation", String(600), nullable=False),
     Column("kind", String(16), nullable=False),
@@ -114,7 +102,7 @@ marks = Table(
 
 held_calls = Table(
     "wap_held_calls",
-    _layout,
+    layout,
     Column("id", Integer, primary_key=True),
     Column("branch_id", String(32), nullable=False, index=True),
     Column("statement", Text, nullable=False),
@@ -123,7 +111,7 @@ held_calls = Table(
 
 publications = Table(
     "wap_publications",
-    _layout,
+    layout,
     Column("number", Integer, primary_key=True),
     Column("catalog", String(255), nullable=False),
     Column("branch_id", String(32), nullable=False),
@@ -142,7 +130,7 @@ publications = Table(
 
 published = Table(
     "wap_published",
-    _layout,
+    layout,
     Column("publication", Integer, primary_key=True),
     Column("relation", String(600), primary_key=True, index=True),
     # Each is a pair of kind and metadata file, or null.
@@ -152,20 +140,3 @@ published = Table(
     Column("node_id", Text),
     Column("inputs", JSON, nullable=False),
 )
-
-
-def migrate(database: Database) -> None:
-    with database.transaction() as connection:
-        if not inspect(connection).has_table(formats.name):
-            _layout.create_all(connection)
-            connection.execute(formats.insert().values(version=FORMAT))
-        found: int = connection.execute(select(formats.c.version)).scalar_one()
-        if found > FORMAT:
-            raise WapError(
-                f"The state database {database.path} has format {found}, and this release of dbt-spark-wap "
-                f"reads up to {FORMAT}. Nothing was changed. Upgrade dbt-spark-wap."
-            )
-        for step in _MIGRATIONS[found - 1 :]:
-            step(connection)
-        if found < FORMAT:
-            connection.execute(formats.update().values(version=FORMAT))

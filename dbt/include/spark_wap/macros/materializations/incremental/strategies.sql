@@ -26,6 +26,8 @@
   {%- set updated = get_merge_update_columns(
     _wap_list(config.get('merge_update_columns')), _wap_list(config.get('merge_exclude_columns')), columns
   ) -%}
+  {#- dbt-spark's answer for "every column" is none. -#}
+  {%- set updated = columns | map(attribute='quoted') | list if updated is none else updated -%}
   {%- if not keys -%}
     insert into {{ target }} by name {{ _wap_batch_rows_sql(target, source) }}
   {%- else -%}
