@@ -77,7 +77,7 @@ class TestQuotedColumnDdl(Respelt, BaseConstraintQuotedColumn):
     @pytest.fixture(scope="class")
     def expected_sql(self):
         return """
-            create or replace table <model_identifier> using iceberg tblproperties ('wap.required' = 'id\\nfrom') as
+            create or replace table <model_identifier> using iceberg tblproperties ('wap.required' = 'id\nfrom') as
             select id, `from`, date_day from (
               select 'blue' as `from`, 1 as id, '2019-01-01' as date_day
             ) as model_subq
