@@ -17,8 +17,8 @@ from dbt.adapters.spark.impl import SparkAdapter, SparkConfig
 from dbt_common.contracts.constraints import ConstraintType
 from dbt_common.contracts.metadata import CatalogTable
 
-from dbt.adapters.spark_wap import messages
 from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
+from dbt.adapters.spark_wap.debug import check_target
 from dbt.adapters.spark_wap.introspection import Introspection
 from dbt.adapters.spark_wap.lifecycle import Lifecycle
 from dbt.adapters.spark_wap.messages import user_errors
@@ -229,7 +229,8 @@ class SparkWapAdapter(SparkAdapter):
 
     def debug_query(self) -> None:
         self.execute("select 1 as id", fetch=True)
-        messages.info(f"  Publishing: {self._lifecycle.site().workspace.lake.catalog.guarantee}")
+        with user_errors():
+            check_target(self._lifecycle.site())
 
     def run_sql_for_tests(self, sql: str, fetch: str | None, conn: Any) -> Any:
         _, cursor = self.connections.add_query(sql)

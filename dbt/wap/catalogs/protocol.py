@@ -69,6 +69,9 @@ class BranchPointers(Pointers, Protocol):
     def read_with_base(self) -> tuple[Listing, Listing]:
         """The branch and its base at one instant."""
 
+    def apply(self, changes: Changes) -> None:
+        """In one step, sets each name on the branch to `after`. The base stays, so that the change is staged."""
+
     def reset(self, changes: Changes) -> None:
         """In one step: where the pointer is still `before`, it and its base become `after`."""
 
