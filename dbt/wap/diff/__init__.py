@@ -1,0 +1,1 @@
+"""Compares two versions of a set of relations: from metadata alone, or row by row in Spark."""

@@ -1,0 +1,63 @@
+"""A read-only view of the lake at versions that no branch holds any longer."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from dbt.wap.branch import Branch
+from dbt.wap.catalogs.protocol import Change, Changes, Pointer
+from dbt.wap.errors import WapError
+from dbt.wap.lake import Lake
+from dbt.wap.names import split_name
+from dbt.wap.record import ABSENT
+from dbt.wap.site import Site
+from dbt.wap.spark.jars import Progress
+from dbt.wap.start import open_scratch
+from dbt.wap.workspace import Workspace
+
+
+@contextmanager
+def reading(lake: Lake, branch: Branch | None, progress: Progress) -> Iterator[Site]:
+    site = Site(Workspace(lake, branch, writable=False), progress)
+    try:
+        yield site
+    finally:
+        site.sessions.close()
+
+
+@contextmanager
+def pinned(lake: Lake, versions: Mapping[str, Change[Pointer]], progress: Progress) -> Iterator[Site]:
+    """Each relation is at `after`, and at `before` for `published()`. The others are as on main."""
+    for name, change in versions.items():
+        for pointer in (change.before, change.after):
+            if pointer is not None:
+                _check_kept(lake, name, pointer.location)
+    scratch = open_scratch(lake)
+    try:
+        now = scratch.pointers.get(versions.keys())
+        missing = {split_name(name)[0] for name in versions} - scratch.pointers.read().schemas.keys()
+        scratch.pointers.reset(
+            Changes(
+                {name: Change(now.get(name), each.before) for name, each in versions.items()},
+                {schema: Change(None, {"exists": "true"}) for schema in missing},
+            )
+        )
+        scratch.pointers.apply(Changes({name: each for name, each in versions.items() if each.before != each.after}))
+        with reading(lake, scratch, progress) as site:
+            yield site
+    finally:
+        lake.close_branch(scratch, "dropped")
+
+
+def pointer_at(lake: Lake, name: str, version: str) -> Pointer | None:
+    if version == ABSENT:
+        return None
+    _check_kept(lake, name, version)
+    return Pointer("view" if lake.storage.metadata(version).is_view else "table", version)
+
+
+def _check_kept(lake: Lake, name: str, location: str) -> None:
+    if not lake.storage.exists(location):
+        raise WapError(
+            f"That version of {name} has been cleaned away, by `dbt-wap gc` or by maintenance on main, "
+            f"so it can no longer be read. It was {location}."
+        )
