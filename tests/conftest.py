@@ -8,6 +8,16 @@ for name in [name for name in os.environ if name.startswith("DBT_")]:
     if name not in ("DBT_WAP_CACHE", "DBT_WAP_JARS", "DBT_WAP_IVY_SETTINGS"):
         del os.environ[name]
 os.environ.update(DO_NOT_TRACK="1", DBT_SEND_ANONYMOUS_USAGE_STATS="false", AWS_EC2_METADATA_DISABLED="true", TZ="UTC")
+for name in [name for name in os.environ if name.startswith("AWS_") and name != "AWS_EC2_METADATA_DISABLED"]:
+    del os.environ[name]
+os.environ.update(
+    AWS_ACCESS_KEY_ID="dummy-default",
+    AWS_SECRET_ACCESS_KEY="dummy-default",
+    AWS_REGION="us-east-1",
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+)
 
 # Parsing the same built-in macros for each command would take most of the suite's time.
 enable_test_caching()
@@ -20,3 +30,15 @@ def shop(tmp_path):
     from tests.support.project import Project
 
     return Project(tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_jvm_for_every_catalog(request):
+    """A JVM's class path is fixed when it starts, and the tests of a process share one."""
+    from dbt.wap import site
+    from dbt.wap.spark import jars
+
+    with pytest.MonkeyPatch.context() as patch:
+        if any(item.nodeid.startswith("tests/servers/") for item in request.session.items):
+            patch.setattr(site, "driver_jars", lambda _: (jars.SQLITE, jars.POSTGRESQL, jars.AWS))
+        yield

@@ -6,8 +6,17 @@ from dataclasses import dataclass, field
 from dbt.wap.catalogs.protocol import Change, Pointer
 from dbt.wap.errors import WapError
 from dbt.wap.information_schema import with_information_schema
+from dbt.wap.names import split_name
+from dbt.wap.reach import take_for_statement
+from dbt.wap.redaction import without_secrets
 from dbt.wap.spark.session import Result, Session
-from dbt.wap.spark.statements import MAINTENANCE_PROCEDURES, Statement, refuse_raw_file_writes, split
+from dbt.wap.spark.statements import (
+    MAINTENANCE_PROCEDURES,
+    Statement,
+    refuse_metastore_writes,
+    refuse_raw_file_writes,
+    split,
+)
 from dbt.wap.workspace import Workspace
 
 
@@ -44,14 +53,27 @@ class Executor:
                 workspace.branch.ledger.hold_call(statement.sql.strip())
                 return Execution(held=procedure)
             refuse_raw_file_writes(statement, workspace.lake.settings.catalog.warehouse)
+            names = (workspace.relation_named(each.parts) for each in statement.names[:6] if statement.may_write)
+            refuse_metastore_writes(
+                statement, workspace.catalog_name, any(map(workspace.is_foreign, filter(None, names)))
+            )
+        take_for_statement(workspace, statement)
         session = self.session()
         if statement.may_change_session:
             session.is_pristine = False
         sql = with_information_schema(statement, workspace, session)
         if not statement.may_write:
-            return Execution(session.run(sql, fetch=fetch, limit=limit))
+            result = session.run(sql, fetch=fetch, limit=limit)
+            if statement.words[0] == "set":  # It lists the catalog's options, and Spark hides only some secrets.
+                result = Result(
+                    result.columns, [tuple(without_secrets(str(each)) for each in row) for row in result.rows]
+                )
+            return Execution(result)
         self.before_write()
         named = {name for each in statement.names if (name := workspace.relation_named(each.parts))}
+        if workspace.branch is None and workspace.lake.catalog.is_lazy:  # An alias and its column would cost a request.
+            known = {*workspace.lake.outline.schemas, workspace.lake.settings.schema}
+            named = {name for name in named if split_name(name)[0] in known}
         before = workspace.pointers(named)
         result = session.run(sql, fetch=fetch, limit=limit)
         after = workspace.pointers(named)

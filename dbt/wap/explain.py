@@ -3,24 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from dbt.wap.gate import latest_result
 from dbt.wap.project import Node
 from dbt.wap.publish import Outcome
 from dbt.wap.settings import Settings
-from dbt.wap.spoilage import Spoil
 
 _MOST_LINES = 12
 _MOST_NAMES = 8
-
-_CAUSES = {
-    "rejected": "rejected by {}",
-    "pending": "selected by a command that did not finish building it",
-    "removed": "its node {} is no longer in the project",
-    "conflict": "someone else changed it on main",
-    "partial": "built with --empty or --sample",
-    "stale": "built from a version of {} that has been let go",
-    "untested": "left untested while its tested neighbours were rebuilt",
-    "derived": "built from {}, which cannot be published",
-}
 
 
 @dataclass(frozen=True)
@@ -32,10 +21,6 @@ class Reason:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
-
-
-def spoil_text(spoil: Spoil) -> str:
-    return _CAUSES[spoil.cause].format(spoil.detail)
 
 
 def reasons(outcome: Outcome) -> Iterator[Reason]:
@@ -51,7 +36,7 @@ def reasons(outcome: Outcome) -> Iterator[Reason]:
     for name, problem in verdict.broken_views.items():
         yield Reason("view", name, f"this view was not rebuilt, and {problem}")
     for name, spoil in sorted(verdict.spoiled.items()):
-        yield Reason("spoiled", name, spoil_text(spoil))
+        yield Reason("spoiled", name, str(spoil))
     for command in verdict.running:
         yield Reason("running", f"dbt {command.name}", "is still running on this branch")
     failed = {test.id for test, _ in verdict.failed}
@@ -87,8 +72,7 @@ def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
     on_branch = "" if usual else f"DBT_WAP_BRANCH={branch.name} "
     steps = []
     for test, _ in verdict.failed[:1]:
-        for relation in sorted(outcome.project.relations(test.parents) or outcome.project.reads(test.parents))[:1]:
-            steps.append(("Look", f'dbt-wap sql --branch {branch.name}{flags} "select * from {relation}"'))
+        steps.append(("Look", f"dbt-wap failures {test.name} --branch {branch.name}{flags}"))
     if verdict.is_open and not outcome.conflicts:
         return [("Publish", f"dbt-wap publish {branch.name}{flags}")] if outcome.changes or outcome.held_calls else []
     if not verdict.rejects and not outcome.conflicts:
@@ -98,8 +82,9 @@ def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
         return [("Test", f"{on_branch}dbt test{_select(names)}{flags}")]
 
     pending_only = all(spoil.cause in ("pending", "derived") for spoil in verdict.spoiled.values())
-    if verdict.command_failed and pending_only and not verdict.failed and not verdict.unfinished:
-        return [*steps, ("Retry", f"dbt retry{flags}   (once the cause is mended)")]
+    retries = verdict.command_failed or (branch.kind == "build" and verdict.spoiled and not outcome.conflicts)
+    if retries and pending_only and not verdict.failed and not verdict.unfinished:
+        return [*steps, ("Retry", f"dbt retry{flags}{'   (once the cause is mended)' * verdict.command_failed}")]
     names = [*outcome.conflicts, *verdict.spoiled, *verdict.broken_views]
     nodes = [outcome.project.builders.get(name) for name in names]
     if branch.kind == "build":
@@ -145,14 +130,12 @@ def _some(names: Sequence[str], separator: str) -> str:
     return separator.join(names[:_MOST_NAMES]) + more
 
 
-def summary(outcome: Outcome, settings: Settings) -> str:
+def summary(outcome: Outcome, settings: Settings, *, rehearsal: bool = False) -> str:
     """The closing lines of a command."""
     verdict, name = outcome.verdict, outcome.branch.name
     staged = sorted(outcome.changes.relations)
-    if outcome.publication is not None:
-        what = count(len(staged), "relation") if staged else count(len(outcome.changes.schemas), "schema")
-        tests = f"{count(len(verdict.passed), 'required test')} passed" if verdict.passed else "no test was required"
-        return f"Published {what} to main from branch {name}: {tests}."
+    if outcome.publication is not None or (rehearsal and outcome.changes and outcome.may_publish):
+        return _published(outcome)
     if verdict.is_open and not outcome.changes and (outcome.released or not outcome.held_calls):
         return "Nothing to publish: nothing is staged. Main is unchanged."
     if not staged and verdict.failed and not verdict.spoiled:
@@ -164,6 +147,8 @@ def summary(outcome: Outcome, settings: Settings) -> str:
     else:
         lines = [f"Staged, not published yet: {headline(outcome)}. Main is unchanged."]
     found = list(reasons(outcome))
+    if outcome.held_back:
+        found = [Reason("held", each, why) for each, why in outcome.held_back.items()]
     if verdict.rejects:  # Tests that were skipped, and all that follows from a failure, would bury the cause.
         found = [reason for reason in found if reason.kind != "awaited"]
     if verdict.command_failed and verdict.failed:
@@ -173,6 +158,20 @@ def summary(outcome: Outcome, settings: Settings) -> str:
         lines.append(f"  and {len(found) - _MOST_LINES} more: dbt-wap status {name}{settings.flags}")
     steps = [("Branch", f"{name} ({count(len(staged), 'relation')} staged)"), *next_steps(outcome, settings)]
     return "\n".join(lines + aligned(steps))
+
+
+def _published(outcome: Outcome) -> str:
+    changes, passed = outcome.passing, outcome.verdict.passed
+    what = count(len(changes.relations), "relation") if changes.relations else count(len(changes.schemas), "schema")
+    verb = "Would publish" if outcome.publication is None else "Published"
+    head = f"{verb} {what} to main from branch {outcome.branch.name}"
+    if outcome.held_back:
+        lines = [f"  {name}: {reason}" for name, reason in outcome.held_back.items()]
+        return "\n".join([f"{head}: {_some(list(changes.relations), ', ')}.", "Held back:", *lines])
+    results = [latest_result(outcome.record, outcome.project, test) for test in passed]
+    waived = sum(result is not None and result.waiver is not None for result in results)
+    tests = f"{count(len(passed) - waived, 'required test')} passed" if passed else "no test was required"
+    return f"{head}: {tests}{f', {waived} waived' if waived else ''}."
 
 
 def aligned(steps: Sequence[tuple[str, str]]) -> list[str]:

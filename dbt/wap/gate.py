@@ -21,6 +21,7 @@ class Ask:
     succeeded: bool = True
     tested: bool = True  # False after `run`, `seed` and the like, and after a `test` that selected nothing.
     broken_views: Mapping[str, str] = field(default_factory=dict)
+    passing: bool = False  # If the gate stays shut, publish the part that is tested and not spoiled.
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Verdict:
 
 def decide(record: Record, project: Project, ask: Ask) -> Verdict:
     required = {test.id: test for relation in record.staged for test in required_tests(record, project, relation)}
-    required |= {test.id: test for test in _failing_source_tests(record, project)}
+    required |= {test.id: test for test in failing_source_tests(record, project)}
     awaited = {test.id: test for test in required.values() if not has_passed(record, project, test)}
     if not ask.tested:
         awaited |= {test.id: test for test in _unmet_downstream(record, project)}
@@ -93,7 +94,7 @@ def has_passed(record: Record, project: Project, test: DataTest) -> bool:
     return result is not None and result.status in ("pass", "warn")
 
 
-def _failing_source_tests(record: Record, project: Project) -> Iterator[DataTest]:
+def failing_source_tests(record: Record, project: Project) -> Iterator[DataTest]:
     """A source that has changed since it failed may still hold the bad rows, so it has to pass again."""
     inputs = {node for name, build in record.builds.items() if name in record.staged for node in build.inputs}
     sources = {node for node in inputs if node in project.nodes and project.nodes[node].kind == "source"}

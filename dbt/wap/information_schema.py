@@ -41,11 +41,13 @@ def _rows(view: str, workspace: Workspace) -> Iterator[tuple[Any, ...]]:
     if view == "schemata":
         yield from ((workspace.catalog_name, schema) for schema in workspace.schemas())
         return
-    for name, pointer in workspace.listing().relations.items():
+    kinds = workspace.outline().relations
+    if view == "tables":
+        for name, kind in kinds.items():
+            yield workspace.catalog_name, *split_name(name), "VIEW" if kind == "view" else "BASE TABLE"
+        return
+    for name, pointer in workspace.pointers(kinds.keys()).items():
         path = (workspace.catalog_name, *split_name(name))
-        if view == "tables":
-            yield *path, "VIEW" if pointer.kind == "view" else "BASE TABLE"
-            continue
         for position, column in enumerate(workspace.lake.storage.metadata(pointer.location).columns, 1):
             yield (
                 *path,

@@ -1,34 +1,47 @@
 """A target's catalog, warehouse and state database, opened together."""
 
+import contextlib
+import hashlib
 import secrets
 import time
 from contextlib import AbstractContextManager
-from pathlib import Path
+from functools import cached_property
 
 from dbt.wap.branch import Branch
-from dbt.wap.catalogs.protocol import Catalog
-from dbt.wap.catalogs.sql import SqlCatalog
-from dbt.wap.database import Database
+from dbt.wap.catalogs.choice import open_catalog, open_database
+from dbt.wap.catalogs.protocol import Outline
 from dbt.wap.errors import WapError, suggestion
 from dbt.wap.names import STAGING, check_branch_name
 from dbt.wap.settings import PublishMode, Settings
 from dbt.wap.state.branches import BranchEntry, BranchKind, BranchRegister, BranchStatus
-from dbt.wap.state.leases import Leases
+from dbt.wap.state.checkpoints import Drafts
+from dbt.wap.state.ledger import Ledger
 from dbt.wap.state.migrations import migrate
 from dbt.wap.state.publications import PublicationLog
+from dbt.wap.state.runs import RunLog
 from dbt.wap.storage import Storage
 
 
 class Lake:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.database = Database(Path(settings.catalog.uri.removeprefix("sqlite:///")), create=True)
+        self.database = open_database(settings.state)
         migrate(self.database)
-        self.catalog: Catalog = SqlCatalog(settings.catalog, self.database)
         self.storage = Storage(settings.catalog.properties)
+        self.catalog = open_catalog(settings.catalog, self.database, self.storage)
         self.register = BranchRegister(self.database, settings)
-        self.publications = PublicationLog(self.database)
-        self.leases = Leases(Path(f"{self.database.path}.wap", "leases"))
+        self.publications = PublicationLog(self.database, settings)
+        self.runs = RunLog(self.database, settings)
+        self.drafts = Drafts(self.database, settings.catalog.name)
+        self.leases = self.database.leases()
+        owner = hashlib.sha256(f"{settings.catalog.name}\0{settings.target}\0{settings.schema}".encode())
+        # Holds each project as this target last saw it, for commands that do not parse.
+        self.memory = Ledger(self.database, owner.hexdigest()[:32])
+
+    @cached_property
+    def outline(self) -> Outline:
+        """Main's names when they were first asked for."""
+        return self.catalog.outline()
 
     def lock(self) -> AbstractContextManager[object]:
         """One transaction of the state database. Commands start, and ask the gate, one at a time."""
@@ -66,6 +79,9 @@ class Lake:
     def close_branch(self, branch: Branch, status: BranchStatus) -> None:
         """Files stay: main may share them."""
         with self.lock():
+            if status == "dropped" and branch.entry.kind != "scratch":
+                with contextlib.suppress(WapError):  # A damaged branch must be droppable too.
+                    branch.note_drafts(branch.changes())
             self.register.update(branch.entry.id, status=status)
             branch.ledger.erase()
             self.database.after_commit(lambda: self.catalog.drop_branch(branch.entry.id))

@@ -4,9 +4,15 @@ import contextlib
 import getpass
 import os
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 
-from dbt.wap.state.publications import Origin
+
+@dataclass(frozen=True)
+class Origin:
+    actor: str
+    invocation_id: str | None = None
+    git_commit: str | None = None
 
 
 def current_origin(root: Path, invocation_id: str | None = None) -> Origin:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from dbt.wap.branch import Branch
-from dbt.wap.catalogs.protocol import Change, Changes, Pointer
+from dbt.wap.catalogs.protocol import EXISTS, Change, Changes, Pointer
 from dbt.wap.errors import WapError
 from dbt.wap.lake import Lake
 from dbt.wap.names import split_name
@@ -33,12 +33,13 @@ def pinned(lake: Lake, versions: Mapping[str, Change[Pointer]], progress: Progre
                 _check_kept(lake, name, pointer.location)
     scratch = open_scratch(lake)
     try:
+        scratch.take(versions.keys())
         now = scratch.pointers.get(versions.keys())
         missing = {split_name(name)[0] for name in versions} - scratch.pointers.read().schemas.keys()
         scratch.pointers.reset(
             Changes(
                 {name: Change(now.get(name), each.before) for name, each in versions.items()},
-                {schema: Change(None, {"exists": "true"}) for schema in missing},
+                {schema: Change(None, EXISTS) for schema in missing},
             )
         )
         scratch.pointers.apply(Changes({name: each for name, each in versions.items() if each.before != each.after}))

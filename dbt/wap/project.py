@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ class Node:
     relation: str | None  # None if it is ephemeral or in another catalog.
     parents: tuple[str, ...] = ()
     verb: str = "run"  # The dbt command that builds it.
+    key: tuple[str, ...] = ()  # Columns that tell its rows apart, if the project says.
 
 
 @dataclass(frozen=True)
@@ -42,20 +43,30 @@ class Project:
             {item.id: item for item in items if isinstance(item, DataTest)},
         )
 
+    def __bool__(self) -> bool:
+        return bool(self.nodes or self.tests)
+
     def __or__(self, other: "Project") -> "Project":
         return Project({**self.nodes, **other.nodes}, {**self.tests, **other.tests})
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "nodes": [asdict(node) for node in self.nodes.values()],
-            "tests": [asdict(test) for test in self.tests.values()],
+            "nodes": [vars(node) for node in self.nodes.values()],
+            "tests": [vars(test) for test in self.tests.values()],
         }
 
     @classmethod
     def from_json(cls, json: Mapping[str, Any]) -> "Project":
-        nodes = [Node(**{**each, "parents": tuple(each["parents"])}) for each in json["nodes"]]
+        nodes = [
+            Node(**{**each, "parents": tuple(each["parents"]), "key": tuple(each["key"])}) for each in json["nodes"]
+        ]
         tests = [DataTest(**{**each, "parents": tuple(each["parents"])}) for each in json["tests"]]
         return cls.of([*nodes, *tests])
+
+    @property
+    def all_relations(self) -> set[str]:
+        """All that the project names: what it builds, its sources, and where tests store their rows."""
+        return self.relations(self.nodes) | {test.stores for test in self.tests.values() if test.stores}
 
     @cached_property
     def builders(self) -> Mapping[str, Node]:

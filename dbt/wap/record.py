@@ -6,7 +6,7 @@ Commands are numbered in the order in which they started, and the rest of the re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypedDict
 
 ABSENT = "absent"  # The version of a relation that does not exist.
 UNVERSIONED = "unversioned"  # The version of a source in another catalog.
@@ -55,6 +55,12 @@ class Build:
     staged_inputs: Mapping[str, str] = field(default_factory=dict)  # Relation to the staged version read.
 
 
+class Waiver(TypedDict):
+    actor: str
+    reason: str
+    at_ms: int
+
+
 @dataclass(frozen=True)
 class TestResult:
     __test__ = False
@@ -65,6 +71,7 @@ class TestResult:
     failures: int
     reads: Mapping[str, str]  # Relation to its version before the test ran.
     command: int
+    waiver: Waiver | None = None
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,12 @@ class CatalogSettings:
     warehouse: str
     properties: Mapping[str, str] = field(repr=False)
 
+    @property
+    def file_options(self) -> dict[str, str]:
+        """What every Iceberg catalog in Spark is given, whether it shows main or a branch."""
+        io = {} if self.warehouse.startswith("file:") else {"io-impl": "org.apache.iceberg.io.ResolvingFileIO"}
+        return {**io, **self.properties, "warehouse": self.warehouse}
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -28,6 +34,7 @@ class Settings:
     target: str
     schema: str
     catalog: CatalogSettings
+    state: str = field(repr=False)  # The state database's URL.
     spark: Mapping[str, str] = field(repr=False)
     log_folder: Path
     server: Server = field(default_factory=Server)
@@ -36,6 +43,7 @@ class Settings:
     publish: PublishMode | None = None
     unbranched: tuple[str, ...] = ()
     require_tests: Literal["all", "selected"] = "all"
+    views_as: Literal["view", "table"] = "view"
     # The flags that found this target, such as " --target prod", for the commands that messages suggest.
     flags: str = ""
 

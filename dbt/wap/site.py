@@ -1,21 +1,27 @@
 """A workspace together with the Spark sessions that work in it."""
 
-from dbt.wap.catalogs.drivers import driver_jars
+from dbt.wap.catalogs.choice import driver_jars
 from dbt.wap.settings import Settings
 from dbt.wap.spark.jars import Progress
 from dbt.wap.spark.jvm import JVM, Launch
 from dbt.wap.spark.pool import SessionPool
+from dbt.wap.spark.statements import SESSION_CATALOG
 from dbt.wap.views import ViewCheck
 from dbt.wap.workspace import Workspace
 
 
 def launch_for(settings: Settings, progress: Progress) -> Launch:
-    return Launch(settings.spark, settings.log_folder / "spark.log", progress, driver_jars(settings))
+    spark, catalog = dict(settings.spark), settings.catalog
+    if catalog.name == SESSION_CATALOG and catalog.type == "hive" and not settings.server.is_remote:
+        spark = {"spark.sql.catalogImplementation": "hive", "spark.hadoop.hive.metastore.uris": catalog.uri, **spark}
+    return Launch(spark, settings.log_folder / "spark.log", progress, driver_jars(settings), settings.server)
 
 
 def start_spark(settings: Settings, progress: Progress, *, wait: bool) -> None:
     """Without `wait`, a failure is left for whoever needs Spark first."""
     launch = launch_for(settings, progress)
+    if settings.server.is_remote:
+        return
     if wait:
         JVM.root(launch)
     else:

@@ -9,11 +9,25 @@ from dbt.wap.record import UNVERSIONED, Build, Command, Record, TestResult
 
 Cause = Literal["rejected", "pending", "removed", "conflict", "partial", "stale", "untested", "derived"]
 
+_CAUSES = {
+    "rejected": "rejected by {}",
+    "pending": "selected by a command that did not finish building it",
+    "removed": "its node {} is no longer in the project",
+    "conflict": "someone else changed it on main",
+    "partial": "built with --empty or --sample",
+    "stale": "built from a version of {} that has been let go",
+    "untested": "left untested while its tested neighbours were rebuilt",
+    "derived": "built from {}, which cannot be published",
+}
+
 
 @dataclass(frozen=True)
 class Spoil:
     cause: Cause
     detail: str = ""  # The test that rejected it, or the relation that it was built from.
+
+    def __str__(self) -> str:
+        return _CAUSES[self.cause].format(self.detail)
 
 
 def spoiled(record: Record, project: Project) -> dict[str, Spoil]:

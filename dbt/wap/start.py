@@ -1,17 +1,17 @@
 """How a command gets its branch, and makes it fit to work on."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from dbt.wap import checkpoints
 from dbt.wap.branch import Branch
 from dbt.wap.errors import WapError
+from dbt.wap.journal import Notify
 from dbt.wap.lake import Lake
+from dbt.wap.origin import Origin
 from dbt.wap.project import Project
 from dbt.wap.record import Command, Mark
 from dbt.wap.restart import plan_restart
-from dbt.wap.state.publications import Origin
-
-Notify = Callable[[str], None]
+from dbt.wap.state.branches import now_ms
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,16 @@ def _retried_branch(lake: Lake, invocation_id: str) -> Branch | None:
     wanted = lake.settings.branch
     if wanted and lake.stored_name(wanted) != entry.name:
         raise WapError(f"The command to retry ran on branch {entry.name}, not {wanted}. Name that branch, or none.")
-    return Branch(lake, entry) if entry.status == "open" else None
+    if entry.status != "open":
+        return None
+    branch = Branch(lake, entry)
+    earlier = branch.ledger.command_of(invocation_id)
+    if earlier is not None and earlier.writes and branch.ledger.was_reset_away(invocation_id):
+        raise WapError(
+            f"Branch {entry.name} has been reset to before the command to retry, so a retry would publish "
+            "only a part of its work. Run that command again instead."
+        )
+    return branch
 
 
 def enrol(branch: Branch, current: Project, request: Request, notify: Notify) -> tuple[Branch, Command]:
@@ -96,6 +105,8 @@ def enrol(branch: Branch, current: Project, request: Request, notify: Notify) ->
     branch.recover()
     project = branch.project(current)
     alone = not branch.ledger.live_commands()
+    if alone and command.writes:
+        checkpoints.catch_up(branch)
     if request.retries is None:
         if alone and branch.entry.kind == "staging" and not branch.changes().relations:
             branch = _reopen(branch)
@@ -108,8 +119,12 @@ def enrol(branch: Branch, current: Project, request: Request, notify: Notify) ->
         branch.restart(stores)
     if alone and (command.writes or not branch.changes().relations):
         branch.refresh()
+    branch.take(project.all_relations)
+    if command.writes and branch.checkpoints.head() is None:
+        checkpoints.catch_up(branch)
 
-    number = branch.ledger.add_command(command, request.origin.invocation_id or "", request.origin.actor)
+    number = branch.ledger.add_command(command, request.origin)
+    lake.register.update(branch.entry.id, used_ms=now_ms())
     lake.leases.take(branch.lease(number))
     selected = sorted(project.relations(request.selection) & project.builders.keys()) if command.writes else []
     branch.ledger.add_marks(Mark(relation, "pending", number) for relation in selected)
@@ -140,7 +155,7 @@ def _reopen(staging: Branch) -> Branch:
         staging.ledger.clear_held_calls()
     staging.ledger.settle()
     lake.register.update(staging.entry.id, publish=lake.settings.publish or "auto")
-    return Branch(lake, lake.register.get(staging.entry.id))
+    return Branch(lake, staging.current_entry())
 
 
 def _restart(branch: Branch, project: Project, command: Command, notify: Notify, *, may_set_aside: bool) -> Branch:

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -25,7 +26,11 @@ class Storage:
     def io(self) -> "FileIO":
         from pyiceberg.io.pyarrow import PyArrowFileIO  # Takes a second to import; local files do without.
 
-        return PyArrowFileIO(self._properties)
+        properties = dict(self._properties)
+        if "s3.endpoint" in properties:  # Java's name, and the opposite default.
+            is_path_style = properties.get("s3.path-style-access", "false").lower() == "true"
+            properties.setdefault("s3.force-virtual-addressing", str(not is_path_style))
+        return PyArrowFileIO(properties)
 
     def _read_metadata(self, location: str) -> Metadata:
         try:
@@ -44,8 +49,23 @@ class Storage:
             return stream.read()
 
     def exists(self, location: str) -> bool:
-        path = _local_path(location)
-        return path.exists() if path else self.io.new_input(location).exists()
+        try:
+            path = _local_path(location)
+            return path.exists() if path else self.io.new_input(location).exists()
+        except OSError as error:
+            raise WapError(f"Cannot tell whether {location} exists: {error.strerror or error}.") from error
+
+    def delete(self, location: str) -> None:
+        try:
+            if path := _local_path(location):
+                path.with_name(f".{path.name}.crc").unlink(missing_ok=True)  # Hadoop's checksum.
+                path.unlink(missing_ok=True)
+            else:
+                self.io.delete(location)
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            raise WapError(f"Cannot delete {location}: {error.strerror or error}.") from error
 
     def write_metadata(self, location: str, document: Mapping[str, Any]) -> None:
         """The file is on disk when this returns, so that a pointer to it survives a power cut."""
@@ -63,6 +83,12 @@ class Storage:
                     stream.write(data)
         except OSError as error:
             raise WapError(f"Cannot write {location}: {error.strerror or error}.") from error
+
+
+def canonical(location: str) -> str:
+    """One spelling for the several that a file has."""
+    path = _local_path(location)
+    return str(path) if path else re.sub(r"^s3[an]:", "s3:", location)
 
 
 def _local_path(location: str) -> Path | None:

@@ -7,10 +7,8 @@ from collections.abc import Callable
 
 from dbt.wap.catalogs.protocol import Change, Changes, Pointer
 from dbt.wap.errors import SparkError
-from dbt.wap.names import split_name
 from dbt.wap.project import Node, Project
 from dbt.wap.record import Record
-from dbt.wap.spark.lexer import quote_name
 from dbt.wap.spark.session import Session
 from dbt.wap.workspace import Workspace
 
@@ -39,12 +37,12 @@ class ViewCheck:
     def _may_break(self, view: Node, relation: str, changes: Changes, record: Record) -> bool:
         own = record.builds.get(view.relation or "")
         if own is None or view.relation not in changes.relations:
-            return self._columns_differ(changes.relations[relation])
+            return self.columns_differ(changes.relations[relation])
         build = record.builds.get(relation)
         untouched = build is not None and record.staged[relation].is_at(build.version)
         return not (build is not None and untouched and build.command <= own.command)
 
-    def _columns_differ(self, change: Change[Pointer]) -> bool:
+    def columns_differ(self, change: Change[Pointer]) -> bool:
         if change.before is None or change.after is None:
             return True
         storage = self._workspace.lake.storage
@@ -61,14 +59,12 @@ class ViewCheck:
         if view is None or not view.is_view:
             return None
         bound = view.properties.get("spark.query-column-names") or ",".join(each.name for each in view.columns)
-        schema, table = split_name(name)
-        path = ".".join(map(quote_name, [self._workspace.catalog_name, *schema.split("."), table]))
         session = self._session()
         try:
             now = ",".join(column.name for column in session.columns(view.view_sql)[: len(view.columns)])
             if now.lower() != bound.lower():
                 return f"its columns ({bound}) would be filled from ({now})"
-            session.columns(f"select * from {path}")
+            session.columns(f"select * from {self._workspace.sql_name(name)}")
         except SparkError as error:
             return f"it would no longer run: {str(error).splitlines()[0]}"
         return None

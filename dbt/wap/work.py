@@ -1,16 +1,22 @@
 """One command's work on its branch: what it builds and tests, up to its question to the gate."""
 
+import contextlib
 import threading
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any
 
+from dbt.wap import checkpoints
 from dbt.wap.branch import Branch, version_of
 from dbt.wap.errors import WapError
 from dbt.wap.execution import Execution
+from dbt.wap.explain import headline, reasons
 from dbt.wap.gate import Ask
-from dbt.wap.names import split_name
+from dbt.wap.journal import Notify
 from dbt.wap.project import DataTest, Project
 from dbt.wap.publish import Outcome, inspect, publish
-from dbt.wap.record import UNVERSIONED, Build, Command, CommandStatus, Mark, TestResult, TestStatus
+from dbt.wap.record import UNVERSIONED, Build, Command, CommandStatus, Mark, TestResult, TestStatus, Waiver
+from dbt.wap.retention import tidy
 from dbt.wap.start import Request
 from dbt.wap.state.branches import now_ms
 from dbt.wap.views import ViewCheck
@@ -25,13 +31,8 @@ class Work:
         self._aside = {mark.relation: mark.detail for mark in branch.ledger.marks() if "aside" in mark.kind}
         self._read: dict[str, tuple[dict[str, str], dict[str, str]]] = {}
         self._wrote = threading.Event()
-
-    def _versions(self, relations: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
-        """The present versions, and those of them that are staged."""
-        names = {name for name in relations if not self.branch.lake.settings.is_unbranched(split_name(name)[0])}
-        now, base = self.branch.pointers.get(names), self.branch.pointers.base.get(names)
-        versions = {name: version_of(now.get(name)) for name in names}
-        return versions, {name: versions[name] for name in names if now.get(name) != base.get(name)}
+        self._waivers = [result for result in branch.ledger.results() if result.waiver]
+        self.tests: list[dict[str, Any]] = []  # For the history of runs.
 
     def node_starting(self, node_id: str) -> None:
         """Notes the versions that a node or test is about to read."""
@@ -40,7 +41,17 @@ class Work:
             return
         if isinstance(item, DataTest):
             self._refuse_if_set_aside(item)
-        self._read[node_id] = self._versions(self._project.reads(item.parents))
+        self._read[node_id] = self.branch.versions(self._project.reads(item.parents))
+
+    def waiver_of(self, test_id: str) -> Waiver | None:
+        """The waiver that covers the versions which this test has started on, if there is one."""
+        test = self._project.tests.get(test_id)
+        if test is None or test_id not in self._read:
+            return None
+        wanted = (test.id, test.definition, self._read[test_id][0])
+        return next(
+            (each.waiver for each in self._waivers if (each.test_id, each.definition, each.reads) == wanted), None
+        )
 
     def _refuse_if_set_aside(self, test: DataTest) -> None:
         for relation in sorted(self._project.relations(test.parents) & self._aside.keys()):
@@ -62,12 +73,12 @@ class Work:
         """Notes what a hook or macro filled a table from, so that rejected rows are traced into it."""
         test = self._project.tests.get(node_id or "")
         for relation in execution.written.keys() - self._project.builders.keys() - {test.stores if test else None}:
-            _, staged = self._versions(execution.named & self._project.builders.keys())
+            _, staged = self.branch.versions(execution.named & self._project.builders.keys())
             if staged:
                 self._record_build(relation, None, {}, staged)
 
     def has_staged(self, node_ids: Iterable[str]) -> bool:
-        return bool(self._versions(self._project.reads(node_ids))[1])
+        return bool(self.branch.versions(self._project.reads(node_ids))[1])
 
     def node_succeeded(self, node_id: str) -> None:
         node = self._project.nodes.get(node_id)
@@ -100,45 +111,69 @@ class Work:
             since = earlier.since if earlier else number
             self.branch.ledger.set_build(relation, Build(node_id, version, number, since, inputs, staged))
 
-    def test_finished(self, test_id: str, status: TestStatus, failures: int) -> None:
+    def test_finished(self, test_id: str, status: TestStatus, failures: int, query: str | None = None) -> None:
         test = self._project.tests.get(test_id)
         # Under `--empty` and `--sample` a test sees only a part of each table.
         if test is None or test_id not in self._read or self.request.partial:
             return
+        waiver = self.waiver_of(test.id) if status != "pass" else None
         before, _ = self._read.pop(test.id)
+        if waiver is not None and status == "error":
+            status = "warn"
         # If something wrote meanwhile, nobody knows which version passed.
-        if status != "fail" and self._versions(before)[0] != before:
+        if status != "fail" and self.branch.versions(before)[0] != before:
             status = "error"
         self.branch.ledger.add_result(
-            TestResult(test.id, test.definition, status, failures, before, self.command.number)
+            TestResult(test.id, test.definition, status, failures, before, self.command.number, waiver)
         )
+        details = {} if status == "pass" else {"query": query, "reads": before, "waiver": waiver}
+        self.tests.append({"id": test.id, "name": test.name, "status": status, "failures": failures, **details})
 
-    def finish(self, status: CommandStatus, views: ViewCheck) -> Outcome:
+    def finish(self, status: CommandStatus, views: ViewCheck, notify: Notify) -> Outcome:
         """Ends the command and asks the gate in one step, so that of two commands the later sees the earlier."""
         branch, project, command = self.branch, self._project, self.command
         tested = command.name == "build" or bool(self.request.selection & project.tests.keys())
         ask = Ask(command.number, succeeded=status == "succeeded", tested=tested)
         if ask.succeeded:
             inspect(branch, project, ask, views)  # Any Spark work is done here, and not under the lock.
-        ended = {"status": status, "finished_ms": now_ms()}
-        try:
-            with branch.lake.lock():
-                self._check_still_enrolled()
-                branch.ledger.update_command(command.number, **ended)
-                if branch.publishes_itself:
-                    return publish(branch, project, ask, views, self.request.origin)
-                branch.recover()
-                return inspect(branch, project, ask, views)
-        except WapError:
-            # The publish failed and was rolled back, but the command did end: a retry need only publish.
-            with branch.lake.lock():
-                self._check_still_enrolled()
-                branch.ledger.update_command(command.number, **ended)
-            raise
 
-    def _check_still_enrolled(self) -> None:
-        if self.command.number not in self.branch.ledger.live_commands():
-            raise WapError(
-                f"This command lost its lease on branch {self.branch.name}, so others may have changed what "
-                "it built. Run it again."
-            )
+        def end() -> None:
+            if command.number not in branch.ledger.live_commands():
+                raise WapError(
+                    f"This command lost its lease on branch {branch.name}, so others may have changed what "
+                    "it built. Run it again."
+                )
+            branch.ledger.update_command(command.number, status=status, finished_ms=now_ms())
+
+        try:
+            if branch.publishes_itself:
+                outcome = publish(branch, project, ask, views, self.request.origin, notify, first=end)
+            else:
+                with branch.lake.lock():
+                    end()
+                    branch.recover()
+                    outcome = inspect(branch, project, ask, views)
+        except WapError:
+            # The publish failed, but the command did end: a retry need only publish.
+            with contextlib.suppress(WapError), branch.lake.lock():
+                end()
+            raise
+        try:
+            self._write_history(outcome)
+        except WapError as error:  # What has been decided stands.
+            notify(f"This run could not be added to the history. {error}")
+        return outcome
+
+    def _write_history(self, outcome: Outcome) -> None:
+        lake = self.branch.lake
+        document = {
+            "changes": outcome.changes.to_json(),
+            "reasons": [asdict(reason) for reason in reasons(outcome)],
+            "tests": self.tests,
+        }
+        words = "" if outcome.verdict.is_open and not outcome.conflicts else headline(outcome)
+        with lake.lock():
+            lake.runs.add(self.command.number, outcome.state, words, outcome.publication, document)
+            if self.command.writes and not outcome.released and lake.register.get(self.branch.entry.id):
+                checkpoints.mark(self.branch, f"dbt {self.command.name}")
+            tidy(lake)

@@ -4,10 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 from dbt.wap.branch import Branch
 from dbt.wap.catalogs.jdbc import base_catalog_name
-from dbt.wap.catalogs.protocol import Listing, Pointer, Pointers
+from dbt.wap.catalogs.protocol import Listing, Outline, Pointer, Pointers
 from dbt.wap.lake import Lake
 from dbt.wap.names import MAIN, Spellings, split_name
 from dbt.wap.spark.extension import CATALOG_CLASS
+from dbt.wap.spark.lexer import quote_name
 from dbt.wap.spark.session import Destination
 from dbt.wap.tables.metadata import Metadata
 
@@ -19,7 +20,7 @@ class Workspace:
         self.writable = writable
         self.catalog_name = lake.settings.catalog.name
         # Main's names count too, so that a table dropped and made again on the branch keeps its spelling.
-        listings = [lake.catalog.main.read(), *([branch.pointers.read()] if branch else [])]
+        listings: list[Outline | Listing] = [lake.outline, *([branch.pointers.read()] if branch else [])]
         self.spellings = Spellings(
             (name for each in listings for name in each.schemas),
             (name for each in listings for name in each.relations),
@@ -34,21 +35,45 @@ class Workspace:
             return self.lake.catalog.main
         return self.branch.pointers
 
-    def listing(self, schema: str | None = None) -> Listing:
-        if schema is not None:
-            return self._home(schema).read(self.spellings.schema(schema))
-        homes = {self._home(""), *([self.lake.catalog.main] if self.lake.settings.unbranched else [])}
-        relations: dict[str, Pointer] = {}
-        schemas: dict[str, Mapping[str, str]] = {}
-        for home in homes:
-            found = home.read()
-            relations |= {name: at for name, at in found.relations.items() if self._home(split_name(name)[0]) is home}
-            schemas |= {name: each for name, each in found.schemas.items() if self._home(name) is home}
-        return Listing(relations, schemas)
+    def outline(self, schema: str | None = None) -> Outline:
+        """The names here, or those of one schema. On a lazy catalog, that is with those not yet taken from main."""
+        wanted = schema and self.spellings.schema(schema)
+        catalog, settings = self.lake.catalog, self.lake.settings
+
+        def on_main() -> Outline:
+            return catalog.outline() if catalog.is_lazy else Outline.of(catalog.main.read(wanted))
+
+        if self.branch is None:
+            found = on_main()
+            relations, schemas = dict(found.relations), set(found.schemas)
+        else:
+            found = Outline.of(self.branch.pointers.read(wanted))
+            relations, schemas = dict(found.relations), set(found.schemas)
+            if catalog.is_lazy:
+                taken = self.branch.pointers.base.read(wanted).relations
+                relations = {
+                    name: kind for name, kind in self.lake.outline.relations.items() if name not in taken
+                } | relations
+            if settings.unbranched and (wanted is None or settings.is_unbranched(wanted)):
+                main = on_main()
+                relations = {name: kind for name, kind in relations.items() if self._is_branched(name)}
+                relations |= {name: kind for name, kind in main.relations.items() if not self._is_branched(name)}
+                schemas = {each for each in schemas if not settings.is_unbranched(each)}
+                schemas |= set(filter(settings.is_unbranched, main.schemas))
+        relations = {name: kind for name, kind in relations.items() if wanted in (None, split_name(name)[0])}
+        return Outline(relations, schemas | {split_name(name)[0] for name in relations})
+
+    def _is_branched(self, name: str) -> bool:
+        return not self.lake.settings.is_unbranched(split_name(name)[0])
 
     def schemas(self) -> list[str]:
-        listing = self.listing()
-        return sorted({*listing.schemas, *(split_name(name)[0] for name in listing.relations)})
+        return sorted(self.outline().schemas)
+
+    def is_foreign(self, name: str) -> bool:
+        """Whether the catalog has something of this name that is not Iceberg's."""
+        if not self.lake.catalog.is_lazy or name not in self.lake.outline.relations or self.pointers([name]):
+            return False
+        return self.branch is None or not self.branch.pointers.base.get([name])
 
     def relation_named(self, parts: Sequence[str]) -> str | None:
         """The relation that a dotted name in SQL would mean, whether or not it exists."""
@@ -57,6 +82,8 @@ class Workspace:
         return self.spellings.relation(".".join(schema), table) if schema else None
 
     def pointers(self, names: Collection[str]) -> dict[str, Pointer]:
+        if self.branch is not None:
+            self.branch.take([name for name in names if self._is_branched(name)])
         homes = {name: self._home(split_name(name)[0]) for name in names}
         found: dict[str, Pointer] = {}
         for home in set(homes.values()):
@@ -72,6 +99,10 @@ class Workspace:
         """A second, read-only Spark catalog that shows main's versions as the branch took them."""
         return base_catalog_name(self.catalog_name) if self.branch else self.catalog_name
 
+    def sql_name(self, name: str) -> str:
+        schema, table = split_name(name)
+        return ".".join(map(quote_name, [self.catalog_name, *schema.split("."), table]))
+
     def destination(self) -> Destination:
         main = self.lake.catalog.main.spark_options()
         settings = {"spark.sql.defaultCatalog": self.catalog_name}
@@ -81,13 +112,13 @@ class Workspace:
         pointers = self.branch.pointers
         options = {**pointers.spark_options(), "wap.access": "write"}
         if pattern := self.lake.settings.unbranched_pattern:
-            options |= {"wap.unbranched": pattern, "wap.main-uri": main["uri"]}
+            options |= {"wap.unbranched": pattern, **{f"wap.main.{key}": value for key, value in main.items()}}
         settings |= self._catalog(self.catalog_name, options)
         settings |= self._catalog(self.published_catalog, {**pointers.base.spark_options(), "wap.access": "read"})
         return Destination(self.catalog_name, settings, pointers.marker)
 
     def _catalog(self, name: str, options: Mapping[str, str]) -> dict[str, str]:
-        spellings = "\0".join(part for pair in self.spellings.pairs() for part in pair)
+        spellings = "\t".join(part for pair in self.spellings.pairs() for part in pair)
         # A cached table would hide another thread's commit, and a restart.
         ours = {**options, "cache-enabled": "false", "wap.spellings": spellings}
         prefix = f"spark.sql.catalog.{name}"

@@ -1,3 +1,4 @@
+import pytest
 from dbt.tests.adapter.simple_snapshot import test_ephemeral_snapshot_hard_deletes as new_columns
 from dbt.tests.adapter.simple_snapshot import test_various_configs as configs
 from dbt.tests.adapter.simple_snapshot.new_record_check_mode import BaseSnapshotNewRecordCheckMode
@@ -29,7 +30,14 @@ class TestInvalidColumnNames(Respelt, configs.BaseSnapshotInvalidColumnNames):
 
 
 class TestValidToCurrent(Respelt, configs.BaseSnapshotDbtValidToCurrent):
-    pass
+    @pytest.fixture(autouse=True)
+    def rows_in_the_order_of_their_writing(self, monkeypatch):
+        """The class picks rows by position from a query with no order, as PostgreSQL happens to return them."""
+        run = configs.run_sql_with_adapter
+        order = " order by row_number() over (partition by id order by test_valid_from), id"
+        monkeypatch.setattr(
+            configs, "run_sql_with_adapter", lambda adapter, sql, fetch: run(adapter, sql + order, fetch)
+        )
 
 
 class TestMultiUniqueKey(Respelt, configs.BaseSnapshotMultiUniqueKey):

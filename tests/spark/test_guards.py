@@ -8,7 +8,8 @@ from dbt.adapters.spark_wap.credentials import SparkWapCredentials
 from dbt.wap.errors import WapError
 from dbt.wap.lake import Lake
 from dbt.wap.site import launch_for
-from dbt.wap.spark.session import Destination, Session
+from dbt.wap.spark.methods import open_session
+from dbt.wap.spark.session import Destination
 from dbt.wap.workspace import Workspace
 from tests.support.models import APPENDED, ROWS, TABLE, checks, table
 from tests.support.project import Project
@@ -130,7 +131,7 @@ def test_a_session_that_is_on_main_cannot_pass_for_a_branch(tmp_path):
     marker = lake.open_branch("b", "named", "manual").pointers.marker
     on_main = Workspace(lake, None).destination()
     with pytest.raises(WapError, match="could not show that its catalog `lake` is on the branch"):
-        Session.open(launch_for(lake.settings, print), Destination("lake", on_main.settings, marker))
+        open_session(launch_for(lake.settings, print), Destination("lake", on_main.settings, marker))
 
 
 def test_a_hook_that_points_the_catalog_at_main_stops_the_models(shop):

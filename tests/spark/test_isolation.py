@@ -16,7 +16,7 @@ def test_duplicate_keys_leave_main_unchanged_and_can_be_queried_on_the_branch(sh
     assert shop.ids("a.orders") == [1, 2]
     branch = run.results["orders"]["adapter_response"]["branch"]
     assert "Not published: 1 test failed. Main is unchanged.\n  unique_orders_id: 1 row" in run
-    assert f'dbt-wap sql --branch {branch} "select * from a.orders"' in run
+    assert f"dbt-wap failures unique_orders_id --branch {branch}" in run
     assert shop.sql("select * from a.orders", branch) == [(1,), (3,), (3,)]
 
 

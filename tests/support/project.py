@@ -62,9 +62,9 @@ class Project:
             "server_side_parameters": {**SPARK_SETTINGS, **(spark or {})},
             **keys,
         }
-        self.write(
-            {"profiles.yml": {"shop": {"target": "prod", "outputs": {"prod": prod, "dev": {**prod, "schema": "dev"}}}}}
-        )
+        direct = {**prod, "wap": False, "branch": None, "publish": None}
+        outputs = {"prod": prod, "dev": {**prod, "schema": "dev"}, "direct": direct}
+        self.write({"profiles.yml": {"shop": {"target": "prod", "outputs": outputs}}})
 
     @property
     def _environment(self):
@@ -86,8 +86,10 @@ class Project:
         with mock.patch.dict(os.environ, environment):
             result = dbtRunner(callbacks=[listen]).invoke(command)
         cleanup_event_logger()
-        output = "\n".join([*lines, str(result.exception or "")])
-        assert result.success == ok, output
+        output = "\n".join(
+            lines if str(result.exception or "") in "\n".join(lines) else [*lines, str(result.exception)]
+        )
+        assert result.success == ok, output[-3000:]
         assert "Traceback" not in output and "\tat " not in output, output
         return Run(result.success, output, self.results())
 
@@ -108,11 +110,11 @@ class Project:
             text=True,
         )
 
-    def wap(self, *arguments, code=0):
+    def wap(self, *arguments, code=0, typed=None):
         with mock.patch.dict(os.environ, self._environment):
-            result = CliRunner().invoke(dbt_wap, arguments, catch_exceptions=False)
+            result = CliRunner().invoke(dbt_wap, arguments, input=typed, catch_exceptions=False)
         assert result.exit_code == code, result.output
-        return json.loads(result.stdout) if "--json" in arguments else result.output
+        return json.loads(result.stdout) if "--json" in arguments and result.stdout else result.output
 
     def sql(self, statement, branch=None):
         """Rows as Spark gives them, sorted."""

@@ -16,10 +16,11 @@ from dbt.wap.catalogs.sql import SqlCatalog as OwnCatalog
 from dbt.wap.errors import WapError
 from dbt.wap.gate import Ask
 from dbt.wap.lake import Lake
+from dbt.wap.origin import Origin
 from dbt.wap.project import Project
 from dbt.wap.publish import publish
 from dbt.wap.site import Site
-from dbt.wap.state.publications import Origin, PublicationLog
+from dbt.wap.state.publications import PublicationLog
 from dbt.wap.storage import Storage
 from dbt.wap.workspace import Workspace
 from tests.support.models import create_outside
@@ -41,7 +42,7 @@ def append(branch, name, value):
 
 def publish_branch(lake, name):
     branch = lake.branch(name)
-    return publish(branch, Project(), Ask(), Site(Workspace(lake, branch), print).views, Origin("test"))
+    return publish(branch, Project(), Ask(), Site(Workspace(lake, branch), print).views, Origin("test"), print)
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ def conclude(site: Site, work: Work | None, command: str, status: CommandStatus)
     if work is None:
         return Conclusion(_whereabouts(site, command))
     settings = site.workspace.lake.settings
-    outcome = work.finish(status, site.views)
+    outcome = work.finish(status, site.views, messages.warning)
     text = summary(outcome, settings)
     if outcome.released:
         return after_publish(site, outcome, text)

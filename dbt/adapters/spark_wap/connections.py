@@ -16,6 +16,7 @@ from dbt.adapters.spark_wap import messages
 from dbt.adapters.spark_wap.lifecycle import Lifecycle
 from dbt.wap.errors import SparkError
 from dbt.wap.execution import Execution, Executor
+from dbt.wap.redaction import without_secrets
 from dbt.wap.spark.bindings import bind
 from dbt.wap.spark.pool import SessionPool
 from dbt.wap.spark.session import Result, Session
@@ -146,7 +147,7 @@ class SparkWapConnectionManager(SparkConnectionManager):
         connection, started = self.get_thread_connection(), perf_counter()
         name, node_info = connection.name or "", get_node_info()
         fire_event(ConnectionUsed(conn_type=self.TYPE, conn_name=name, node_info=node_info))
-        fire_event(SQLQuery(conn_name=name, sql=logged or sql, node_info=node_info))
+        fire_event(SQLQuery(conn_name=name, sql=without_secrets(logged or sql), node_info=node_info))
         with messages.user_errors():
             executor = self.executor()
             executions = executor.run(sql, fetch=fetch, limit=limit)

@@ -1,8 +1,43 @@
 """What `dbt debug` checks and prints."""
 
 from dbt.adapters.spark_wap import messages
+from dbt.wap.explain import count
+from dbt.wap.names import split_name
+from dbt.wap.pinned import reading
+from dbt.wap.probe import probe_storage
 from dbt.wap.site import Site
+from dbt.wap.spark.lexer import quote_name
+
+_MOST_NAMES = 50
 
 
 def check_target(site: Site) -> None:
-    messages.info(f"  Publishing: {site.workspace.lake.catalog.guarantee}")
+    """Each line is printed once its check has passed, so the first that is missing is where to look."""
+    workspace = site.workspace
+    lake, settings = workspace.lake, workspace.lake.settings
+    outline = lake.outline
+    messages.info(f"  State database: {lake.database.label}")
+    messages.info(f"  Catalog from dbt: {settings.catalog.type}, with {count(len(outline.relations), 'relation')}")
+    messages.info(f"  Spark: {site.sessions.shared().version} ({settings.server})")
+    if workspace.branch is not None:
+        messages.info("  Branches from Spark: a session has proved that it is on one")
+        probe_storage(site)
+        messages.info(f"  Warehouse: Spark writes, and dbt reads, in {settings.catalog.warehouse}")
+    with reading(lake, None, messages.info) as main:
+        main.sessions.shared().run(f"show namespaces in {quote_name(workspace.catalog_name)}")
+    messages.info("  Catalog from Spark: main answers")
+    messages.info(f"  Publishing: {lake.catalog.guarantee}")
+    if not lake.catalog.has_views:
+        messages.info("  Views: this catalog has none. Set `views_as: table` to build them as tables")
+    for publication in lake.publications.pending():
+        messages.info(f"  Unfinished: publication {publication.number}. Finish it: dbt-wap publish{settings.flags}")
+    # dbt gives `debug` no manifest. A model's schema starts with the target's, unless the project says otherwise.
+    schemas = {split_name(name)[0] for name in lake.memory.project().all_relations}
+    homes = {each for each in outline.schemas if each in schemas or each.startswith(settings.schema.lower())}
+    names = [name for name in outline.relations if split_name(name)[0] in homes]
+    if foreign := sorted(set(names) - lake.catalog.main.get(names).keys()):
+        more = f" and {len(foreign) - _MOST_NAMES} more" if len(foreign) > _MOST_NAMES else ""
+        messages.info(
+            f"  Not Iceberg: {', '.join(foreign[:_MOST_NAMES])}{more}. Before a model can take such a name, convert "
+            "the table with Iceberg's `migrate` procedure, or drop the view"
+        )

@@ -27,6 +27,7 @@ from dbt.adapters.spark_wap.relation import SparkWapColumn, SparkWapRelation
 from dbt.adapters.spark_wap.seeds import check_encodings
 from dbt.adapters.spark_wap.toolkit import Toolkit
 from dbt.wap.errors import WapError
+from dbt.wap.reach import take_for_python
 from dbt.wap.spark.lexer import quote_name
 from dbt.wap.spark.statements import split
 
@@ -83,9 +84,8 @@ class SparkWapAdapter(SparkAdapter):
     ) -> Iterator[None]:
         """dbt calls this before a node's first lookup, so it is where the versions that it reads are noted."""
         with super().connection_named(name, query_header_context, should_release_connection):
-            if self._lifecycle.work is not None:
-                with user_errors():
-                    self._lifecycle.work.node_starting(name)
+            with user_errors():
+                self._lifecycle.node_starting(name, query_header_context)
             yield
 
     def cleanup_connections(self) -> None:
@@ -224,11 +224,11 @@ class SparkWapAdapter(SparkAdapter):
     def submit_python_job(self, parsed_model: dict[str, Any], compiled_code: str) -> AdapterResponse:
         if self._lifecycle.work is not None:
             self._lifecycle.work.before_write()
+        take_for_python(self._lifecycle.site().workspace, compiled_code)
         run_python(self.connections.session(), compiled_code, parsed_model["original_file_path"], self.execute)
         return self.connections.respond("OK")
 
     def debug_query(self) -> None:
-        self.execute("select 1 as id", fetch=True)
         with user_errors():
             check_target(self._lifecycle.site())
 

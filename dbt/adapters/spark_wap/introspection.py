@@ -56,10 +56,10 @@ class Introspection:
     def relations(self, database: str | None, schema: str) -> list[BaseRelation]:
         if not self._credentials.owns(database, schema):
             return self._foreign_relations(database, schema)
-        found = self.workspace.listing(schema.strip("`")).relations
+        found = self.workspace.outline(schema.strip("`")).relations
         return [
-            SparkWapRelation.create(self._credentials.database, *split_name(name), type=pointer.kind)  # type: ignore[arg-type]
-            for name, pointer in found.items()
+            SparkWapRelation.create(self._credentials.database, *split_name(name), type=kind)  # type: ignore[arg-type]
+            for name, kind in found.items()
         ]
 
     def _foreign_relations(self, database: str | None, schema: str) -> list[BaseRelation]:
@@ -80,7 +80,7 @@ class Introspection:
 
     def fields(self, relation: BaseRelation) -> tuple[Field, ...]:
         """Empty if there is no such relation. Any other failure raises."""
-        if self.name_of(relation):
+        if (name := self.name_of(relation)) and not self.workspace.is_foreign(name):
             metadata = self.metadata(relation)
             return metadata.columns if metadata else ()
         try:

@@ -12,12 +12,15 @@ from dbt.adapters.spark_wap import messages, run_results
 from dbt.adapters.spark_wap.conclusion import Conclusion, conclude
 from dbt.adapters.spark_wap.credentials import SparkWapCredentials
 from dbt.adapters.spark_wap.invocation import Invocation, NotPublished
-from dbt.adapters.spark_wap.manifest import digest, project_of, refuse_unbranchable
+from dbt.adapters.spark_wap.manifest import digest, project_of
+from dbt.adapters.spark_wap.refusals import refuse_impossible
 from dbt.adapters.spark_wap.run_results import NodeFacts
+from dbt.wap import journal
 from dbt.wap.branch import Branch
-from dbt.wap.errors import WapError
+from dbt.wap.errors import UnknownOutcomeError, WapError
 from dbt.wap.lake import Lake
 from dbt.wap.origin import current_origin
+from dbt.wap.probe import needs_probe, probe_storage
 from dbt.wap.record import CommandStatus
 from dbt.wap.site import Site, start_spark
 from dbt.wap.start import Request, choose_branch, enrol, open_for_reading, open_scratch
@@ -49,6 +52,8 @@ class Lifecycle:
         self._site: Site | None = None
         self._selection: frozenset[str] = frozenset()
         self._depth: Counter[str] = Counter()
+        self._severities: dict[str, tuple[Any, str]] = {}
+        self._journal_stopped = False
         self._results_file: Path | None = None
         self._nodes_succeeded: bool | None = None
         self._hook_failed = False
@@ -84,7 +89,7 @@ class Lifecycle:
             raise WapError(
                 "dbt has not given the adapter its manifest, so nothing can be audited. Install dbt-core 1.11."
             )
-        refuse_unbranchable(self.manifest, self.credentials, self._selection)
+        refuse_impossible(self.manifest, self.credentials, lake, self._selection)
         if partial and not named:
             return open_scratch(lake)
         macro = (invocation.option("macro"), invocation.option("args"))
@@ -97,7 +102,7 @@ class Lifecycle:
             partial=partial,
             attended=sys.stdin is not None and sys.stdin.isatty(),
         )
-        with lake.lock():
+        with journal.settled(lake, messages.warning):
             branch = choose_branch(lake, request, messages.warning)
             project = project_of(self.manifest, self.credentials, Workspace(lake, branch).spellings)
             branch, command = enrol(branch, project, request, messages.warning)
@@ -111,8 +116,7 @@ class Lifecycle:
         if name == "ConcurrencyLine" and self._invocation.command in _GATED:
             self._selection = self._retried.selection if self._retried else self._invocation.selection()
             with messages.user_errors():
-                start_spark(self.settings, messages.info, wait=True)  # A Spark that cannot start leaves no branch.
-                self.site()
+                self._get_ready()
         elif name == "NodeStart":
             self._depth[data.node_info.unique_id] += 1
         elif name == "NodeFinished":
@@ -126,15 +130,37 @@ class Lifecycle:
         elif name == "CommandCompleted":
             self._complete(self._invocation, data.success)
 
+    def _get_ready(self) -> None:
+        start_spark(self.settings, messages.info, wait=True)  # A Spark that cannot start leaves no branch.
+        try:
+            site = self.site()
+        except UnknownOutcomeError:
+            self._journal_stopped = True
+            raise
+        if site.workspace.branch is not None and needs_probe(site):
+            probe_storage(site)
+
+    def node_starting(self, node_id: str, node: Any) -> None:
+        if self.work is None:
+            return
+        self.work.node_starting(node_id)
+        if self.work.waiver_of(node_id) and node_id not in self._severities:
+            self._severities[node_id] = (node.config, node.config.severity)
+            node.config.severity = "warn"
+
     def _node_finished(self, node_id: str, result: Any) -> None:
         # Each batch of a microbatch model starts and finishes inside the model's own events.
         self._depth[node_id] -= 1
+        if node_id in self._severities:  # A program may use the manifest again.
+            config, severity = self._severities.pop(node_id)
+            config.severity = severity
         if self.work is None or self._depth[node_id] > 0:
             return
         if result.status == "success":
             self.work.node_succeeded(node_id)
         elif result.status in ("pass", "warn", "fail", "error") and self._tested_the_branch(node_id):
-            self.work.test_finished(node_id, result.status, result.num_failures)
+            query = getattr(self.manifest.nodes.get(node_id), "compiled_code", None)
+            self.work.test_finished(node_id, result.status, result.num_failures, query)
 
     def _tested_the_branch(self, test_id: str) -> bool:
         """`--favor-state` points a test at another environment's relation, even if one is staged here."""
@@ -174,8 +200,12 @@ class Lifecycle:
             if invocation.command in _GATED and success:
                 self.site()  # A command that found nothing to do still asks the gate.
             if self._site is None:
-                return Conclusion("Nothing was run. Main is unchanged." if invocation.command in _GATED else "")
+                if invocation.command not in _GATED:
+                    return Conclusion("")
+                return Conclusion("Nothing was run." + " Main is unchanged." * (not self._journal_stopped))
             return conclude(self._site, self.work, invocation.command, self._status(invocation, success))
+        except UnknownOutcomeError as error:
+            return Conclusion(str(error), failed=True)
         except WapError as error:
             return Conclusion(f"Not published. Main is unchanged.\n{error}", failed=True)
 

@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 from dbt.adapters.spark_wap.credentials import SparkWapCredentials
-from dbt.wap.errors import WapError
 from dbt.wap.names import Spellings
 from dbt.wap.project import DataTest, Node, Project
 
@@ -36,6 +35,8 @@ def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spell
         macros = [macro_digest(each) for each in sorted(set(node.depends_on.macros))]
         return digest(node.raw_code, macros, [code_digest(each) for each in inlined])
 
+    keys = _keys(manifest)
+
     def items() -> Iterator[Node | DataTest]:
         for source in manifest.sources.values():
             yield Node(source.unique_id, f"source:{source.source_name}.{source.name}", "source", relation(source))
@@ -56,7 +57,7 @@ def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spell
             elif node.is_ephemeral_model:
                 yield Node(node.unique_id, node.name, "ephemeral", None, _parents(node))
             elif node.resource_type in _VERBS:
-                is_view = node.config.materialized == "view"
+                is_view = node.config.materialized == "view" and credentials.views_as == "view"
                 verb = _VERBS[node.resource_type]
                 yield Node(
                     node.unique_id,
@@ -65,6 +66,7 @@ def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spell
                     relation(node),
                     _parents(node),
                     verb,
+                    keys.get(node.unique_id, ()),
                 )
 
     return Project.of(items())
@@ -84,18 +86,13 @@ def _reachable_macros(manifest: Any, macro_id: str) -> set[str]:
     return seen
 
 
-def refuse_unbranchable(manifest: Any, credentials: SparkWapCredentials, selection: Iterable[str]) -> None:
-    """Only one catalog is branched, so a write to any other would be live at once."""
-    nodes = [manifest.nodes[each] for each in sorted(selection) if each in manifest.nodes]
-    writers = [node for node in nodes if node.is_relational and not node.is_ephemeral_model]
-    if foreign := [node for node in writers if not credentials.owns(node.database, node.schema)]:
-        listed = "".join(f"\n  {node.name} writes to catalog {node.database}" for node in foreign)
-        raise WapError(
-            f"Only the catalog {credentials.database} is branched, so nothing was run:{listed}\n"
-            "Remove their `database` config, or build them from a target whose `catalog` is that one."
-        )
-    # A name becomes a folder of the warehouse.
-    if unsafe := [
-        node.name for node in writers if "/" in node.schema + node.identifier or ".." in (node.schema, node.identifier)
-    ]:
-        raise WapError(f"A schema or alias cannot hold `/` or be `..`, so nothing was run. Rename: {', '.join(unsafe)}")
+def _keys(manifest: Any) -> dict[str, tuple[str, ...]]:
+    """Each node's `unique_key`, or else a column that has a `unique` test."""
+    keys: dict[str, tuple[str, ...]] = {}
+    for node in manifest.nodes.values():
+        generic = getattr(node, "test_metadata", None)
+        if generic is not None and generic.name == "unique" and node.attached_node and node.column_name:
+            keys.setdefault(node.attached_node, (node.column_name,))
+        elif node.resource_type == "model" and (key := node.config.get("unique_key")):
+            keys[node.unique_id] = tuple(map(str.strip, key.split(","))) if isinstance(key, str) else tuple(key)
+    return keys

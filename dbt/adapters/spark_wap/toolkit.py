@@ -38,6 +38,15 @@ class Toolkit:
         self._introspection = introspection
         self._warnings: dict[str, object] = {}
 
+    @property
+    def views_as(self) -> str:
+        return str(self._connections.lifecycle.settings.views_as)
+
+    @user_errors()
+    def is_spark_3(self) -> bool:
+        is_remote = self._connections.lifecycle.settings.server.is_remote
+        return is_remote and self._connections.session().version.startswith("3.")
+
     def warn_once(self, text: str) -> None:
         mine = object()
         if self._warnings.setdefault(text, mine) is mine:

@@ -1,70 +1,91 @@
-"""The rows of an Iceberg JDBC catalog, which hold main in a `sql` catalog and hold its branches."""
+"""The rows of an Iceberg JDBC catalog, which hold main in a `sql` catalog, and the branches of most catalogs."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
 
-from sqlalchemy import Column, ColumnElement, MetaData, String, Table, bindparam, inspect, select, tuple_
+from sqlalchemy import Column, ColumnElement, MetaData, String, Table, Text, bindparam, inspect, select, tuple_
 
-from dbt.wap.catalogs.protocol import Change, Changes, Listing, Pointer
-from dbt.wap.database import BUSY_SECONDS, Database
+from dbt.wap.catalogs.protocol import EXISTS, MARKER_PREFIX, Change, Changes, Listing, Pointer
+from dbt.wap.database.base import Annex, Database
 from dbt.wap.names import relation_name, split_name
 
-MARKER_PREFIX = "__wap_"
 _NAMES_PER_QUERY = 400
 
-_layout = MetaData()
-_tables = Table(
-    "iceberg_tables",
-    _layout,
-    Column("catalog_name", String(255), primary_key=True),
-    Column("table_namespace", String(255), primary_key=True),
-    Column("table_name", String(255), primary_key=True),
-    Column("metadata_location", String(1000)),
-    Column("previous_metadata_location", String(1000)),
-    Column("iceberg_type", String(5)),
-)
-_namespaces = Table(
-    "iceberg_namespace_properties",
-    _layout,
-    Column("catalog_name", String(255), primary_key=True),
-    Column("namespace", String(255), primary_key=True),
-    Column("property_key", String(255), primary_key=True),
-    Column("property_value", String(1000)),
-)
 
-
-def create_layout(database: Database) -> None:
-    with database.transaction() as connection:
-        _layout.create_all(connection)
-        if "iceberg_type" not in {column["name"] for column in inspect(connection).get_columns(_tables.name)}:
-            # Iceberg's own step from its first layout to the one that has views.
-            connection.exec_driver_sql("alter table iceberg_tables add column iceberg_type varchar(5)")
+@lru_cache(maxsize=64)
+def _layout(schema: str | None) -> tuple[Table, Table]:
+    layout = MetaData(schema=schema)
+    tables = Table(
+        "iceberg_tables",
+        layout,
+        Column("catalog_name", String(255), primary_key=True),
+        Column("table_namespace", String(255), primary_key=True),
+        Column("table_name", String(255), primary_key=True),
+        Column("metadata_location", Text),
+        Column("previous_metadata_location", Text),
+        Column("iceberg_type", String(5)),
+    )
+    namespaces = Table(
+        "iceberg_namespace_properties",
+        layout,
+        Column("catalog_name", String(255), primary_key=True),
+        Column("namespace", String(255), primary_key=True),
+        Column("property_key", String(255), primary_key=True),
+        Column("property_value", Text),
+    )
+    return tables, namespaces
 
 
 class JdbcPointers:
-    def __init__(self, database: Database, catalog_name: str, options: Mapping[str, str]) -> None:
-        self.database = database
+    def __init__(self, annex: Annex, catalog_name: str, options: Mapping[str, str]) -> None:
+        self.database = annex.database
         self.catalog_name = catalog_name
+        self._schema = annex.schema
+        self._tables, self._namespaces = _layout(annex.schema)
         self._options = options
+
+    def create_layout(self) -> None:
+        with self.database.transaction() as connection:
+            self._tables.metadata.create_all(connection)
+            columns = inspect(connection).get_columns(self._tables.name, self._schema)
+            if "iceberg_type" not in {column["name"] for column in columns}:
+                # Iceberg's own step from its first layout to the one that has views.
+                connection.exec_driver_sql("alter table iceberg_tables add column iceberg_type varchar(5)")
+
+    @contextmanager
+    def exclusively(self) -> Iterator[None]:
+        with self.database.transaction():
+            self.database.exclude_writers(self._tables, self._namespaces)
+            yield
 
     def spark_options(self) -> Mapping[str, str]:
         return {
-            "jdbc.journal_mode": "WAL",
-            "jdbc.busy_timeout": str(BUSY_SECONDS * 1000),
             **self._options,
+            **self.database.jdbc_options(self._schema),
             "type": "jdbc",
-            "uri": f"jdbc:sqlite:{self.database.path}",
             "jdbc.schema-version": "V1",
             "jdbc.init-catalog-tables": "false",
         }
 
+    def pyiceberg_options(self) -> Mapping[str, str]:
+        shared = {key: value for key, value in self._options.items() if not key.startswith(("jdbc.", "io-impl"))}
+        return {
+            **shared,
+            "type": "sql",
+            "uri": self.database.sqlalchemy_url(self._schema),
+            "init_catalog_tables": "false",
+        }
+
     def read(self, schema: str | None = None) -> Listing:
-        properties = select(_namespaces).where(_namespaces.c.catalog_name == self.catalog_name)
+        properties = select(self._namespaces).where(self._namespaces.c.catalog_name == self.catalog_name)
         if schema is not None:
-            properties = properties.where(_namespaces.c.namespace == schema)
+            properties = properties.where(self._namespaces.c.namespace == schema)
         schemas: dict[str, dict[str, str]] = defaultdict(dict)
         with self.database.transaction(write=False) as connection:
-            relations = self._relations(*([] if schema is None else [_tables.c.table_namespace == schema]))
+            relations = self._relations(*([] if schema is None else [self._tables.c.table_namespace == schema]))
             for row in connection.execute(properties):
                 if not row.namespace.startswith(MARKER_PREFIX):
                     schemas[row.namespace][row.property_key] = row.property_value
@@ -78,14 +99,14 @@ class JdbcPointers:
                 chunk = keys[start : start + _NAMES_PER_QUERY]
                 # SQLite uses the primary key for the two plain lists, and not for the list of pairs.
                 found |= self._relations(
-                    _tables.c.table_namespace.in_({schema for schema, _ in chunk}),
-                    _tables.c.table_name.in_({table for _, table in chunk}),
-                    tuple_(_tables.c.table_namespace, _tables.c.table_name).in_(chunk),
+                    self._tables.c.table_namespace.in_({schema for schema, _ in chunk}),
+                    self._tables.c.table_name.in_({table for _, table in chunk}),
+                    tuple_(self._tables.c.table_namespace, self._tables.c.table_name).in_(chunk),
                 )
         return found
 
     def _relations(self, *conditions: ColumnElement[bool]) -> dict[str, Pointer]:
-        query = select(_tables).where(_tables.c.catalog_name == self.catalog_name, *conditions)
+        query = select(self._tables).where(self._tables.c.catalog_name == self.catalog_name, *conditions)
         with self.database.transaction(write=False) as connection:
             return {
                 relation_name(row.table_namespace, row.table_name): Pointer(
@@ -100,19 +121,21 @@ class JdbcPointers:
         with self.database.transaction() as connection:
             keys = [dict(zip(("schema", "table"), split_name(name), strict=True)) for name in changes.relations]
             if keys:
-                removal = _tables.delete().where(
-                    _tables.c.catalog_name == self.catalog_name,
-                    _tables.c.table_namespace == bindparam("schema"),
-                    _tables.c.table_name == bindparam("table"),
+                removal = self._tables.delete().where(
+                    self._tables.c.catalog_name == self.catalog_name,
+                    self._tables.c.table_namespace == bindparam("schema"),
+                    self._tables.c.table_name == bindparam("table"),
                 )
                 connection.execute(removal, keys)
             if rows := [self._row(name, each, each.after) for name, each in changes.relations.items() if each.after]:
-                connection.execute(_tables.insert(), rows)
+                connection.execute(self._tables.insert(), rows)
             for schema, change in changes.schemas.items():
                 ours = {"catalog_name": self.catalog_name, "namespace": schema}
-                connection.execute(_namespaces.delete().filter_by(**ours))
+                connection.execute(self._namespaces.delete().filter_by(**ours))
                 for key, value in (change.after or {}).items():
-                    connection.execute(_namespaces.insert(), {**ours, "property_key": key, "property_value": value})
+                    connection.execute(
+                        self._namespaces.insert(), {**ours, "property_key": key, "property_value": value}
+                    )
 
     def _row(self, name: str, change: Change[Pointer], after: Pointer) -> dict[str, str | None]:
         schema, table = split_name(name)
@@ -133,17 +156,17 @@ def base_catalog_name(catalog_name: str) -> str:
 class JdbcBranch(JdbcPointers):
     """The base is a second catalog in the same database, so that both can move in one transaction."""
 
-    def __init__(self, database: Database, catalog_name: str, options: Mapping[str, str], branch_id: str) -> None:
-        super().__init__(database, catalog_name, options)
-        self.base = JdbcPointers(database, base_catalog_name(catalog_name), options)
+    def __init__(self, annex: Annex, catalog_name: str, options: Mapping[str, str], branch_id: str) -> None:
+        super().__init__(annex, catalog_name, options)
+        self.base = JdbcPointers(annex, base_catalog_name(catalog_name), options)
         self.marker = MARKER_PREFIX + branch_id
 
     def fill(self, main: Listing) -> None:
         with self.database.transaction():
-            create_layout(self.database)
+            self.create_layout()
             copy = Changes.between(Listing({}, {}), main)
             self.base.apply(copy)
-            self.apply(Changes(copy.relations, {**copy.schemas, self.marker: Change(None, {"exists": "true"})}))
+            self.apply(Changes(copy.relations, {**copy.schemas, self.marker: Change(None, EXISTS)}))
 
     def read_with_base(self) -> tuple[Listing, Listing]:
         with self.database.transaction(write=False):
@@ -152,12 +175,8 @@ class JdbcBranch(JdbcPointers):
     def reset(self, changes: Changes) -> None:
         if not changes:
             return
-        with self.database.transaction():
-            now = self.read()
-            unmoved = Changes(
-                {name: each for name, each in changes.relations.items() if now.relations.get(name) == each.before},
-                {name: each for name, each in changes.schemas.items() if now.schemas.get(name) == each.before},
-            )
+        with self.exclusively():
+            unmoved = changes.starting_from(self.read())
             self.apply(unmoved)
             self.base.apply(unmoved)
 
@@ -165,3 +184,27 @@ class JdbcBranch(JdbcPointers):
         with self.database.transaction():
             self.reset(changes)
             self.base.apply(changes)
+
+
+class JdbcBranches(ABC):
+    """For a catalog whose branches are JDBC catalogs in the state database."""
+
+    def __init__(self, catalog_name: str, database: Database, options: Mapping[str, str]) -> None:
+        self._name = catalog_name
+        self._database = database
+        self._options = options
+
+    @abstractmethod
+    def present(self, names: Collection[str]) -> Listing: ...
+
+    def create_branch(self, branch_id: str) -> JdbcBranch:
+        main = self.present(())
+        branch = JdbcBranch(self._database.annex(branch_id, create=True), self._name, self._options, branch_id)
+        branch.fill(main)
+        return branch
+
+    def branch(self, branch_id: str) -> JdbcBranch:
+        return JdbcBranch(self._database.annex(branch_id, create=False), self._name, self._options, branch_id)
+
+    def drop_branch(self, branch_id: str) -> None:
+        self._database.drop_annex(branch_id)

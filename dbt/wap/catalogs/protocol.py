@@ -2,13 +2,20 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, Literal, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 T = TypeVar("T")
 
+MARKER_PREFIX = "__wap_"
+# A JDBC catalog has a schema only by having a property of it.
+EXISTS: Mapping[str, str] = {"exists": "true"}
+
+
+Kind = Literal["table", "view"]
+
 
 class Pointer(NamedTuple):
-    kind: Literal["table", "view"]
+    kind: Kind
     location: str  # The metadata file, which is the relation's version.
 
 
@@ -16,6 +23,18 @@ class Pointer(NamedTuple):
 class Listing:
     relations: Mapping[str, Pointer]
     schemas: Mapping[str, Mapping[str, str]]  # With their properties.
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Names alone, which a catalog can give without loading any relation. Some may not be Iceberg's."""
+
+    relations: Mapping[str, Kind]
+    schemas: Collection[str]
+
+    @classmethod
+    def of(cls, listing: Listing) -> "Outline":
+        return cls({name: pointer.kind for name, pointer in listing.relations.items()}, listing.schemas.keys())
 
 
 @dataclass(frozen=True)
@@ -37,6 +56,36 @@ class Changes:
 
     def __bool__(self) -> bool:
         return bool(self.relations or self.schemas)
+
+    def only(self, relations: Collection[str], schemas: Collection[str] = ()) -> "Changes":
+        return Changes(
+            {name: change for name, change in self.relations.items() if name in relations},
+            {name: change for name, change in self.schemas.items() if name in schemas},
+        )
+
+    def reversed(self) -> "Changes":
+        return Changes(
+            {name: Change(each.after, each.before) for name, each in self.relations.items()},
+            {name: Change(each.after, each.before) for name, each in self.schemas.items()},
+        )
+
+    def starting_from(self, now: Listing) -> "Changes":
+        """Those whose `before` is what the listing holds."""
+        return self.only(
+            {name for name, each in self.relations.items() if now.relations.get(name) == each.before},
+            {name for name, each in self.schemas.items() if now.schemas.get(name) == each.before},
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        parts: dict[str, Mapping[str, Change[Any]]] = {"relations": self.relations, "schemas": self.schemas}
+        return {key: {name: [each.before, each.after] for name, each in part.items()} for key, part in parts.items()}
+
+    @classmethod
+    def from_json(cls, json: Mapping[str, Any]) -> "Changes":
+        return cls(
+            {name: Change(*(each and Pointer(*each) for each in pair)) for name, pair in json["relations"].items()},
+            {name: Change(*pair) for name, pair in json["schemas"].items()},
+        )
 
 
 def _differences(before: Mapping[str, T], after: Mapping[str, T]) -> dict[str, Change[T]]:
@@ -66,6 +115,9 @@ class BranchPointers(Pointers, Protocol):
     def marker(self) -> str:
         """A schema that only this branch has, and that listings leave out."""
 
+    def pyiceberg_options(self) -> Mapping[str, str]:
+        """The properties with which pyiceberg shows this branch."""
+
     def read_with_base(self) -> tuple[Listing, Listing]:
         """The branch and its base at one instant."""
 
@@ -85,7 +137,24 @@ class Catalog(Protocol):
         """What all-or-nothing means here, as a sentence for the user."""
 
     @property
+    def publishes_with_state(self) -> bool:
+        """Whether a publish is part of the state database's transaction. If not, it runs under the journal."""
+
+    @property
+    def is_lazy(self) -> bool:
+        """Each pointer costs a request, so a branch starts without any and takes those that it needs."""
+
+    @property
+    def has_views(self) -> bool: ...
+
+    @property
     def main(self) -> Pointers: ...
+
+    def outline(self) -> Outline:
+        """The names on main."""
+
+    def present(self, names: Collection[str]) -> Listing:
+        """Main's schemas and at least these relations. Unless the catalog is lazy, all of them."""
 
     def create_branch(self, branch_id: str) -> BranchPointers: ...
 
@@ -97,10 +166,13 @@ class Catalog(Protocol):
     def conflicts(self, changes: Changes) -> Sequence[str]:
         """The names for which main no longer holds `before`."""
 
-    def publish(self, changes: Changes) -> None:
-        """Applies the changes to main, or raises `ConflictError` and applies none.
+    def landed(self, changes: Changes) -> Mapping[str, Pointer | None]:
+        """The relations whose change main has taken, each with the version that main got."""
 
-        It is called inside the state database's transaction that records the publication.
+    def publish(self, changes: Changes, message: str) -> None:
+        """Applies the changes to main, each only where it still holds `before`, or raises `ConflictError`.
+
+        After any error, `landed` tells how far it got.
         """
 
     def close(self) -> None: ...

@@ -1,75 +1,46 @@
-"""The `sql` catalog: main is a plain Iceberg JDBC catalog in SQLite, and each branch is a file beside it."""
+"""The `sql` catalog: main is a plain Iceberg JDBC catalog, in the same database as the state."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Collection, Mapping, Sequence
 
-from dbt.wap.catalogs.jdbc import JdbcBranch, JdbcPointers, create_layout
-from dbt.wap.catalogs.protocol import Changes
-from dbt.wap.database import Database
+from dbt.wap.catalogs.compare import conflicts_with
+from dbt.wap.catalogs.jdbc import JdbcBranches, JdbcPointers
+from dbt.wap.catalogs.protocol import Changes, Listing, Outline, Pointer
+from dbt.wap.database.base import Annex, Database
 from dbt.wap.errors import ConflictError
-from dbt.wap.names import split_name
 from dbt.wap.settings import CatalogSettings
 
 
-class SqlCatalog:
+class SqlCatalog(JdbcBranches):
     guarantee = "All or nothing: a publish is one database transaction, together with its record."
+    publishes_with_state = True
+    is_lazy = False
+    has_views = True
 
     def __init__(self, settings: CatalogSettings, database: Database) -> None:
-        self._name = settings.name
-        self._options = {**settings.properties, "warehouse": settings.warehouse}
-        self._database = database
-        self._branches: dict[str, JdbcBranch] = {}
-        create_layout(database)
-        self.main = JdbcPointers(database, self._name, self._options)
+        super().__init__(settings.name, database, settings.file_options)
+        self.main = JdbcPointers(Annex(database), settings.name, settings.file_options)
+        self.main.create_layout()
 
-    def _file(self, branch_id: str) -> Path:
-        return Path(f"{self._database.path}.wap", "branches", f"{branch_id}.db")
+    def outline(self) -> Outline:
+        return Outline.of(self.main.read())
 
-    def create_branch(self, branch_id: str) -> JdbcBranch:
-        branch = self._open(branch_id, create=True)
-        branch.fill(self.main.read())
-        return branch
-
-    def branch(self, branch_id: str) -> JdbcBranch:
-        return self._branches.get(branch_id) or self._open(branch_id, create=False)
-
-    def _open(self, branch_id: str, *, create: bool) -> JdbcBranch:
-        database = Database(self._file(branch_id), create=create)
-        self._branches[branch_id] = JdbcBranch(database, self._name, self._options, branch_id)
-        return self._branches[branch_id]
-
-    def drop_branch(self, branch_id: str) -> None:
-        if branch := self._branches.pop(branch_id, None):
-            branch.database.close()
-        for suffix in ("", "-wal", "-shm"):
-            Path(f"{self._file(branch_id)}{suffix}").unlink(missing_ok=True)
+    def present(self, names: Collection[str]) -> Listing:
+        return self.main.read()
 
     def conflicts(self, changes: Changes) -> Sequence[str]:
-        main = self.main.read()
-        found = [name for name, change in changes.relations.items() if main.relations.get(name) != change.before]
-        occupied = {split_name(name)[0] for name in main.relations if name not in changes.relations}
-        for schema, change in changes.schemas.items():
-            # Two runs may well create the same schema.
-            altered = change.before is not None and main.schemas.get(schema) not in (
-                change.before,
-                change.after,
-            )
-            if altered or (change.after is None and schema in occupied):
-                found.append(schema)
-        return found
+        return conflicts_with(self.main.read(), changes)
 
-    def publish(self, changes: Changes) -> None:
-        with self._database.transaction():
-            if conflicts := self.conflicts(changes):
+    def landed(self, changes: Changes) -> Mapping[str, Pointer | None]:
+        now = self.main.get(changes.relations.keys())
+        return {name: each.after for name, each in changes.relations.items() if now.get(name) == each.after}
+
+    def publish(self, changes: Changes, message: str) -> None:
+        with self.main.exclusively():
+            main = self.main.read()
+            if conflicts := conflicts_with(main, changes):
                 raise ConflictError(conflicts)
-            existing = self.main.read().schemas
-            schemas = {
-                name: change
-                for name, change in changes.schemas.items()
-                if change.before is not None or name not in existing
-            }
-            self.main.apply(Changes(changes.relations, schemas))
+            schemas = [name for name, each in changes.schemas.items() if each.before or name not in main.schemas]
+            self.main.apply(changes.only(changes.relations.keys(), schemas))
 
     def close(self) -> None:
-        for branch in self._branches.values():
-            branch.database.close()
+        """The database belongs to the lake."""

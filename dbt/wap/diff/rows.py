@@ -34,7 +34,10 @@ class RowDiff:
     note: str | None = None
 
 
-def compare_rows(workspace: Workspace, session: Session, name: str, key: Sequence[str], samples: int) -> RowDiff:
+def compare_rows(
+    workspace: Workspace, session: Session, name: str, key: Sequence[str], samples: int, *, insist: bool
+) -> RowDiff:
+    """Without `insist`, a key that is no column of both versions is passed over."""
     old, new = published_sql(workspace, name), workspace.sql_name(name) if workspace.pointers([name]) else None
     if old is None or new is None:
         rows = session.run(f"select * from {old or new}", limit=samples)
@@ -47,13 +50,15 @@ def compare_rows(workspace: Workspace, session: Session, name: str, key: Sequenc
         raise WapError(f"The two versions of {name} share no column, so their rows cannot be compared.")
     spelt = {each.lower(): each for each in names}
     for column in key:
-        if column.lower() not in spelt:
+        if column.lower() not in spelt and insist:
             raise WapError(f"{column} is not a column of both versions of {name}.{suggestion(column, names)}")
-    if not key:
+    if not key or not spelt.keys() >= {column.lower() for column in key}:
         return replace(comparison.whole_rows(), note="No key is known, so whole rows were compared. Name one: --key")
     columns = [spelt[column.lower()] for column in key]
     if comparison.repeats(columns):
-        return replace(comparison.whole_rows(), note=f"{', '.join(columns)} is not unique, so whole rows were compared.")
+        return replace(
+            comparison.whole_rows(), note=f"{', '.join(columns)} is not unique, so whole rows were compared."
+        )
     return comparison.by_key(columns)
 
 
@@ -131,7 +136,9 @@ class _Comparison:
         size = len(self.names)
         before, after = (dict(zip(self.names, part, strict=True)) for part in (row[:size], row[size:]))
         moved = [name for name in self.names if repr(before[name]) != repr(after[name])]  # As NaN != NaN.
-        return ChangedRow(*({name: side[name] for name in names} for side, names in ((after, key), (before, moved), (after, moved))))
+        return ChangedRow(
+            *({name: side[name] for name in names} for side, names in ((after, key), (before, moved), (after, moved)))
+        )
 
 
 def _comparable(own: Field, other: Field) -> str:

@@ -55,8 +55,8 @@ def _summary(storage: Storage, name: str, change: Change[Pointer]) -> RelationSu
     before, after = (pointer and storage.metadata(pointer.location) for pointer in (change.before, change.after))
     return RelationSummary(
         *head,
-        rows_before=before and row_count(before),
-        rows_after=after and row_count(after),
+        rows_before=row_count(before) if before else None,
+        rows_after=row_count(after) if after else None,
         rows_exact=not any(each.total("delete-files") for each in (before, after) if each),
         columns=tuple(_differences(_columns(before), _columns(after))),
         settings=tuple(_settings_changed(before, after)) if before and after else (),
@@ -98,5 +98,9 @@ def _settings(metadata: Metadata, columns: Sequence[Field]) -> dict[str, str]:
         layout = Layout.stored(metadata)
         found["partitioning"] = ", ".join(term.sql for term in layout.partitioning)
         found["sort order"] = ", ".join(key.sql for key in layout.order)
-        found |= {f"property {key}": value for key, value in layout.properties.items() if key != MANAGED}
+        found |= {
+            f"property {key}": value
+            for key, value in layout.properties.items()
+            if key != MANAGED and not key.startswith("nessie.")
+        }
     return {name: value for name, value in found.items() if value}

@@ -15,6 +15,7 @@ from dbt.wap.errors import WapError
 from dbt.wap.spark.installation import spark_home
 from dbt.wap.spark.jars import cache_folder
 
+ICEBERG_EXTENSIONS = "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions"
 CATALOG_CLASS = "dbt.wap.WapCatalog"
 LOCAL_FILES_CLASS = "dbt.wap.LocalFiles"
 

@@ -12,7 +12,10 @@ from pyspark.errors.exceptions.captured import CapturedException
 from dbt.wap.errors import SparkError
 
 _STACK_OR_PLAN = re.compile(r"\n\s+at [\w.$/<>]+\(|\n\nJVM stacktrace:|\n\s*Driver stacktrace:|(?<=;)\n['\w]")
+_JARS = "A Spark server needs the adapter's jars on its class path. Get them: dbt-wap spark jars FOLDER"
 _HINTS = {
+    "dbt.wap.WapCatalog": _JARS,
+    "No suitable driver": _JARS,
     "unknown is not supported until v3": "A bare `null` has no type. Write `cast(null as string)` or the like.",
     "NOT_NULL_ASSERT_VIOLATION": "That column is `not null` in the table or in the model's contract.",
 }
@@ -25,10 +28,10 @@ def translated(prefix: str = "", sql: str = "") -> Iterator[None]:
     try:
         yield
     except (Py4JError, PySparkException, ConnectionError) as error:
-        raise SparkError(prefix + _with_excerpt(describe(error), sql)) from None
+        raise SparkError(prefix + tidy_message(_describe(error), sql)) from None
 
 
-def describe(error: Exception) -> str:
+def _describe(error: Exception) -> str:
     if isinstance(error, Py4JJavaError):
         text = _java_message(error.java_exception)
     elif isinstance(error, CapturedException) and error._origin is not None:
@@ -38,8 +41,12 @@ def describe(error: Exception) -> str:
         text = "Lost the connection to Spark's JVM, which may have run out of memory. See logs/spark.log."
     else:
         text = str(error)
+    return text
+
+
+def tidy_message(text: str, sql: str) -> str:
     text = _ADVICE_FOR_SCALA.sub("", _STACK_OR_PLAN.split(text, maxsplit=1)[0]).strip()
-    return "\n".join([text, *(hint for sign, hint in _HINTS.items() if sign in text)])
+    return _with_excerpt("\n".join([text, *(hint for sign, hint in _HINTS.items() if sign in text)]), sql)
 
 
 def _java_message(throwable: Any) -> str:

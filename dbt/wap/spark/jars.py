@@ -51,6 +51,20 @@ SQLITE = Jar(
     12,
     "f8dce420a6016278497f4f0560f65602b9db858de141b541cf91a4644ebe4639",
 )
+POSTGRESQL = Jar(
+    "org.postgresql",
+    "postgresql",
+    "42.7.15",
+    1,
+    "9776fca62dfc84f312d5c1aff9791f6f3cf56d518a8eca4a3a8dca7a95ef8881",
+)
+AWS = Jar(
+    "org.apache.iceberg",
+    "iceberg-aws-bundle",
+    "1.12.0",
+    69,
+    "dd7e49ffa4ac9b215bed846581991259e3aec9bb2fa08d6cec029c46cd66d957",
+)
 
 
 def cache_folder() -> Path:

@@ -19,13 +19,13 @@ from typing import TYPE_CHECKING
 
 from dbt.wap.errors import WapError
 from dbt.wap.spark import jars
-from dbt.wap.spark.extension import LOCAL_FILES_CLASS, extension_jar
+from dbt.wap.spark.extension import ICEBERG_EXTENSIONS, LOCAL_FILES_CLASS, extension_jar
 from dbt.wap.spark.installation import find_java, spark_home
+from dbt.wap.spark.server import Server
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-_ICEBERG_EXTENSIONS = "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions"
 # These act only on the JVM's command line. Other settings may hold secrets and are sent once it runs.
 _LAUNCH_KEYS = ("spark.master", "spark.driver.memory", "spark.driver.extra", "spark.jars")
 _STOP_SECONDS = 10
@@ -38,6 +38,14 @@ class Launch:
     log_file: Path
     progress: jars.Progress
     drivers: tuple[jars.Jar, ...]
+    server: Server
+
+
+def needed_jars(launch: Launch) -> list[Path]:
+    """Iceberg's runtime, the drivers, and the adapter's own."""
+    java = find_java()
+    iceberg = jars.obtain(jars.ICEBERG, java, launch.progress)
+    return [iceberg, *(jars.obtain(jar, java, launch.progress) for jar in launch.drivers), extension_jar(java, iceberg)]
 
 
 class _Jvm:
@@ -47,6 +55,7 @@ class _Jvm:
         self._scratch: Path | None = None
         self._root: SparkSession | None = None
         self._stopping = False
+        self._drivers: tuple[jars.Jar, ...] = ()
 
     def start_in_background(self, launch: Launch) -> None:
         def start() -> None:
@@ -65,13 +74,16 @@ class _Jvm:
                 except BaseException:
                     self._end_process()
                     raise
+                self._drivers = launch.drivers
+            if lacking := [jar.artifact for jar in launch.drivers if jar not in self._drivers]:
+                raise WapError(
+                    f"This process already runs a Spark without {', '.join(lacking)}, which this target needs. "
+                    "Run this command in a process of its own."
+                )
             return self._root
 
     def _start(self, launch: Launch) -> "SparkSession":
-        java = find_java()
-        iceberg = jars.obtain(jars.ICEBERG, java, launch.progress)
-        drivers = [jars.obtain(jar, java, launch.progress) for jar in launch.drivers]
-        class_path = [iceberg, *drivers, extension_jar(java, iceberg)]
+        class_path = needed_jars(launch)
         self._scratch = scratch = Path(tempfile.mkdtemp(prefix="dbt-wap-"))
         settings = _context_settings(launch.settings, class_path, scratch)
         self._process = process = self._spawn(settings, scratch, launch.log_file)
@@ -183,7 +195,7 @@ def _context_settings(user: Mapping[str, str], class_path: list[Path], scratch: 
         theirs = [part for part in settings.get(key, "").split(separator) if part and part not in ours]
         settings[key] = separator.join(ours + theirs)
 
-    extend("spark.sql.extensions", ",", [_ICEBERG_EXTENSIONS])
+    extend("spark.sql.extensions", ",", [ICEBERG_EXTENSIONS])
     extend("spark.driver.extraClassPath", os.pathsep, [str(jar) for jar in class_path])
     if not settings["spark.master"].startswith("local"):
         extend("spark.jars", ",", [jar.as_uri() for jar in class_path])

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 
 from dbt.wap.spark.jvm import Launch
+from dbt.wap.spark.methods import open_session
 from dbt.wap.spark.session import Destination, Session
 
 
@@ -23,7 +24,7 @@ class SessionPool:
     def shared(self) -> Session:
         with self._lock:
             if self._shared is None:
-                self._shared = Session.open(self._launch, self._destination())
+                self._shared = open_session(self._launch, self._destination())
             return self._shared
 
     def borrow(self) -> Session:

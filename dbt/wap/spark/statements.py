@@ -9,6 +9,7 @@ from functools import cached_property
 from dbt.wap.errors import WapError
 from dbt.wap.spark.lexer import DottedName, Token, dotted_names, tokenize
 
+SESSION_CATALOG = "spark_catalog"
 DELETING_PROCEDURES = frozenset({"expire_snapshots", "remove_orphan_files"})
 MAINTENANCE_PROCEDURES = DELETING_PROCEDURES | {
     "rewrite_data_files",
@@ -72,6 +73,11 @@ class Statement:
         opaque = self.words[0] in ("begin", "execute")
         return opaque or self.words[0] in _SESSION_STARTS or self._temporary_kind not in (None, "view")
 
+    @property
+    def shapes_session(self) -> bool:
+        """Whether a copy of the session has to run it too."""
+        return self.words[0] in ("set", "reset", "use", "declare", "add") or self._temporary_kind is not None
+
     def maintenance(self, catalog: str) -> str | None:
         """The maintenance procedure that this calls on the catalog, if it calls one."""
         if self.words[0] != "call" or len(self.names) < 2:
@@ -116,6 +122,22 @@ def refuse_raw_file_writes(statement: Statement, warehouse: str) -> None:
                 f"Refused: this statement would write plain files at {token.value}, and could delete files "
                 f"that main needs in the warehouse {warehouse}. Use a folder apart from the warehouse."
             )
+
+
+def refuse_metastore_writes(statement: Statement, catalog: str, names_foreign: bool) -> None:
+    """Under the name `spark_catalog`, Spark sends these straight to the metastore, past the branch."""
+    words = statement.words
+    alters = words[0] == "alter" and any(
+        statement.has(*phrase) for phrase in (("recover", "partitions"), ("set", "serde"), ("set", "serdeproperties"))
+    )
+    is_function = words[0] in ("create", "drop") and "function" in words[:4] and statement.may_write
+    copies = words[:2] == ["create", "table"] and "like" in words[:12] and "select" not in words
+    is_native = alters or is_function or copies or words[0] in ("load", "msck", "repair", "analyze")
+    if catalog == SESSION_CATALOG and (is_native or (names_foreign and words[0] in ("alter", "truncate", "comment"))):
+        raise WapError(
+            "Refused: this statement would change the metastore at once, as only Iceberg's tables and views are "
+            "branched. Run it outside dbt, or convert the table to Iceberg."
+        )
 
 
 def _overlap(first: str, second: str) -> bool:

@@ -1,13 +1,14 @@
 """The register of branches."""
 
+import re
+import secrets
 import time
-import uuid
 from dataclasses import asdict, dataclass
 from typing import Literal
 
 from sqlalchemy import ColumnElement, select
 
-from dbt.wap.database import Database
+from dbt.wap.database.base import Database
 from dbt.wap.settings import PublishMode, Settings
 from dbt.wap.state.schema import branches, commands
 
@@ -21,7 +22,7 @@ def now_ms() -> int:
 
 @dataclass(frozen=True)
 class BranchEntry:
-    id: str  # Names files and schemas, so that no name that a user chose ever does.
+    id: str  # Names files, schemas and Nessie references, so it has only letters, digits and _.
     catalog: str
     name: str
     kind: BranchKind
@@ -30,6 +31,8 @@ class BranchEntry:
     project: str
     target: str
     created_ms: int
+    clean_ms: int
+    used_ms: int
 
 
 class BranchRegister:
@@ -39,14 +42,13 @@ class BranchRegister:
 
     def add(self, name: str, kind: BranchKind, publish: PublishMode) -> BranchEntry:
         owner = (self._settings.project, self._settings.target)
-        entry = BranchEntry(
-            uuid.uuid4().hex[:16], self._settings.catalog.name, name, kind, publish, "open", *owner, now_ms()
-        )
+        branch_id, now = f"{re.sub('[^a-z0-9]', '_', name.lower())[:24]}_{secrets.token_hex(6)}", now_ms()
+        entry = BranchEntry(branch_id, self._settings.catalog.name, name, kind, publish, "open", *owner, now, now, now)
         with self._database.transaction() as connection:
             connection.execute(branches.insert(), asdict(entry))
         return entry
 
-    def update(self, branch_id: str, **values: str) -> None:
+    def update(self, branch_id: str, **values: object) -> None:
         with self._database.transaction() as connection:
             connection.execute(branches.update().filter_by(id=branch_id).values(**values))
 
@@ -65,8 +67,9 @@ class BranchRegister:
     def find(self, name: str) -> BranchEntry | None:
         return next(iter(self._where(branches.c.status == "open", branches.c.name == name)), None)
 
-    def get(self, branch_id: str) -> BranchEntry:
-        return self._where(branches.c.id == branch_id)[0]
+    def get(self, branch_id: str) -> BranchEntry | None:
+        """None once it is closed."""
+        return next(iter(self._where(branches.c.status == "open", branches.c.id == branch_id)), None)
 
     def last_closed(self, name: str) -> BranchEntry | None:
         return next(iter(self._where(branches.c.status != "open", branches.c.name == name)), None)

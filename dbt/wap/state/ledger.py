@@ -1,12 +1,13 @@
 """Reads and writes the record of one branch."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import asdict, fields
 from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Executable, RowMapping, Table, func, select
 
-from dbt.wap.database import Database
+from dbt.wap.database.base import Database
+from dbt.wap.origin import Origin
 from dbt.wap.project import Project
 from dbt.wap.record import Build, Command, Mark, MarkKind, TestResult
 from dbt.wap.state import schema
@@ -38,7 +39,8 @@ class Ledger:
         self._run(table.delete().filter_by(branch_id=self._branch_id).where(*conditions))
 
     def commands(self) -> list[Command]:
-        return [_command(row) for row in self._rows(schema.commands, ~schema.commands.c.settled)]
+        columns = schema.commands.c
+        return [_command(row) for row in self._rows(schema.commands, ~columns.settled, ~columns.void)]
 
     def live_commands(self) -> set[int]:
         query = select(schema.commands.c.number).filter_by(branch_id=self._branch_id, settled=False, status="live")
@@ -49,11 +51,20 @@ class Ledger:
         rows = self._rows(schema.commands, schema.commands.c.invocation_id == invocation_id)
         return _command(rows[-1]) if rows else None
 
-    def add_command(self, command: Command, invocation_id: str, actor: str) -> int:
+    def was_reset_away(self, invocation_id: str) -> bool:
+        columns = schema.commands.c
+        return bool(self._rows(schema.commands, columns.invocation_id == invocation_id, columns.void))
+
+    def add_command(self, command: Command, origin: Origin) -> int:
         """Returns the command's number."""
         values = {**asdict(command), "selection": sorted(command.selection), "branch_id": self._branch_id}
         del values["number"]
-        values |= {"invocation_id": invocation_id, "actor": actor, "settled": False, "started_ms": now_ms()}
+        values |= {
+            **asdict(origin),
+            "invocation_id": origin.invocation_id or "",
+            "settled": False,
+            "started_ms": now_ms(),
+        }
         with self._database.transaction() as connection:
             added = connection.execute(schema.commands.insert().returning(schema.commands.c.number), values)
             return int(added.scalar_one())
@@ -70,7 +81,7 @@ class Ledger:
         self._insert(schema.builds, [{**asdict(build), "relation": relation}])
 
     def results(self) -> list[TestResult]:
-        return [_load(TestResult, row) for row in self._rows(schema.results)]
+        return [_load(TestResult, row) for row in self._rows(schema.results, ~schema.results.c.void)]
 
     def add_result(self, result: TestResult) -> None:
         self._insert(schema.results, [asdict(result)])
@@ -116,6 +127,33 @@ class Ledger:
     def clear_held_calls(self) -> None:
         self._delete(schema.held_calls)
 
+    def picture(self) -> dict[str, Any]:
+        """The record as it stands, for `restore`."""
+        results = self._rows(schema.results)
+        return {
+            "commands": [command.number for command in self.commands()],
+            "builds": {relation: asdict(build) for relation, build in self.builds().items()},
+            "marks": [asdict(mark) for mark in self.marks()],
+            "held_calls": self.held_calls(),
+            "last_result": max((row["id"] for row in results), default=0),
+            "void_results": [row["id"] for row in results if row["void"]],
+        }
+
+    def restore(self, picture: Mapping[str, Any], still_counts: Callable[[TestResult], bool]) -> None:
+        """Goes back to a picture. `still_counts` is asked of each result that it does not have."""
+        for table in (schema.builds, schema.marks, schema.held_calls):
+            self._delete(table)
+        self._insert(schema.builds, ({**build, "relation": name} for name, build in picture["builds"].items()))
+        self._insert(schema.marks, picture["marks"])
+        self._insert(schema.held_calls, ({"statement": call} for call in picture["held_calls"]))
+        commands = schema.commands.update().filter_by(branch_id=self._branch_id, settled=False)
+        self._run(commands.values(void=schema.commands.c.number.not_in(picture["commands"])))
+        void_then = set(picture["void_results"])
+        for row in self._rows(schema.results):
+            counted = row["id"] <= picture["last_result"] and row["id"] not in void_then
+            if (void := not counted and not still_counts(_load(TestResult, row))) != row["void"]:
+                self._run(schema.results.update().filter_by(id=row["id"]).values(void=void))
+
     def settle(self) -> None:
         """Starts the record afresh, as nothing is staged.
 
@@ -126,13 +164,23 @@ class Ledger:
         finished = schema.commands.update().filter_by(branch_id=self._branch_id, settled=False)
         self._run(finished.where(commands.status != "live").values(settled=True))
         self._delete(schema.builds)
+        self._delete(schema.checkpoints)
+        self._delete(schema.results, results.void)
+        self._run(schema.branches.update().filter_by(id=self._branch_id).values(clean_ms=now_ms()))
         self._delete(schema.marks, schema.marks.c.kind.not_in(["aside", "aside_reported"]))
         verdicts = select(func.max(results.id)).filter_by(branch_id=self._branch_id).where(results.status != "error")
         self._delete(schema.results, (results.status != "fail") | results.id.not_in(verdicts.group_by(results.test_id)))
 
     def erase(self) -> None:
         """For a branch that is closed. Its commands stay, as the history of runs."""
-        for table in (schema.builds, schema.marks, schema.results, schema.projects, schema.held_calls):
+        for table in (
+            schema.builds,
+            schema.marks,
+            schema.results,
+            schema.projects,
+            schema.held_calls,
+            schema.checkpoints,
+        ):
             self._delete(table)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection, inspect, select
 
-from dbt.wap.database import Database
+from dbt.wap.database.base import Database
 from dbt.wap.errors import WapError
 from dbt.wap.state.schema import formats, layout
 
@@ -21,7 +21,7 @@ def migrate(database: Database) -> None:
         found: int = connection.execute(select(formats.c.version)).scalar_one()
         if found > FORMAT:
             raise WapError(
-                f"The state database {database.path} has format {found}, and this release of dbt-spark-wap "
+                f"The state database {database.label} has format {found}, and this release of dbt-spark-wap "
                 f"reads up to {FORMAT}. Nothing was changed. Upgrade dbt-spark-wap."
             )
         for step in _MIGRATIONS[found - 1 :]:

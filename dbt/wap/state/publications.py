@@ -1,90 +1,153 @@
-"""The log of what was published, when, by whom, and on what evidence."""
+"""The log of what was published, when, by whom, and on what evidence. A pending entry is the journal."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, Connection, RowMapping, select
 
 from dbt.wap.catalogs.protocol import Change, Changes, Pointer
-from dbt.wap.database import Database
-from dbt.wap.record import Build, TestResult
-from dbt.wap.state.branches import BranchEntry
+from dbt.wap.database.base import Database
+from dbt.wap.origin import Origin
+from dbt.wap.settings import Settings
 from dbt.wap.state.schema import publications, published
 
-
-@dataclass(frozen=True)
-class Origin:
-    actor: str
-    invocation_id: str | None = None
-    git_commit: str | None = None
+Status = Literal["pending", "complete", "partial", "abandoned"]
 
 
 @dataclass(frozen=True)
-class Evidence:
-    builds: Mapping[str, Build]
-    passes: Sequence[TestResult]
+class Entry:
+    """One relation of a publication."""
+
+    before: Pointer | None
+    staged: Pointer | None  # The audited version.
+    after: Pointer | None  # Its copy for main.
+    node_id: str | None = None
+    inputs: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Publication:
+    branch_id: str  # Empty for an undo, which has no branch.
+    branch: str
+    origin: Origin
+    published_ms: int
+    relations: Mapping[str, Entry]
+    schemas: Mapping[str, Change[Mapping[str, str]]] = field(default_factory=dict)
+    tests: Sequence[Mapping[str, Any]] = ()
+    held_back: Mapping[str, str] = field(default_factory=dict)
+    undoes: int | None = None
+    number: int = 0
+    status: Status = "pending"
+    conflicts: Sequence[str] = ()
+    project: str = ""
+    target: str = ""
+
+    @property
+    def changes(self) -> Changes:
+        return Changes({name: Change(each.before, each.after) for name, each in self.relations.items()}, self.schemas)
 
 
 class PublicationLog:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
+        self._settings = settings
 
-    def add(
-        self,
-        branch: BranchEntry,
-        staged: Changes,
-        applied: Changes,
-        evidence: Evidence,
-        origin: Origin,
-        at_ms: int,
-    ) -> int:
-        """Returns the publication's number. `applied` points at the published copies of what was `staged`."""
+    def add(self, publication: Publication) -> int:
+        """Records it as pending, and returns its number."""
         head = {
-            **asdict(origin),
-            "catalog": branch.catalog,
-            "branch_id": branch.id,
-            "branch": branch.name,
-            "published_ms": at_ms,
-            "schemas": {name: [change.before, change.after] for name, change in applied.schemas.items()},
-            "tests": [asdict(result) for result in evidence.passes],
+            **asdict(publication.origin),
+            **{key: getattr(publication, key) for key in _PLAIN if key != "number"},
+            "catalog": self._settings.catalog.name,
+            "project": self._settings.project,
+            "target": self._settings.target,
+            "schemas": Changes({}, publication.schemas).to_json()["schemas"],
             "settled": False,
         }
         with self._database.transaction() as connection:
             number = int(connection.execute(publications.insert().returning(publications.c.number), head).scalar_one())
-            rows = [
-                {
-                    "publication": number,
-                    "relation": name,
-                    "before": change.before,
-                    "staged": staged.relations[name].after,
-                    "after": change.after,
-                    "node_id": build.node_id if (build := evidence.builds.get(name)) else None,
-                    "inputs": dict(build.inputs) if build else {},
-                }
-                for name, change in applied.relations.items()
-            ]
-            if rows:
-                connection.execute(published.insert(), rows)
+            _insert_entries(connection, number, publication.relations)
         return number
 
-    def unsettled(self, branch_id: str) -> Iterator[tuple[int, Changes]]:
-        """Publications that the branch has yet to take as its base, each as a move from staged to published."""
-        heads = select(publications.c.number, publications.c.schemas).filter_by(branch_id=branch_id, settled=False)
+    def conclude(self, publication: Publication) -> None:
+        """Stores how a pending publication ended."""
+        ending = {key: getattr(publication, key) for key in ("status", "held_back", "conflicts")}
+        schemas = Changes({}, publication.schemas).to_json()["schemas"]
+        with self._database.transaction() as connection:
+            connection.execute(
+                publications.update().filter_by(number=publication.number), {**ending, "schemas": schemas}
+            )
+            connection.execute(published.delete().filter_by(publication=publication.number))
+            _insert_entries(connection, publication.number, publication.relations)
+
+    def _where(
+        self, *conditions: ColumnElement[bool], limit: int | None = None, relation: str | None = None
+    ) -> list[Publication]:
+        """Newest first. With `relation`, each has that entry alone."""
+        query = select(publications).where(publications.c.catalog == self._settings.catalog.name, *conditions)
+        query = query.order_by(publications.c.number.desc()).limit(limit)
+        entries = select(published).where(published.c.publication.in_(query.with_only_columns(publications.c.number)))
         with self._database.transaction(write=False) as connection:
-            found = [
-                (head, connection.execute(select(published).filter_by(publication=head.number)).all())
-                for head in connection.execute(heads.order_by(publications.c.number)).all()
-            ]
-        for head, rows in found:
-            relations = {row.relation: Change(_pointer(row.staged), _pointer(row.after)) for row in rows}
-            schemas = {name: Change(after, after) for name, (_, after) in head.schemas.items()}
-            yield head.number, Changes(relations, schemas)
+            heads = connection.execute(query).mappings().all()
+            relations: dict[int, dict[str, Entry]] = {head["number"]: {} for head in heads}
+            for row in (
+                connection.execute(entries.filter_by(relation=relation) if relation else entries) if heads else ()
+            ):
+                pointers = (each and Pointer(*each) for each in (row.before, row.staged, row.after))
+                before, staged, after = pointers
+                relations[row.publication][row.relation] = Entry(before, staged, after, row.node_id, row.inputs)
+        return [_publication(head, dict(sorted(relations[head["number"]].items()))) for head in heads]
+
+    def get(self, number: int) -> Publication | None:
+        return next(iter(self._where(publications.c.number == number)), None)
+
+    def pending(self) -> list[Publication]:
+        """Oldest first."""
+        return self._where(publications.c.status == "pending")[::-1]
+
+    def latest(self, limit: int | None, *, own: bool = False) -> list[Publication]:
+        """With `own`, only those of this project and target."""
+        mine = [publications.c.project == self._settings.project, publications.c.target == self._settings.target]
+        return self._where(_REACHED_MAIN, *(mine if own else []), limit=limit)
+
+    def between(self, after: int, through: int) -> list[Publication]:
+        """Oldest first."""
+        return self._where(_REACHED_MAIN, publications.c.number > after, publications.c.number <= through)[::-1]
+
+    def of_relation(self, name: str, limit: int | None) -> list[Publication]:
+        numbers = select(published.c.publication).filter_by(relation=name)
+        return self._where(_REACHED_MAIN, publications.c.number.in_(numbers), limit=limit, relation=name)
+
+    def from_branches(self, branch_ids: Collection[str]) -> list[Publication]:
+        return self._where(publications.c.branch_id.in_(branch_ids))
+
+    def relation_names(self) -> list[str]:
+        with self._database.transaction(write=False) as connection:
+            return list(connection.scalars(select(published.c.relation).distinct()))
+
+    def unsettled(self, branch_id: str) -> list[Publication]:
+        """Those that the branch has yet to take as its base, oldest first."""
+        waiting = (publications.c.branch_id == branch_id, ~publications.c.settled, publications.c.status != "pending")
+        return self._where(*waiting)[::-1]
 
     def mark_settled(self, number: int) -> None:
         with self._database.transaction() as connection:
             connection.execute(publications.update().filter_by(number=number).values(settled=True))
 
 
-def _pointer(json: Any) -> Pointer | None:
-    return Pointer(*json) if json else None
+_REACHED_MAIN = publications.c.status != "abandoned"
+_PLAIN = ("number", "branch_id", "branch", "published_ms", "tests", "held_back", "undoes", "status", "conflicts")
+
+
+def _insert_entries(connection: Connection, number: int, entries: Mapping[str, Entry]) -> None:
+    if rows := [{"publication": number, "relation": name, **vars(entry)} for name, entry in entries.items()]:
+        connection.execute(published.insert(), rows)
+
+
+def _publication(head: RowMapping, relations: Mapping[str, Entry]) -> Publication:
+    return Publication(
+        **{key: head[key] for key in (*_PLAIN, "project", "target")},
+        origin=Origin(head["actor"], head["invocation_id"], head["git_commit"]),
+        relations=relations,
+        schemas={name: Change(*pair) for name, pair in head["schemas"].items()},
+    )

@@ -20,7 +20,7 @@ formats = Table("wap_format", layout, Column("version", Integer, nullable=False)
 branches = Table(
     "wap_branches",
     layout,
-    Column("id", String(32), primary_key=True),
+    Column("id", String(40), primary_key=True),
     Column("catalog", String(255), nullable=False),
     Column("name", String(255), nullable=False),
     Column("kind", String(16), nullable=False),
@@ -29,6 +29,9 @@ branches = Table(
     Column("project", String(255), nullable=False),
     Column("target", String(255), nullable=False),
     Column("created_ms", BigInteger, nullable=False),
+    # When it last had nothing staged. Older snapshots were not written by what is staged now.
+    Column("clean_ms", BigInteger, nullable=False),
+    Column("used_ms", BigInteger, nullable=False),
     Index("wap_branches_by_name", "catalog", "status", "name"),
 )
 
@@ -37,7 +40,7 @@ commands = Table(
     layout,
     Column("number", Integer, primary_key=True),
     Column("invocation_id", String(64), nullable=False, index=True),
-    Column("branch_id", String(32), nullable=False),
+    Column("branch_id", String(40), nullable=False),
     Column("name", String(32), nullable=False),
     Column("status", String(16), nullable=False),
     Column("selection", JSON, nullable=False),
@@ -47,17 +50,31 @@ commands = Table(
     Column("ran", Boolean, nullable=False),
     # Its work has been published or let go, so the gate no longer looks at it.
     Column("settled", Boolean, nullable=False),
+    # The branch has been reset to a checkpoint from before it.
+    Column("void", Boolean, nullable=False, default=False),
     Column("actor", String(255), nullable=False),
-    Column("started_ms", BigInteger, nullable=False),
+    Column("git_commit", String(64)),
+    Column("started_ms", BigInteger, nullable=False, index=True),
     Column("finished_ms", BigInteger),
     Index("wap_commands_by_branch", "branch_id", "settled"),
     sqlite_autoincrement=True,
 )
 
+runs = Table(
+    "wap_runs",
+    layout,
+    Column("command", Integer, primary_key=True),
+    Column("state", String(16), nullable=False),
+    Column("headline", Text, nullable=False),
+    Column("publication", Integer, index=True),
+    Column("document", JSON, nullable=False),
+)
+
 projects = Table(
     "wap_projects",
     layout,
-    Column("branch_id", String(32), primary_key=True),
+    # Or a digest of catalog and target, for the project as that target last saw it on any branch.
+    Column("branch_id", String(40), primary_key=True),
     Column("name", String(255), primary_key=True),
     Column("document", JSON, nullable=False),
 )
@@ -65,7 +82,7 @@ projects = Table(
 builds = Table(
     "wap_builds",
     layout,
-    Column("branch_id", String(32), primary_key=True),
+    Column("branch_id", String(40), primary_key=True),
     Column("relation", String(600), primary_key=True),
     Column("node_id", Text),
     Column("version", Text, nullable=False),
@@ -79,20 +96,22 @@ results = Table(
     "wap_results",
     layout,
     Column("id", Integer, primary_key=True),
-    Column("branch_id", String(32), nullable=False, index=True),
+    Column("branch_id", String(40), nullable=False, index=True),
     Column("test_id", Text, nullable=False),
     Column("definition", String(64), nullable=False),
     Column("status", String(16), nullable=False),
     Column("failures", BigInteger, nullable=False),
     Column("reads", JSON, nullable=False),
     Column("command", Integer, nullable=False),
+    Column("waiver", JSON),
+    Column("void", Boolean, nullable=False, default=False),
     sqlite_autoincrement=True,
 )
 
 marks = Table(
     "wap_marks",
     layout,
-    Column("branch_id", String(32), nullable=False),
+    Column("branch_id", String(40), nullable=False),
     Column("relation", String(600), nullable=False),
     Column("kind", String(16), nullable=False),
     Column("command", Integer, nullable=False),
@@ -104,9 +123,34 @@ held_calls = Table(
     "wap_held_calls",
     layout,
     Column("id", Integer, primary_key=True),
-    Column("branch_id", String(32), nullable=False, index=True),
+    Column("branch_id", String(40), nullable=False, index=True),
     Column("statement", Text, nullable=False),
     sqlite_autoincrement=True,
+)
+
+checkpoints = Table(
+    "wap_checkpoints",
+    layout,
+    Column("branch_id", String(40), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("parent", Integer),
+    Column("is_head", Boolean, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("created_ms", BigInteger, nullable=False),
+    Column("changes", JSON, nullable=False),
+    Column("ledger", JSON, nullable=False),
+)
+
+# Versions that were staged and have not been published, which is where `gc` looks for files to delete.
+drafts = Table(
+    "wap_drafts",
+    layout,
+    Column("branch_id", String(40), primary_key=True),
+    Column("location", Text, primary_key=True),
+    Column("relation", Text, nullable=False),
+    Column("base", Text),
+    Column("clean_ms", BigInteger, nullable=False),
+    Column("created_ms", BigInteger, nullable=False, index=True),
 )
 
 publications = Table(
@@ -114,8 +158,16 @@ publications = Table(
     layout,
     Column("number", Integer, primary_key=True),
     Column("catalog", String(255), nullable=False),
-    Column("branch_id", String(32), nullable=False),
+    Column("branch_id", String(40), nullable=False),
     Column("branch", String(255), nullable=False),
+    Column("project", String(255), nullable=False),
+    Column("target", String(255), nullable=False),
+    # While it is `pending` this row is the journal. Then it is `complete`, `partial` or `abandoned`.
+    Column("status", String(16), nullable=False, index=True),
+    Column("undoes", Integer),
+    # Each relation that stayed on the branch, with the reason.
+    Column("held_back", JSON, nullable=False),
+    Column("conflicts", JSON, nullable=False),
     Column("invocation_id", String(64)),
     Column("actor", String(255), nullable=False),
     Column("git_commit", String(64)),

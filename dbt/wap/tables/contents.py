@@ -13,12 +13,12 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 
-_PARALLEL_REQUESTS = 16
+PARALLEL_REQUESTS = 16
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """For requests to object storage, whose time is nearly all waiting."""
-    with ThreadPoolExecutor(_PARALLEL_REQUESTS) as pool:
+    with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
         return list(pool.map(work, items))
 
 
@@ -41,15 +41,14 @@ def statistics_files(metadata: Metadata) -> Iterator[tuple[int, str]]:
 
 
 def missing_file(storage: Storage, metadata: Metadata, known: Metadata | None = None) -> str | None:
-    """A file that the current snapshot needs and that is gone. The manifests of `known`'s are taken on trust."""
+    """A file that the current snapshot needs and that is gone. Those of `known`'s snapshots are taken on trust."""
     snapshot = metadata.snapshot
     if not snapshot or (known is not None and known.snapshot_id == metadata.snapshot_id):
         return None
     if not storage.exists(snapshot["manifest-list"]):
         return str(snapshot["manifest-list"])
-    trusted = set(manifests_of(storage, known.snapshot)) if known else set()
     for manifest in manifests_of(storage, snapshot):
-        if manifest in trusted:
+        if known is not None and manifest.added_snapshot_id in known.snapshots:
             continue
         if not storage.exists(manifest.manifest_path):
             return manifest.manifest_path

@@ -15,6 +15,12 @@ from dbt.wap.tables.types import Field, fields_from_iceberg
 Json = Mapping[str, Any]
 
 _COMPACTION = "replace"
+# For each list in a table's metadata: its key, the key of an item's id, and the key of the current item's id.
+LAYOUT_PARTS = (
+    ("schemas", "schema-id", "current-schema-id"),
+    ("partition-specs", "spec-id", "default-spec-id"),
+    ("sort-orders", "order-id", "default-sort-order-id"),
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,19 @@ class Metadata:
     @property
     def properties(self) -> Mapping[str, str]:
         return self.document.get("properties") or {}
+
+    @property
+    def updated_ms(self) -> int:
+        return int((self.view_version["timestamp-ms"] if self.is_view else self.document.get("last-updated-ms")) or 0)
+
+    @property
+    def earlier_locations(self) -> list[str]:
+        return [entry["metadata-file"] for entry in self.document.get("metadata-log", ())]
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """The properties, without those that Nessie's client rewrites with every commit."""
+        return {key: value for key, value in self.properties.items() if not key.startswith("nessie.")}
 
     def _current(self, items: str, key: str, wanted: object) -> Json:
         return next((item for item in self.document.get(items, ()) if item[key] == wanted), {})
@@ -66,13 +85,13 @@ class Metadata:
         return list(order.get("fields", ()))
 
     @cached_property
-    def _snapshots(self) -> dict[int, Json]:
+    def snapshots(self) -> dict[int, Json]:
         return {snapshot["snapshot-id"]: snapshot for snapshot in self.document.get("snapshots", ())}
 
     @property
     def snapshot(self) -> Json:
         """The current snapshot. Empty for a view, and for a table that was never written."""
-        return self._snapshots.get(self.document.get("current-snapshot-id") or -1, {})
+        return self.snapshots.get(self.document.get("current-snapshot-id") or -1, {})
 
     @property
     def snapshot_id(self) -> int | None:
@@ -87,7 +106,7 @@ class Metadata:
         snapshot = self.snapshot
         while snapshot:
             yield snapshot
-            snapshot = self._snapshots.get(snapshot.get("parent-snapshot-id", -1), {})
+            snapshot = self.snapshots.get(snapshot.get("parent-snapshot-id", -1), {})
 
     def _data_snapshot_id(self) -> int | None:
         """The last snapshot that changed rows, even if it has expired."""
@@ -106,10 +125,16 @@ class Metadata:
         """Whether nothing but compaction lies between the two versions."""
         return not self.is_view and not other.is_view and self._content() == other._content()
 
+    def shows_the_same_as(self, other: "Metadata") -> bool:
+        """As `differs_only_in_files`, and for views too."""
+        return self._content() == other._content()
+
     def _content(self) -> tuple[object, ...]:
+        if self.is_view:
+            return self.view_sql, self.schema["fields"], self.settings
         other_refs = {name: ref for name, ref in self.document.get("refs", {}).items() if name != "main"}
         layout = (self.document["format-version"], self.partition_fields, self.sort_fields)
-        return self.uuid, self.schema, self.properties, other_refs, layout, self._data_snapshot_id()
+        return self.uuid, self.schema["fields"], self.settings, other_refs, layout, self._data_snapshot_id()
 
     def last_change_ms(self) -> int | None:
         """When the rows last changed for readers. Compaction does not count, and staged time does not either."""
@@ -125,7 +150,7 @@ class Metadata:
 
     def rows_written_since(self, earlier: "Metadata | None") -> int:
         """Rows inserted, updated or deleted. Rows merely copied into a rewritten file are not counted."""
-        known = earlier._snapshots if earlier else {}
+        known = earlier.snapshots if earlier else {}
         new = [snapshot for snapshot in self.ancestry() if snapshot["snapshot-id"] not in known]
         return sum(_rows_written(snapshot.get("summary", {})) for snapshot in new)
 
@@ -139,7 +164,7 @@ class Metadata:
         history: list[Json] = []
         for entry in before.get("snapshot-log", ()):
             # A gap would make time travel return the snapshot before it, so the log restarts there.
-            history = [*history, entry] if entry["snapshot-id"] in self._snapshots else []
+            history = [*history, entry] if entry["snapshot-id"] in self.snapshots else []
         if self.snapshot and (not history or history[-1]["snapshot-id"] != self.snapshot_id):
             history.append({"timestamp-ms": now_ms, "snapshot-id": self.snapshot_id})
         files = list(before.get("metadata-log", ()))
@@ -148,6 +173,21 @@ class Metadata:
         kept = max(1, int(self.properties.get("write.metadata.previous-versions-max", 100)))
         changes = {"last-updated-ms": now_ms, "snapshot-log": history, "metadata-log": files[-kept:]}
         return self._next_location(), {**self.document, **changes}
+
+    def returned_to(self, earlier: "Metadata") -> "Metadata":
+        """This table as `earlier` showed it, with every later snapshot kept. It must still have `earlier`'s."""
+        document = {**self.document, "properties": earlier.properties, "location": earlier.document["location"]}
+        for items, key, current in LAYOUT_PARTS:
+            wanted = earlier._current(items, key, earlier.document.get(current))
+            if wanted and not self._current(items, key, wanted[key]):
+                document[items] = [*document[items], wanted]
+            document[current] = earlier.document.get(current, document.get(current))
+        refs = earlier.document.get("refs", {})
+        document["refs"] = {name: ref for name, ref in refs.items() if ref["snapshot-id"] in self.snapshots}
+        document["current-snapshot-id"] = earlier.snapshot_id or -1
+        if "schema" in document:  # Format 1 repeats these.
+            document |= {"schema": earlier.schema, "partition-spec": earlier.partition_fields}
+        return Metadata(self.location, document)
 
     def _next_location(self) -> str:
         folder, _, file = self.location.rpartition("/")

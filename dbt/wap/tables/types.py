@@ -91,3 +91,21 @@ def _from_spark(json: Any) -> Type:
     if json["type"] == "map":
         return Map(_from_spark(json["keyType"]), _from_spark(json["valueType"]))
     return _from_spark(json["sqlType"])
+
+
+def parse_type(text: str) -> Type:
+    """From Spark's text, in which a struct's members are not quoted."""
+    outer, _, inner = text.strip().partition("<")
+    if not inner:
+        return outer
+    parts, depth = [""], 0
+    for char in inner[:-1]:
+        depth += (char in "<(") - (char in ">)")
+        if char == "," and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += char
+    if outer == "struct":
+        members = (part.partition(":") for part in parts if part)
+        return Struct(tuple(Field(name.strip("`"), parse_type(kind)) for name, _, kind in members))
+    return Array(parse_type(parts[0])) if outer == "array" else Map(*map(parse_type, parts))

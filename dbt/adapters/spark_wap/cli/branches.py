@@ -1,26 +1,44 @@
 """`dbt-wap branches` and `dbt-wap branch`."""
 
 import click
+import yaml
 
-from dbt.adapters.spark_wap.cli.output import json_option, moment, print_json, print_table
-from dbt.adapters.spark_wap.cli.status import look_at, state_of
-from dbt.adapters.spark_wap.cli.target import Target, with_target
+from dbt.adapters.spark_wap.cli.output import (
+    confirm,
+    json_option,
+    moment,
+    print_json,
+    print_table,
+    printable,
+    progress,
+    yes_option,
+)
+from dbt.adapters.spark_wap.cli.status import look_at
+from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
+from dbt.wap import checkpoints, journal
 from dbt.wap.branch import Branch
 from dbt.wap.errors import WapError
 from dbt.wap.explain import count
+from dbt.wap.joining import ADVICE, ENGINES, settings_for
 from dbt.wap.settings import PublishMode
+
+_name = click.argument("name", shell_complete=BRANCH_NAMES)
 
 
 @click.command()
 @json_option
 @with_target
 def branches(target: Target, as_json: bool) -> None:
-    """List the catalog's open branches, newest first."""
+    """List the catalog's open branches, newest first.
+
+    \b
+      dbt-wap branches --json
+    """
     rows = []
     for entry in target.lake.branches():
         try:
             outcome = look_at(Branch(target.lake, entry))
-            state, staged = state_of(outcome), len(outcome.changes.relations)
+            state, staged = outcome.state, len(outcome.changes.relations)
         except WapError:  # One damaged branch must not hide the others. `status` gives the cause.
             state, staged = "unreadable", 0
         facts = {
@@ -41,7 +59,7 @@ def branches(target: Target, as_json: bool) -> None:
 
 @click.group()
 def branch() -> None:
-    """Create or drop a branch."""
+    """Create, reset, share or drop a branch."""
 
 
 @branch.command()
@@ -71,8 +89,8 @@ def create(target: Target, name: str, publish: PublishMode) -> None:
 
 
 @branch.command()
-@click.argument("name")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@_name
+@yes_option
 @with_target
 def drop(target: Target, name: str, yes: bool) -> None:
     """Let go of the branch NAME and what is staged on it. Main is not touched, and no data file is deleted.
@@ -83,11 +101,98 @@ def drop(target: Target, name: str, yes: bool) -> None:
     lake = target.lake
     found = lake.branch(name)
     if not yes:
-        staged = count(len(found.changes().relations), "staged relation")
-        click.confirm(f"Drop branch {found.name} and its {staged}? (--yes skips this question)", abort=True)
-    with lake.lock():
-        found.reap()
-        if found.ledger.live_commands():
-            raise WapError(f"A dbt command is running on branch {found.name}. Wait for it, or stop it.")
+        found.recover()
+        confirm(
+            f"Drop branch {found.name} and its {count(len(found.changes().relations), 'staged relation')}?", yes=yes
+        )
+    with journal.settled(lake, progress):
+        found.current_entry()
+        found.require_idle()
         lake.close_branch(found, "dropped")
     click.echo(f"Dropped branch {found.name}. Main is unchanged.")
+
+
+@branch.command("checkpoints")
+@_name
+@json_option
+@with_target
+def list_checkpoints(target: Target, name: str, as_json: bool) -> None:
+    """List the states that the branch NAME can be reset to, since its last publish.
+
+    \b
+      dbt-wap branch checkpoints pr-42
+    """
+    rows = [
+        {
+            "checkpoint": each.number,
+            "current": each.is_head,
+            "parent": each.parent,
+            "time": moment(each.created_ms),
+            "staged": len(each.changes.relations),
+            "after": each.label,
+        }
+        for each in _caught_up(target, name).checkpoints.all()
+    ]
+    if as_json:
+        print_json(rows)
+        return
+    shown = ("checkpoint", "time", "staged", "after")
+    print_table(["", *shown], (["*" * bool(row["current"]), *(row[key] for key in shown)] for row in rows))
+
+
+@branch.command()
+@_name
+@click.option("--back", type=click.IntRange(min=1), help="Go back this many checkpoints.")
+@click.option("--to", type=click.IntRange(min=0), metavar="CHECKPOINT", help="Go to this one, earlier or later.")
+@with_target
+def reset(target: Target, name: str, back: int | None, to: int | None) -> None:
+    """Return the branch NAME to a checkpoint. Tests that passed on those versions count again.
+
+    Each writing statement and each writing dbt command leaves one. Later checkpoints stay, so nothing is lost.
+
+    \b
+      dbt-wap branch reset pr-42 --back 1
+      dbt-wap branch reset pr-42 --to 3
+    """
+    if (back is None) == (to is None):
+        raise click.UsageError("Give either --back or --to.")
+    found = _caught_up(target, name)
+    was, then = checkpoints.find(found, back=0, to=None), checkpoints.find(found, back=back, to=to)
+    checkpoints.reset(found, then.number, progress)
+    click.echo(f"Branch {found.name} is at checkpoint {then.number} ({printable(then.label)}). Main is unchanged.")
+    click.echo(f"Take that back: dbt-wap branch reset {found.name} --to {was.number}{target.lake.settings.flags}")
+
+
+def _caught_up(target: Target, name: str) -> Branch:
+    found = target.lake.branch(name)
+    with target.lake.lock():
+        found.recover()
+        if not found.is_in_use():
+            checkpoints.catch_up(found)
+    return found
+
+
+@branch.command()
+@_name
+@click.option("--engine", type=click.Choice(ENGINES), default="spark", show_default=True, help="Who joins the branch.")
+@click.option("--schema", "schemas", multiple=True, help="On REST, Hive and Glue: also bring this schema's relations.")
+@json_option
+@with_target
+def conf(target: Target, name: str, engine: str, schemas: tuple[str, ...], as_json: bool) -> None:
+    """Print the settings with which another program works on the branch NAME.
+
+    What it writes there has to pass the project's tests before it is published. Secrets are left as placeholders.
+
+    \b
+      dbt-wap branch conf load > branch.conf && spark-submit --properties-file branch.conf job.py
+      dbt-wap branch conf load --engine pyiceberg --json
+    """
+    found = _caught_up(target, name)
+    settings = settings_for(engine, found, schemas)
+    if as_json:
+        print_json(settings)
+    elif engine == "pyiceberg":
+        click.echo(yaml.safe_dump({"catalog": {target.lake.settings.catalog.name: settings}}), nl=False)
+    else:
+        click.echo("".join(f"{key}={value}\n" for key, value in settings.items()), nl=False)
+    progress(ADVICE[engine])

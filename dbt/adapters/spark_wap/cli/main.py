@@ -4,19 +4,39 @@ import click
 
 from dbt.adapters.spark_wap.__version__ import version
 from dbt.adapters.spark_wap.cli.branches import branch, branches
+from dbt.adapters.spark_wap.cli.diff import diff
+from dbt.adapters.spark_wap.cli.failures import failures, waive
+from dbt.adapters.spark_wap.cli.gc import gc
+from dbt.adapters.spark_wap.cli.log import history, log, show
 from dbt.adapters.spark_wap.cli.publish import publish
+from dbt.adapters.spark_wap.cli.spark import spark
 from dbt.adapters.spark_wap.cli.sql import sql
 from dbt.adapters.spark_wap.cli.status import status
+from dbt.adapters.spark_wap.cli.undo import undo
 
 
 @click.group(
-    commands=[status, branches, branch, sql, publish],
-    context_settings={"help_option_names": ["-h", "--help"]},
+    commands=[status, failures, diff, sql, waive, publish, undo, log, show, history, branches, branch, gc, spark],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(version)
 def main() -> None:
-    """Inspect and publish the branches on which dbt builds.
+    """Inspect, repair, publish and undo the work of dbt on Iceberg.
 
-    Finds the project, profile and target as dbt does. Exits with 0 when done, 1 when the gate stays shut
-    or there is a conflict, and 2 on any other error.
+    It finds the project, profile and target as dbt does.
+
+    \b
+    After a failed build:
+      dbt-wap status
+      dbt-wap failures not_null_sales_price
+
+    \b
+    Exit status:
+      0  done
+      1  the gate stays shut, a conflict, an undo is refused, or you said no
+      2  any other error
+
+    \b
+    Shell completion (also zsh and fish):
+      eval "$(_DBT_WAP_COMPLETE=bash_source dbt-wap)"
     """

@@ -1,63 +1,96 @@
 """`dbt-wap publish`."""
 
+from contextlib import closing
+
 import click
 
-from dbt.adapters.spark_wap.cli.output import json_option, print_json, progress
-from dbt.adapters.spark_wap.cli.status import current_branch, describe
-from dbt.adapters.spark_wap.cli.target import Target, with_target
+from dbt.adapters.spark_wap.cli.output import json_option, print_json, progress, working
+from dbt.adapters.spark_wap.cli.status import describe, required_branch
+from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
 from dbt.adapters.spark_wap.conclusion import Conclusion, after_publish
 from dbt.adapters.spark_wap.manifest import project_of
+from dbt.wap import journal
 from dbt.wap.errors import WapError
 from dbt.wap.explain import summary
 from dbt.wap.gate import Ask
+from dbt.wap.lake import Lake
 from dbt.wap.origin import current_origin
-from dbt.wap.publish import inspect
 from dbt.wap.publish import publish as publish_branch
+from dbt.wap.publish import rehearse
 from dbt.wap.site import Site
 from dbt.wap.workspace import Workspace
 
 
 @click.command()
-@click.argument("branch", required=False)
+@click.argument("branch", required=False, shell_complete=BRANCH_NAMES)
+@click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
+@click.option("--passing", is_flag=True, help="If the gate stays shut, publish what is tested and not spoiled.")
+@click.option("--give-up", is_flag=True, help="End an unfinished publication where it stands.")
 @json_option
 @with_target
-def publish(target: Target, branch: str | None, as_json: bool) -> None:
+def publish(target: Target, branch: str | None, dry_run: bool, passing: bool, give_up: bool, as_json: bool) -> None:
     """Publish BRANCH to main, all at once, if the gate opens.
 
     The project is parsed, so that tests count as they are defined now. Without BRANCH, this is the
-    profile's branch, or the staging branch if the last command worked there.
+    profile's branch, or the staging branch if the last command worked there. If a publication was left
+    unfinished, this finishes it.
 
     \b
-      dbt-wap publish pr-42
+      dbt-wap publish pr-42 --dry-run
+      dbt-wap publish staging --passing
     """
     lake = target.lake
-    found = lake.branch(branch or lake.settings.branch or _only_candidate(target))
-    site = Site(Workspace(lake, found), progress)
-    try:
+    if give_up and (dry_run or passing):
+        raise click.UsageError("--give-up goes with no other choice.")
+    if not dry_run and _finish_pending(lake, branch, give_up=give_up, as_json=as_json):
+        return
+    found = lake.branch(branch or lake.settings.branch or _only_candidate(lake))
+    site, ask = Site(Workspace(lake, found), progress), Ask(passing=passing)
+    with closing(site.sessions), working("Asking the gate"):
         project = found.project(project_of(target.parse(), target.credentials, site.workspace.spellings))
         found.recover()
-        inspect(found, project, Ask(), site.views)  # Any Spark work is done here, and not under the lock.
-        outcome = publish_branch(found, project, Ask(), site.views, current_origin(target.root))
-        text = summary(outcome, lake.settings)
-        conclusion = after_publish(site, outcome, text) if outcome.released else Conclusion(text, failed=True)
-    finally:
-        site.sessions.close()
+        outcome = rehearse(found, project, ask, site.views)  # Any Spark work is done here, and not under the lock.
+        if not dry_run:
+            outcome = publish_branch(found, project, ask, site.views, current_origin(target.root), progress)
+        text = summary(outcome, lake.settings, rehearsal=dry_run)
+        conclusion = (
+            after_publish(site, outcome, text) if outcome.released else Conclusion(text, not outcome.may_publish)
+        )
     if as_json:
         facts = {"published": outcome.publication is not None, "publication": outcome.publication}
-        print_json({**describe(lake, outcome), **facts, "message": conclusion.text})
+        print_json({**describe(lake, outcome), **facts, "held_back": outcome.held_back, "message": conclusion.text})
     else:
         click.echo(conclusion.text)
     if conclusion.failed:
         raise SystemExit(1)
 
 
-def _only_candidate(target: Target) -> str:
+def _finish_pending(lake: Lake, branch: str | None, *, give_up: bool, as_json: bool) -> bool:
+    """Whether that was all that the command was asked for."""
+    ended = [journal.finish(lake, each.number, give_up=give_up) for each in lake.publications.pending()]
+    if give_up and not ended:
+        raise WapError("No publication is unfinished, so there is none to give up.")
+    ended = [each for each in ended if give_up or each.status == "complete"]
+    if not ended or not (give_up or branch is None or lake.stored_name(branch) == ended[-1].branch):
+        return False
+    last = ended[-1]
+    done = last.status == "complete"
+    fate = "is finished" if done else "was given up. Main is unchanged"
+    text = f"Publication {last.number} from branch {last.branch} {fate}."
+    if as_json:
+        print_json(
+            {"branch": last.branch, "published": done, "publication": last.number if done else None, "message": text}
+        )
+    else:
+        click.echo(text)
+    return True
+
+
+def _only_candidate(lake: Lake) -> str:
     """Publishing someone's named branch because it was used last would be a surprise."""
-    last = current_branch(target.lake, None)
-    if last is None:
-        raise WapError("Nothing is staged. List the branches: dbt-wap branches")
+    last = required_branch(lake, None)
     if last.entry.kind != "staging":
         raise WapError(
-            f"Name the branch to publish. The last one used: dbt-wap publish {last.name}{target.lake.settings.flags}"
+            f"Name the branch to publish. The last one used: dbt-wap publish {last.name}{lake.settings.flags}"
         )
     return last.name

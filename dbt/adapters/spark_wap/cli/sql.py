@@ -1,69 +1,73 @@
 """`dbt-wap sql`."""
 
 import sys
+from contextlib import closing
 
 import click
 
-from dbt.adapters.spark_wap.cli.output import json_option, print_json, print_table, progress
-from dbt.adapters.spark_wap.cli.target import Target, with_target
+from dbt.adapters.spark_wap.cli.output import cut, json_option, limit_option, print_json, print_rows, progress, working
+from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
+from dbt.wap import checkpoints
 from dbt.wap.errors import WapError
-from dbt.wap.execution import Executor
-from dbt.wap.explain import count
+from dbt.wap.execution import Execution, Executor
 from dbt.wap.names import MAIN
 from dbt.wap.site import Site
-from dbt.wap.spark.statements import DELETING_PROCEDURES
+from dbt.wap.spark.statements import DELETING_PROCEDURES, Statement, split
 from dbt.wap.workspace import Workspace
 
 
 @click.command()
 @click.argument("statements")
-@click.option("--branch", "-b", help="The branch. Default: the profile's, or else main, which is only read.")
 @click.option(
-    "--limit",
-    type=click.IntRange(min=0),
-    default=100,
-    show_default=True,
-    help="The most rows to show; 0 for all.",
+    "--branch",
+    "-b",
+    shell_complete=BRANCH_NAMES,
+    help="The branch. Default: the profile's, or else main, which is only read.",
 )
+@limit_option(100, "rows")
 @json_option
 @with_target
 def sql(target: Target, statements: str, branch: str | None, limit: int, as_json: bool) -> None:
     """Run Spark SQL on a branch, or read main. With `-`, STATEMENTS are read from standard input.
 
-    What is written on a branch has to pass its tests before it is published.
+    Each statement that writes leaves a checkpoint, and what it wrote has to pass its tests before it is published.
 
     \b
       dbt-wap sql "select count(*) from analytics.sales"
-      dbt-wap sql --branch staging "select * from analytics.sales where price is null"
+      dbt-wap sql --branch staging "delete from analytics.sales where price is null"
     """
     lake = target.lake
+    script = list(split(sys.stdin.read() if statements == "-" else statements))
+    if not script:
+        raise WapError("There is no statement to run.")
     name = branch or lake.settings.branch or MAIN
     found = None if name == MAIN else lake.branch(name)
     if found is not None:
         found.recover()
     site = Site(Workspace(lake, found, writable=found is not None or not lake.settings.wap), progress)
     executor = Executor(site.workspace, site.sessions.shared, holds=DELETING_PROCEDURES)
-    try:
-        executions = executor.run(
-            sys.stdin.read() if statements == "-" else statements, limit=limit + 1 if limit else None
-        )
-    finally:
-        site.sessions.close()
-    if not executions:
-        raise WapError("There is no statement to run.")
-    result = executions[-1].result
-    rows, columns = result.rows[: limit or None], [column.name for column in result.columns]
-    truncated = len(rows) < len(result.rows)
-    written = sorted({relation for each in executions for relation in each.written})
-    held = [each.held for each in executions if each.held]
+    with closing(site.sessions), working("Running in Spark"):
+        done = [_run(executor, each, each is script[-1], limit) for each in script]
+    result = done[-1][0].result
+    written = sorted({relation for each, _ in done for relation in each.written})
+    held = [each.held for each, _ in done if each.held]
+    checkpoint = max((number for _, number in done if number is not None), default=None)
     if as_json:
-        facts = {"branch": site.workspace.name, "columns": columns, "rows": rows, "truncated": truncated}
-        print_json({**facts, "written": written, "held": held})
+        facts = {"written": written, "held": held, "checkpoint": checkpoint}
+        print_json({"branch": site.workspace.name, **cut(result, limit), **facts})
         return
-    if columns:
-        print_table(columns, rows)
-        click.echo(f"({'the first ' * truncated}{count(len(rows), 'row')}{'; --limit 0 shows all' * truncated})")
+    if result.columns:
+        print_rows(result, limit)
     for procedure in held:
         click.echo(f"{procedure} is held back: it runs on main after the publish.")
-    if written or not (columns or held):
-        click.echo(f"Wrote {', '.join(written)} on {site.workspace.name}." if written else "Done.")
+    if written or not (result.columns or held):
+        marked = "" if checkpoint is None else f" That is checkpoint {checkpoint}."
+        click.echo((f"Wrote {', '.join(written)} on {site.workspace.name}." if written else "Done.") + marked)
+
+
+def _run(executor: Executor, statement: Statement, fetch: bool, limit: int) -> tuple[Execution, int | None]:
+    branch = executor.workspace.branch if statement.may_write else None
+    if branch is not None:
+        checkpoints.catch_up(branch)
+    (execution,) = executor.run(statement.sql, fetch=fetch, limit=limit + 1 if limit else None)
+    return execution, checkpoints.mark(branch, statement.sql) if branch else None

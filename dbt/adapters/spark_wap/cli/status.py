@@ -5,11 +5,13 @@ from typing import Any
 
 import click
 
-from dbt.adapters.spark_wap.cli.output import json_option, print_json, print_table
-from dbt.adapters.spark_wap.cli.target import Target, with_target
+from dbt.adapters.spark_wap.cli.output import json_option, print_json, print_table, progress
+from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
 from dbt.wap.branch import Branch
-from dbt.wap.explain import aligned, headline, next_steps, reasons, spoil_text
-from dbt.wap.gate import Ask, has_passed, required_tests
+from dbt.wap.diff.summary import kind_of, verb_of
+from dbt.wap.errors import WapError
+from dbt.wap.explain import aligned, headline, next_steps, reasons
+from dbt.wap.gate import Ask, has_passed, latest_result, required_tests
 from dbt.wap.lake import Lake
 from dbt.wap.publish import Outcome, inspect
 
@@ -22,6 +24,12 @@ def current_branch(lake: Lake, name: str | None) -> Branch | None:
     return Branch(lake, last) if last and last.status == "open" else lake.find_branch(lake.settings.staging_branch)
 
 
+def required_branch(lake: Lake, name: str | None) -> Branch:
+    if (found := current_branch(lake, name)) is None:
+        raise WapError(f"Nothing is staged. List the branches: dbt-wap branches{lake.settings.flags}")
+    return found
+
+
 def look_at(branch: Branch) -> Outcome:
     """Judged by the project as its last command saw it, with no parse and no Spark."""
     branch.recover()
@@ -29,29 +37,27 @@ def look_at(branch: Branch) -> Outcome:
     return replace(outcome, conflicts=branch.lake.catalog.conflicts(outcome.changes))
 
 
-def state_of(outcome: Outcome) -> str:
-    verdict = outcome.verdict
-    if verdict.running:
-        return "running"
-    if outcome.conflicts:
-        return "conflict"
-    if verdict.rejects:
-        return "rejected"
-    if verdict.awaited:
-        return "awaiting"
-    return "ready" if outcome.changes or outcome.held_calls else "empty"
-
-
 def describe(lake: Lake, outcome: Outcome) -> dict[str, Any]:
     return {
         "branch": outcome.branch.name,
         "kind": outcome.branch.kind,
         "publish": outcome.branch.publish,
-        "state": state_of(outcome),
+        "state": outcome.state,
         "relations": [_relation(lake, outcome, name) for name in outcome.changes.relations],
         "reasons": [asdict(reason) for reason in reasons(outcome)],
         "held_calls": list(outcome.held_calls),
+        "waivers": _waivers(outcome),
+        "next": [{"step": step, "command": text} for step, text in next_steps(outcome, lake.settings)],
     }
+
+
+def _waivers(outcome: Outcome) -> list[dict[str, str]]:
+    results = ((test, latest_result(outcome.record, outcome.project, test)) for test in outcome.verdict.passed)
+    return [
+        {"test": test.name, "actor": result.waiver["actor"], "reason": result.waiver["reason"]}
+        for test, result in results
+        if result and result.waiver
+    ]
 
 
 def _relation(lake: Lake, outcome: Outcome, name: str) -> dict[str, Any]:
@@ -61,17 +67,17 @@ def _relation(lake: Lake, outcome: Outcome, name: str) -> dict[str, Any]:
     spoil = outcome.verdict.spoiled.get(name)
     return {
         "name": name,
-        "type": next(pointer.kind for pointer in (change.after, change.before) if pointer),
-        "change": "dropped" if change.after is None else "changed" if change.before else "added",
+        "type": kind_of(change),
+        "change": verb_of(change.before, change.after),
         "snapshot_id": str(metadata.snapshot_id) if metadata and metadata.snapshot_id else None,
         "tests_required": len(tests),
         "tests_passed": sum(has_passed(record, project, test) for test in tests),
-        "spoiled": spoil and spoil_text(spoil),
+        "spoiled": spoil and str(spoil),
     }
 
 
 @click.command()
-@click.argument("branch", required=False)
+@click.argument("branch", required=False, shell_complete=BRANCH_NAMES)
 @json_option
 @with_target
 def status(target: Target, branch: str | None, as_json: bool) -> None:
@@ -85,9 +91,12 @@ def status(target: Target, branch: str | None, as_json: bool) -> None:
     """
     lake = target.lake
     found = current_branch(lake, branch)
+    for each in lake.publications.pending():
+        progress(f"Publication {each.number} is unfinished. Finish it: dbt-wap publish{lake.settings.flags}")
     if found is None:
         if as_json:
-            print_json({"branch": None, "state": "empty", "relations": [], "reasons": [], "held_calls": []})
+            lists = ("relations", "reasons", "held_calls", "waivers", "next")
+            print_json({"branch": None, "state": "empty", **{key: [] for key in lists}})
         else:
             others = " Earlier branches: dbt-wap branches" if lake.branches() else ""
             click.echo(f"Nothing is staged.{others}")
@@ -118,6 +127,7 @@ def status(target: Target, branch: str | None, as_json: bool) -> None:
         each for each in reasons(outcome) if each.kind != "spoiled" or each.subject not in outcome.changes.relations
     ]
     lines = [f"  {reason.subject}: {reason.text}" for reason in shown]
+    lines += ["  {test}: waived by {actor}: {reason}".format(**each) for each in document["waivers"]]
     lines += [f"  held until the publish: {call.splitlines()[-1].strip()}" for call in outcome.held_calls]
     for block in (lines, aligned(next_steps(outcome, lake.settings))):
         if block:

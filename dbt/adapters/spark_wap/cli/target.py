@@ -1,8 +1,9 @@
 """Finds the project, profile and target as dbt does, and opens their lake."""
 
+import contextlib
 import functools
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,11 @@ from dbt_common.exceptions import DbtBaseException
 
 from dbt.adapters.spark_wap.credentials import SparkWapCredentials
 from dbt.adapters.spark_wap.invocation import locating_flags
-from dbt.wap.errors import WapError
+from dbt.wap.errors import ConflictError, WapError
 from dbt.wap.lake import Lake
+from dbt.wap.names import STAGING
+from dbt.wap.redaction import without_secrets
+from dbt.wap.undo import UndoRefusedError
 
 _FOLDER = click.Path(exists=True, file_okay=False)
 _OPTIONS = {
@@ -27,6 +31,10 @@ _OPTIONS = {
 
 class Failure(click.ClickException):
     exit_code = 2
+
+
+class Refusal(click.ClickException):
+    exit_code = 1
 
 
 @dataclass(frozen=True)
@@ -58,8 +66,10 @@ def with_target(command: Callable[..., None]) -> Callable[..., None]:
                 command(target, **arguments)
             finally:
                 target.lake.close()
+        except (ConflictError, UndoRefusedError) as error:
+            raise Refusal(str(error)) from None
         except (WapError, DbtBaseException) as error:
-            raise Failure(str(error)) from None
+            raise Failure(without_secrets(str(error))) from None
 
     for name, (kind, text) in reversed(_OPTIONS.items()):
         variable = name.replace("-", "_").upper()
@@ -67,6 +77,27 @@ def with_target(command: Callable[..., None]) -> Callable[..., None]:
         names = [f"--{name}", *(["-t"] if name == "target" else [])]
         run = click.option(*names, type=kind, envvar=variables, help=text)(run)
     return run
+
+
+def completing(names: Callable[[Lake], Iterable[str]]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    """Offers a shell the names that the target's state has. A target that cannot be opened offers none."""
+
+    def complete(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+        options = {name: context.params.get(name.replace("-", "_")) for name in _OPTIONS}
+        with (
+            contextlib.suppress(WapError, DbtBaseException),
+            context.scope(cleanup=False),
+            contextlib.closing(_open(options).lake) as lake,
+        ):
+            return sorted(name for name in set(names(lake)) if name.startswith(typed))
+        return []
+
+    return complete
+
+
+BRANCH_NAMES = completing(lambda lake: [STAGING, *(entry.name for entry in lake.branches())])
+TEST_NAMES = completing(lambda lake: (test.name for test in lake.memory.project().tests.values()))
+RELATION_NAMES = completing(lambda lake: lake.memory.project().builders)
 
 
 def _open(options: dict[str, str | None]) -> Target:

@@ -14,9 +14,11 @@ import org.apache.iceberg.SortOrder;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.Transaction;
 import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.catalog.SupportsNamespaces;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.expressions.Term;
+import org.apache.iceberg.jdbc.JdbcCatalog;
 import org.apache.iceberg.transforms.Transforms;
 import org.apache.iceberg.types.Types;
 
@@ -97,8 +99,18 @@ public class DeclaredTable implements Catalog.TableBuilder {
         .buildTable(ident, declared)
         .withPartitionSpec(spec)
         .withSortOrder(sorting == null ? order : sortOrder(declared, sorting))
-        .withLocation(location)
+        .withLocation(location == null ? defaultLocation() : location)
         .withProperties(stored);
+  }
+
+  /** A JDBC branch would ignore its schema's location, where a shared catalog expects new tables. */
+  private String defaultLocation() {
+    SupportsNamespaces schemas = (SupportsNamespaces) catalog;
+    if (!(catalog instanceof JdbcCatalog) || catalog.tableExists(ident) || !schemas.namespaceExists(ident.namespace())) {
+      return null;
+    }
+    String folder = (String) schemas.loadNamespaceMetadata(ident.namespace()).get("location");
+    return folder == null ? null : folder.replaceAll("/+$", "") + "/" + ident.name();
   }
 
   private Schema require(List names) {

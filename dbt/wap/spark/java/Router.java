@@ -25,13 +25,13 @@ public class Router implements InvocationHandler {
   private final Pattern unbranched;
   private final Map spellings = new HashMap();
 
-  /** {@code spelt} holds pairs of a dotted name and its last part as stored, all parted by NUL. */
+  /** {@code spelt} holds pairs of a dotted name and its last part as stored, all parted by tabs. */
   public Router(Catalog own, boolean writable, Catalog main, String unbranched, String spelt) {
     this.own = own;
     this.writable = writable;
     this.main = main;
     this.unbranched = unbranched == null ? null : Pattern.compile(unbranched, Pattern.CASE_INSENSITIVE);
-    String[] pairs = spelt == null ? new String[0] : spelt.split("\0");
+    String[] pairs = spelt == null ? new String[0] : spelt.split("\t");
     for (int i = 0; i + 1 < pairs.length; i += 2) {
       spellings.put(pairs[i], pairs[i + 1]);
     }

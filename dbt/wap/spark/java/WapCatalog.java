@@ -2,30 +2,50 @@ package dbt.wap;
 
 import java.io.Closeable;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.reflect.Proxy;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Set;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.SupportsNamespaces;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.catalog.ViewCatalog;
 import org.apache.iceberg.spark.SparkCatalog;
+import org.apache.iceberg.spark.SparkUtil;
+import org.apache.spark.sql.AnalysisException;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.NoSuchNamespaceException;
+import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
 import org.apache.spark.sql.connector.catalog.Identifier;
+import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.execution.datasources.v2.V2SessionCatalog;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
 /** Iceberg's Spark catalog, with names that ignore case and, on a branch, files that cannot be deleted. */
 public class WapCatalog extends SparkCatalog implements Closeable {
+  private static final String MAIN = "wap.main.";
+  private static final String PROBE = "__wap_probe_";
+
   private Router router;
   private Catalog catalog;
+  private Map own;
 
   protected Catalog buildIcebergCatalog(String name, CaseInsensitiveStringMap options) {
-    Map own = new HashMap(options.asCaseSensitiveMap());
+    own = new HashMap(options.asCaseSensitiveMap());
+    // A server may have its own settings for this name. They stay, but for those that choose the pointers.
+    own.remove("catalog-impl");
+    own.remove("ref.hash");
     Catalog main = null;
     if (options.containsKey("wap.unbranched")) {
       Map direct = new HashMap(own);
-      direct.put("uri", options.get("wap.main-uri"));
+      direct.remove("warehouse");
+      for (Object key : own.keySet()) {
+        if (((String) key).startsWith(MAIN)) {
+          direct.put(((String) key).substring(MAIN.length()), own.get(key));
+        }
+      }
       main = super.buildIcebergCatalog(name, new CaseInsensitiveStringMap(direct));
     }
     if (options.containsKey(KeepFiles.ACCESS)) {
@@ -44,6 +64,55 @@ public class WapCatalog extends SparkCatalog implements Closeable {
     Class[] roles = {Catalog.class, SupportsNamespaces.class, ViewCatalog.class};
     catalog = (Catalog) Proxy.newProxyInstance(WapCatalog.class.getClassLoader(), roles, router);
     return catalog;
+  }
+
+  /** See probe.py. */
+  public Map loadNamespaceMetadata(String[] levels) throws NoSuchNamespaceException {
+    if (levels.length != 1 || !levels[0].startsWith(PROBE)) {
+      return super.loadNamespaceMetadata(levels);
+    }
+    KeepFiles files = new KeepFiles();
+    files.setConf(SparkUtil.hadoopConfCatalogOverrides(SparkSession.active(), name()));
+    files.initialize(own);
+    try {
+      files.newOutputFile(own.get("warehouse") + "/" + levels[0]).createOrOverwrite().close();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    } finally {
+      files.close();
+    }
+    return new HashMap();
+  }
+
+  /** As {@code spark_catalog}, it lets the metastore's other tables and views be read. */
+  public Table loadTable(Identifier ident) throws NoSuchTableException {
+    try {
+      return super.loadTable(ident);
+    } catch (NoSuchTableException absent) {
+      Table other = name().equals("spark_catalog") ? fromMetastore(ident) : null;
+      if (other == null) {
+        throw absent;
+      }
+      return other;
+    }
+  }
+
+  /** Spark loads the target of a write through this one, which therefore never falls through. */
+  public Table loadTable(Identifier ident, Set privileges) throws NoSuchTableException {
+    return super.loadTable(ident);
+  }
+
+  private static Table fromMetastore(Identifier ident) {
+    V2SessionCatalog metastore = new V2SessionCatalog(SparkSession.active().sessionState().catalog());
+    try {
+      Table table = ident.namespace().length == 1 ? metastore.loadTable(ident) : null;
+      return table == null || table.properties().containsKey("metadata_location") ? null : table;
+    } catch (Exception e) {
+      if (e instanceof AnalysisException) {
+        return null;
+      }
+      throw new RuntimeException(e);
+    }
   }
 
   /** Where files are kept, walking a table to delete them would only waste time. */

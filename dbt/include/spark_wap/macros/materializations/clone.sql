@@ -18,14 +18,8 @@
     {{ return({'relations': []}) }}
   {% endif %}
 
-  {% set relation = this.incorporate(type='table' if origin and origin.is_table and can_clone_table() else 'view') %}
-  {% set query = 'select * from ' ~ defer_relation %}
-  {% if relation.is_table %}
-    {% do _wap_replace_table(relation, query) %}
-  {% else %}
-    {% do _wap_make_way(relation, query) %}
-    {% call statement('main') %}{{ get_create_view_as_sql(relation, query) }}{% endcall %}
-  {% endif %}
+  {% set relation = this.incorporate(type='table' if origin and origin.is_table and can_clone_table() else adapter.wap.views_as) %}
+  {% do _wap_replace_view(relation, 'select * from ' ~ defer_relation) %}
   {% do persist_docs(relation, model) %}
   {{ return({'relations': [relation]}) }}
 {% endmaterialization %}

@@ -7,9 +7,9 @@
     {% for column in columns if comments.get(column.path | lower, column.comment or '') != (column.comment or '') %}
       {% do clauses.append(column.sql_path ~ ' comment ' ~ adapter.wap.literal(comments[column.path | lower])) %}
     {% endfor %}
-    {% if clauses %}
-      {% do _wap_alter(relation, 'alter column ' ~ clauses | join(', ')) %}
-    {% endif %}
+    {% for together in clauses | batch(1 if clauses and adapter.wap.is_spark_3() else clauses | length) %}
+      {% do _wap_alter(relation, 'alter column ' ~ together | join(', ')) %}
+    {% endfor %}
   {% endif %}
 {% endmacro %}
 

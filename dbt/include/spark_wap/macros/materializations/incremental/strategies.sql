@@ -11,11 +11,13 @@
 {% endmacro %}
 
 
-{#- The option belongs to this one statement, so models on other threads are not affected. -#}
+{#- The option belongs to this one statement, and Spark 3's setting to this model's own session. -#}
 {% macro spark_wap__get_incremental_insert_overwrite_sql(arguments) %}
   {%- set table = arguments.target_relation -%}
+  {%- set is_partitioned = adapter.wap.stored_layout(table).partitioning -%}
+  {%- if is_partitioned and adapter.wap.is_spark_3() %}set spark.sql.sources.partitionOverwriteMode = dynamic;{% endif %}
   insert overwrite {{ table }}
-  {%- if adapter.wap.stored_layout(table).partitioning %} with ('overwrite-mode' = 'dynamic'){% endif %} by name
+  {%- if is_partitioned and not adapter.wap.is_spark_3() %} with ('overwrite-mode' = 'dynamic'){% endif %} by name
   {{ _wap_batch_rows_sql(table, arguments.temp_relation) }}
 {% endmacro %}
 

@@ -1,0 +1,51 @@
+"""`dbt-wap undo`."""
+
+import click
+
+from dbt.adapters.spark_wap.cli.names import publication_numbered
+from dbt.adapters.spark_wap.cli.output import confirm, json_option, moment, print_json, progress, working, yes_option
+from dbt.adapters.spark_wap.cli.target import Target, with_target
+from dbt.wap import journal
+from dbt.wap.errors import WapError
+from dbt.wap.explain import count
+from dbt.wap.origin import current_origin
+from dbt.wap.undo import plan_undo
+from dbt.wap.undo import undo as undo_publication
+
+
+@click.command()
+@click.argument("publication", required=False)
+@yes_option
+@json_option
+@with_target
+def undo(target: Target, publication: str | None, yes: bool, as_json: bool) -> None:
+    """Put every relation of PUBLICATION back as it was before, as a new publication that can itself be undone.
+
+    Without PUBLICATION, this is the latest of this project and target. It is refused if later work would be
+    lost, or the earlier files have expired.
+
+    \b
+      dbt-wap undo
+      dbt-wap undo 7 --yes
+    """
+    lake = target.lake
+    with journal.settled(lake, progress):
+        latest = [publication_numbered(lake, publication)] if publication else lake.publications.latest(1, own=True)
+    if not latest:
+        raise WapError(f"This project and target have published nothing yet. See: dbt-wap log{lake.settings.flags}")
+    found = latest[0]
+    with working("Checking the earlier versions"):
+        changes = plan_undo(lake, found, progress)
+    if not yes:
+        again = f", which undid {found.undoes}" if found.undoes else ""
+        progress(f"Publication {found.number}{again}, by {found.origin.actor} at {moment(found.published_ms)}:")
+        for name, change in changes.relations.items():
+            progress(f"  {name} {'is dropped, and its files kept' if change.after is None else 'goes back'}")
+    confirm(f"Undo publication {found.number} on main?", yes=yes)
+    number = undo_publication(lake, found, changes, current_origin(target.root), progress)
+    moved = count(len(changes.relations), "relation")
+    if as_json:
+        print_json({"publication": number, "undoes": found.number, "relations": list(changes.relations)})
+        return
+    click.echo(f"Undid publication {found.number}: {moved} went back, as publication {number}.")
+    click.echo(f"Take that back: dbt-wap undo {number}{lake.settings.flags}")

@@ -1,0 +1,189 @@
+"""A Hive Metastore: each pointer is swapped under its lock, and on the condition that it has not moved."""
+
+import contextlib
+import getpass
+import logging
+import socket
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+from urllib.parse import urlparse
+
+from hive_metastore import ThriftHiveMetastore, ttypes
+from thrift.protocol.TBinaryProtocol import TBinaryProtocol
+from thrift.Thrift import TApplicationException, TException
+from thrift.transport import TSocket, TTransport
+
+from dbt.wap.catalogs.lazy import JOURNALLED, LazyCatalog
+from dbt.wap.catalogs.metastore import POINTER, hive_type, parameters_for, pointer_in
+from dbt.wap.catalogs.protocol import Change, Changes, Kind, Pointer
+from dbt.wap.errors import ConflictError, RefusedError, WapError
+from dbt.wap.names import split_name
+from dbt.wap.tables.metadata import Metadata
+
+logging.getLogger("thrift").setLevel(logging.CRITICAL)  # It prints a traceback for a refused connection.
+
+_TIMEOUT_SECONDS = 120
+_LOCK_SECONDS = 180
+_VIEW = "VIRTUAL_VIEW"
+_REFUSALS = (ttypes.InvalidObjectException, ttypes.InvalidOperationException, ttypes.NoSuchObjectException)
+
+
+class HiveCatalog(LazyCatalog):
+    guarantee = (
+        "Journalled: relations are published one by one, each on the condition that nobody else changed it. "
+        + JOURNALLED
+    )
+    has_views = True
+
+    @property
+    def _locks(self) -> bool:
+        return self._settings.properties.get("iceberg.engine.hive.lock-enabled", "true").lower() != "false"
+
+    @contextlib.contextmanager
+    def _client(self) -> Iterator[Any]:
+        try:
+            transport = self._connect()
+            try:
+                yield ThriftHiveMetastore.Client(TBinaryProtocol(transport))
+            finally:
+                transport.close()
+        except _REFUSALS as error:
+            raise RefusedError(f"The Hive Metastore refused: {error.message}") from None
+        except (TException, OSError) as error:
+            cause = getattr(error, "message", None) or error
+            raise WapError(f"The Hive Metastore at {self._settings.uri} failed: {cause}") from None
+
+    def _connect(self) -> Any:
+        *preferred, last = self._settings.uri.split(",")
+        for uri in preferred:
+            with contextlib.suppress(TException):
+                return self._open(uri)
+        return self._open(last)
+
+    def _open(self, uri: str) -> Any:
+        address, properties = urlparse(uri.strip()), self._settings.properties
+        plain = TSocket.TSocket(address.hostname, address.port or 9083)
+        plain.setTimeout(_TIMEOUT_SECONDS * 1000)
+        if properties.get("hive.kerberos-authentication", "").lower() == "true":
+            service = properties.get("hive.kerberos-service-name", "hive")
+            transport = TTransport.TSaslClientTransport(plain, host=address.hostname, service=service)
+        else:
+            transport = TTransport.TBufferedTransport(plain)
+        transport.open()
+        return transport
+
+    def _schema_names(self) -> list[str]:
+        with self._client() as client:
+            return list(client.get_all_databases())
+
+    def _schema_properties(self, schema: str) -> Mapping[str, str] | None:
+        with self._client() as client, contextlib.suppress(ttypes.NoSuchObjectException):
+            database = client.get_database(schema)
+            named = {"location": database.locationUri, "comment": database.description}
+            return {**(database.parameters or {}), **{key: value for key, value in named.items() if value}}
+        return None
+
+    def _relation_kinds(self, schema: str) -> Mapping[str, Kind]:
+        with self._client() as client:
+            views = set(client.get_tables_by_type(schema, "*", _VIEW))
+            return {name: "view" if name in views else "table" for name in client.get_all_tables(schema)}
+
+    def _pointer(self, name: str) -> Pointer | None:
+        with self._client() as client:
+            entry = _entry(client, name)
+        return entry and pointer_in(entry.parameters)
+
+    def _write_schema(self, schema: str, now: Mapping[str, str] | None, wanted: Mapping[str, str]) -> None:
+        parameters = dict(wanted)
+        location = parameters.pop("location", None) or f"{self._settings.warehouse}/{schema}"
+        database = ttypes.Database(schema, parameters.pop("comment", None), location, parameters)
+        with self._client() as client, contextlib.suppress(ttypes.AlreadyExistsException):
+            if now is None:
+                client.create_database(database)
+            else:
+                client.alter_database(schema, database)
+
+    def _drop_schema(self, schema: str) -> None:
+        with self._client() as client:
+            client.drop_database(schema, deleteData=False, cascade=False)
+
+    def _write_relations(self, changes: Changes) -> None:
+        with self._client() as client:
+            # The column list only mirrors Iceberg's, which a replace may change in any way.
+            with contextlib.suppress(ttypes.MetaException):
+                client.setMetaConf("hive.metastore.disallow.incompatible.col.type.changes", "false")
+            for name, change in changes.relations.items():
+                with self._locked(client, name):
+                    self._swap(client, name, change)
+
+    @contextlib.contextmanager
+    def _locked(self, client: Any, name: str) -> Iterator[None]:
+        if not self._locks:
+            yield
+            return
+        part = ttypes.LockComponent(ttypes.LockType.EXCLUSIVE, ttypes.LockLevel.TABLE, *split_name(name))
+        lock = client.lock(ttypes.LockRequest([part], user=getpass.getuser(), hostname=socket.gethostname()))
+        try:
+            deadline = time.monotonic() + _LOCK_SECONDS
+            while lock.state == ttypes.LockState.WAITING and time.monotonic() < deadline:
+                time.sleep(0.2)
+                lock = client.check_lock(ttypes.CheckLockRequest(lock.lockid))
+            if lock.state != ttypes.LockState.ACQUIRED:
+                raise WapError(f"Someone else has held the metastore's lock on {name} for {_LOCK_SECONDS} seconds.")
+            yield
+        finally:
+            with contextlib.suppress(TException, OSError):
+                client.unlock(ttypes.UnlockRequest(lock.lockid))
+
+    def _swap(self, client: Any, name: str, change: Change[Pointer]) -> None:
+        schema, table = split_name(name)
+        entry = _entry(client, name)
+        if (entry is None) != (change.before is None) or (entry and pointer_in(entry.parameters)) != change.before:
+            raise ConflictError([name])
+        if change.after is None:
+            client.drop_table(schema, table, deleteData=False)
+            return
+        new = entry or ttypes.Table(table, schema, getpass.getuser(), int(time.time()), 0, partitionKeys=[])
+        replaced = change.before and self._storage.metadata(change.before.location)
+        _describe(new, self._storage.metadata(change.after.location), replaced)
+        try:
+            if change.before is None:
+                client.create_table(new)
+            else:
+                expected = {"expected_parameter_key": POINTER, "expected_parameter_value": change.before.location}
+                context = ttypes.EnvironmentContext({"DO_NOT_UPDATE_STATS": "true", **expected})
+                client.alter_table_with_environment_context(schema, table, new, context)
+        except (ttypes.AlreadyExistsException, ttypes.MetaException) as error:
+            if isinstance(error, ttypes.AlreadyExistsException) or "has been modified" in str(error.message):
+                raise ConflictError([name]) from None
+            raise
+
+    def close(self) -> None:
+        """No connection is kept."""
+
+
+def _entry(client: Any, name: str) -> Any:
+    with contextlib.suppress(ttypes.NoSuchObjectException):
+        try:
+            return client.get_table_req(ttypes.GetTableRequest(*split_name(name))).table
+        except TApplicationException:  # Before Hive 2.3.
+            return client.get_table(*split_name(name))
+    return None
+
+
+def _describe(entry: Any, metadata: Metadata, replaced: Metadata | None) -> None:
+    columns = [
+        ttypes.FieldSchema(each.name, hive_type(each), each.comment and each.comment[:255]) for each in metadata.columns
+    ]
+    entry.sd = entry.sd or ttypes.StorageDescriptor(
+        inputFormat="org.apache.hadoop.mapred.FileInputFormat",
+        outputFormat="org.apache.hadoop.mapred.FileOutputFormat",
+        serdeInfo=ttypes.SerDeInfo(serializationLib="org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"),
+    )
+    entry.sd.cols, entry.sd.location = columns, metadata.document["location"]
+    entry.tableType = _VIEW if metadata.is_view else "EXTERNAL_TABLE"
+    entry.viewOriginalText = entry.viewExpandedText = metadata.view_sql if metadata.is_view else None
+    entry.parameters = parameters_for(metadata, entry.parameters or {}, replaced)
+    if metadata.is_view:
+        entry.parameters.pop("EXTERNAL", None)

@@ -1,0 +1,1 @@
+"""A Nessie catalog, through its API v2."""

@@ -1,0 +1,156 @@
+"""A REST catalog takes no pointers, so the way from one version to the next is spelt out as its updates.
+
+That is sound only onto the version that the branch began from, which the requirements assert.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from dbt.wap.errors import RefusedError
+from dbt.wap.tables.metadata import LAYOUT_PARTS, Json, Metadata
+
+_NOTHING = Metadata("", {})
+# For each of LAYOUT_PARTS: the action that adds an item, its key, the action that selects one, and its key.
+_ACTIONS = {
+    "schemas": ("add-schema", "schema", "set-current-schema", "schema-id"),
+    "partition-specs": ("add-spec", "spec", "set-default-spec", "spec-id"),
+    "sort-orders": ("add-sort-order", "sort-order", "set-default-sort-order", "sort-order-id"),
+}
+_ASSERTED = (
+    ("assert-current-schema-id", "current-schema-id", "current-schema-id"),
+    ("assert-last-assigned-field-id", "last-assigned-field-id", "last-column-id"),
+    ("assert-default-spec-id", "default-spec-id", "default-spec-id"),
+    ("assert-last-assigned-partition-id", "last-assigned-partition-id", "last-partition-id"),
+    ("assert-default-sort-order-id", "default-sort-order-id", "default-sort-order-id"),
+)
+
+
+def table_commit(name: str, base: Metadata | None, after: Metadata, at_ms: int) -> dict[str, Any]:
+    """Without `base`, it creates the table."""
+    return {
+        "requirements": list(_requirements(base, after)) if base else [{"type": "assert-create"}],
+        "updates": list(_updates(name, base or _NOTHING, after, at_ms)),
+    }
+
+
+def _refs(metadata: Metadata) -> Mapping[str, Json]:
+    return metadata.document.get("refs") or {}
+
+
+def _requirements(base: Metadata, after: Metadata) -> Iterator[Json]:
+    yield {"type": "assert-table-uuid", "uuid": base.uuid}
+    for ref in sorted({"main", *_refs(base), *_refs(after)}):
+        yield {"type": "assert-ref-snapshot-id", "ref": ref, "snapshot-id": _refs(base).get(ref, {}).get("snapshot-id")}
+    yield from ({"type": kind, key: base.document[own]} for kind, key, own in _ASSERTED if own in base.document)
+
+
+def _updates(name: str, base: Metadata, after: Metadata, at_ms: int) -> Iterator[Json]:
+    old, new = base.document, after.document
+    if not old:
+        yield {"action": "assign-uuid", "uuid": after.uuid}
+    if old.get("format-version") != new["format-version"]:
+        yield {"action": "upgrade-format-version", "format-version": new["format-version"]}
+    yield from _layout_updates(name, base, after)
+    if old.get("location") != new["location"]:
+        yield {"action": "set-location", "location": new["location"]}
+    yield from _property_updates(base, after)
+    added = [snapshot for number, snapshot in after.snapshots.items() if number not in base.snapshots]
+    for snapshot in sorted(added, key=lambda each: (each.get("sequence-number", 0), each["timestamp-ms"])):
+        # The server logs a new snapshot at its own time, and time travel must not find it while it was only staged.
+        yield {"action": "add-snapshot", "snapshot": {**snapshot, "timestamp-ms": at_ms}}
+    yield from ({"action": "remove-snapshot-ref", "ref-name": ref} for ref in _refs(base).keys() - _refs(after).keys())
+    for ref, target in _refs(after).items():
+        if _refs(base).get(ref) != target:
+            yield {"action": "set-snapshot-ref", "ref-name": ref, **target}
+    for key in ("statistics", "partition-statistics"):
+        for each in new.get(key, ()):
+            if each not in old.get(key, ()):
+                yield {"action": f"set-{key}", "snapshot-id": each["snapshot-id"], key: each}
+
+
+def _layout_updates(name: str, base: Metadata, after: Metadata) -> Iterator[Json]:
+    schemas = after.document["schemas"]
+    for items, key, _ in LAYOUT_PARTS:
+        add, item_key, _, _ = _ACTIONS[items]
+        known = {each[key] for each in base.document.get(items, ())}
+        for item in sorted(after.document.get(items, ()), key=lambda each: each[key]):
+            if item[key] in known:
+                continue
+            # The server numbers them itself, and manifests refer to the branch's numbers.
+            is_order = items == "sort-orders"
+            if item[key] != max(known, default=0 if is_order else -1) + 1 and not (is_order and item[key] == 0):
+                raise RefusedError(f"The {items} of {name} have gaps in their ids, which a REST catalog cannot keep.")
+            known.add(item[key])
+            if items == "schemas":
+                yield {"action": add, item_key: item, "last-column-id": after.document["last-column-id"]}
+                continue
+            # It is checked against the current schema, which has to be one that has its columns.
+            columns = {each["source-id"] for each in item["fields"]}
+            fitting = [each for each in (*schemas, after.schema) if columns <= set(_field_ids(each))] or [after.schema]
+            yield {"action": "set-current-schema", "schema-id": fitting[-1]["schema-id"]}
+            yield {"action": add, item_key: item}
+    for items, _, current in LAYOUT_PARTS:
+        _, _, select, id_key = _ACTIONS[items]
+        yield {"action": select, id_key: after.document[current]}
+
+
+def _field_ids(struct: Json) -> Iterator[int]:
+    for field in struct.get("fields", ()):
+        yield field["id"]
+        if isinstance(field["type"], Mapping):
+            yield from _field_ids(field["type"])
+
+
+def _property_updates(base: Metadata, after: Metadata) -> Iterator[Json]:
+    if changed := {key: value for key, value in after.properties.items() if base.properties.get(key) != value}:
+        yield {"action": "set-properties", "updates": changed}
+    if removed := sorted(base.properties.keys() - after.properties.keys()):
+        yield {"action": "remove-properties", "removals": removed}
+
+
+def view_creation(name: str, after: Metadata, at_ms: int) -> Json:
+    version = {**after.view_version, "timestamp-ms": at_ms}
+    described = {"schema": after.schema, "view-version": version, "properties": after.properties}
+    return {"name": name, "location": after.document["location"], **described}
+
+
+def view_commit(base: Metadata, after: Metadata, at_ms: int) -> Json:
+    """The server adds no schema or version that it has already, and then has no "last added" one to refer to."""
+    last_added = -1
+    updates: list[Json] = []
+    schemas = (each["schema-id"] for each in base.document["schemas"] if each["fields"] == after.schema["fields"])
+    version = {**after.view_version, "schema-id": next(schemas, last_added), "timestamp-ms": at_ms}
+    if version["schema-id"] == last_added:
+        updates.append({"action": "add-schema", "schema": after.schema})
+    telling = version.keys() - {"version-id", "timestamp-ms"}
+    same = [each for each in base.document["versions"] if all(each.get(key) == version[key] for key in telling)]
+    if not same:
+        updates.append({"action": "add-view-version", "view-version": version})
+    updates.append(
+        {"action": "set-current-view-version", "view-version-id": same[0]["version-id"] if same else last_added}
+    )
+    return {
+        "requirements": [{"type": "assert-view-uuid", "uuid": base.uuid}],
+        "updates": [*updates, *_property_updates(base, after)],
+    }
+
+
+def has_landed(now: Metadata, base: Metadata | None, after: Metadata) -> bool:
+    """The server writes a file of its own, so a change is known by what it holds."""
+    if now.is_view or after.is_view:
+        alike = now.is_view == after.is_view and now.view_sql == after.view_sql
+    elif now.uuid != after.uuid:
+        return False
+    elif base is None or base.uuid != after.uuid:
+        return True
+    elif after.snapshot and after.snapshot_id not in base.snapshots:
+        return after.snapshot_id in now.snapshots
+    else:
+        alike = (_refs(now), now.partition_fields, now.sort_fields) == (
+            _refs(after),
+            after.partition_fields,
+            after.sort_fields,
+        )
+    removed = base.properties.keys() - after.properties.keys() if base else set()
+    has_properties = after.properties.items() <= now.properties.items() and not removed & now.properties.keys()
+    return alike and has_properties and now.columns == after.columns

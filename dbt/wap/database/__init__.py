@@ -1,0 +1,1 @@
+"""The SQL databases that hold the state, the branches and a `sql` catalog's main."""

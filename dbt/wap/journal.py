@@ -1,0 +1,139 @@
+"""Carries a recorded publication to main, and finishes one that a crash or a lost connection left half done.
+
+Nothing notes the steps one by one: main itself shows which of them have landed.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from dbt.wap.branch import Branch
+from dbt.wap.catalogs.protocol import Pointer
+from dbt.wap.errors import ConflictError, RefusedError, UnknownOutcomeError, WapError
+from dbt.wap.lake import Lake
+from dbt.wap.record import Mark
+from dbt.wap.state.publications import Publication
+
+Notify = Callable[[str], None]
+
+
+@contextmanager
+def settled(lake: Lake, notify: Notify) -> Iterator[None]:
+    """The lake's lock, with no publication pending. It must not be held already."""
+    while True:
+        with lake.lock():
+            pending = lake.publications.pending()
+            if not pending:
+                yield
+                return
+        for each in pending:
+            if finish(lake, each.number).status == "complete":
+                notify(f"Finished publication {each.number} from branch {each.branch}, which had been left half done.")
+
+
+def finish(lake: Lake, number: int, *, give_up: bool = False) -> Publication:
+    """Raises unless it ends complete, or abandoned for a conflict before anything had landed."""
+    with lake.lock():
+        publication = lake.publications.get(number)
+        assert publication is not None
+        if publication.status == "pending":
+            publication = _carry_out(lake, publication, give_up=give_up)
+            lake.publications.conclude(publication)
+            _update_branch(lake, publication)
+    if publication.status == "partial":
+        raise UnknownOutcomeError(_partial_text(publication, lake.settings.flags))
+    if publication.status == "abandoned" and not publication.conflicts and not give_up:
+        raise WapError(f"Publication {number} was given up: {next(iter(publication.held_back.values()))}")
+    return publication
+
+
+def _carry_out(lake: Lake, publication: Publication, *, give_up: bool) -> Publication:
+    catalog, changes = lake.catalog, publication.changes
+    landed: Mapping[str, Pointer | None] = {}
+    try:
+        landed = {} if catalog.publishes_with_state else catalog.landed(changes)
+        if give_up:
+            return _stopped(publication, landed, "`dbt-wap publish --give-up` was run.")
+        try:
+            rest = changes.only(changes.relations.keys() - landed.keys(), changes.schemas.keys())
+            catalog.publish(rest, f"dbt-spark-wap publication {publication.number} from {publication.branch}")
+        except WapError as error:
+            if catalog.publishes_with_state and not isinstance(error, ConflictError):
+                raise
+            landed = {} if catalog.publishes_with_state else catalog.landed(changes)
+            if len(landed) < len(changes.relations) or not changes.relations:
+                if not isinstance(error, (ConflictError, RefusedError)):
+                    raise
+                return _stopped(publication, landed, str(error), getattr(error, "names", ()))
+        landed = catalog.landed(changes)
+    except WapError as error:
+        if catalog.publishes_with_state:
+            raise
+        raise UnknownOutcomeError(_pending_text(publication, landed, error, lake.settings.flags)) from None
+    entries = {name: replace(each, after=landed.get(name, each.after)) for name, each in publication.relations.items()}
+    return replace(publication, status="complete", relations=entries)
+
+
+def _stopped(
+    publication: Publication, landed: Mapping[str, Pointer | None], cause: str, conflicts: Sequence[str] = ()
+) -> Publication:
+    if publication.relations and len(landed) == len(publication.relations):
+        status, missing = "complete", []
+    else:
+        status = "partial" if landed else "abandoned"
+        missing = [name for name in publication.relations if name not in landed] or list(publication.schemas)
+    return replace(
+        publication,
+        status=status,  # type: ignore[arg-type]
+        relations={name: replace(publication.relations[name], after=after) for name, after in landed.items()},
+        schemas={},
+        held_back={**dict.fromkeys(missing, cause), **publication.held_back},
+        conflicts=list(conflicts),
+    )
+
+
+def _update_branch(lake: Lake, publication: Publication) -> None:
+    """Its pointers follow in `Branch.recover`, as they may be in another database."""
+    entry = lake.register.get(publication.branch_id)
+    if entry is None:
+        return
+    branch = Branch(lake, entry)
+    branch.ledger.add_marks(Mark(name, "conflict", 0) for name in publication.conflicts)
+    if publication.status == "abandoned":
+        return
+    staged = {name: each.staged for name, each in publication.relations.items()}
+    lake.drafts.remove(entry.id, [pointer.location for pointer in staged.values() if pointer])
+    if publication.held_back:
+        branch.ledger.forget(staged.keys())
+        branch.checkpoints.clear()
+        return
+    branch.ledger.settle()
+    branch.ledger.clear_held_calls()
+    is_spent = entry.kind in ("build", "aside") and not branch.ledger.live_commands()
+    if is_spent and {name: each.after for name, each in branch.changes().relations.items()} == staged:
+        lake.close_branch(branch, "published")
+        lake.publications.mark_settled(publication.number)
+
+
+def _listing(label: str, names: Sequence[str]) -> str:
+    return f"\n  {label}: {', '.join(names) or 'nothing'}"
+
+
+def _pending_text(publication: Publication, landed: Mapping[str, object], error: WapError, flags: str) -> str:
+    waiting = [name for name in publication.relations if name not in landed]
+    return (
+        f"Publication {publication.number} is unfinished, and main may hold a part of it. {error}"
+        f"{_listing('Known to be published', list(landed))}{_listing('Not known to be', waiting)}\n"
+        f"Finish:  dbt-wap publish{flags}   (so does the next dbt command that writes or tests)\n"
+        f"Give up: dbt-wap publish --give-up{flags}"
+    )
+
+
+def _partial_text(publication: Publication, flags: str) -> str:
+    return (
+        f"Publication {publication.number} stopped half way. {next(iter(publication.held_back.values()))}"
+        f"{_listing('Published', list(publication.relations))}"
+        f"{_listing('Not published', list(publication.held_back))}\n"
+        f"Go on:   dbt build{flags}   (it starts from main as it is now)\n"
+        f"Go back: dbt-wap undo {publication.number}{flags}"
+    )

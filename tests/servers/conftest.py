@@ -1,0 +1,61 @@
+import pytest
+
+from tests.servers.support import lakes, servers
+from tests.servers.support.proxy import Proxy
+
+
+def _server(name):
+    @pytest.fixture(scope="session", name=name)
+    def fixture(tmp_path_factory):
+        with getattr(servers, name)(tmp_path_factory.mktemp(name)) as server:
+            yield server
+
+    return fixture
+
+
+nessie, rest, metastore, glue, s3 = map(_server, ("nessie", "rest", "metastore", "glue", "s3"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with servers.postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def lake_on(request, tmp_path):
+    """Opens a project on the named catalog."""
+    server, opened = request.getfixturevalue, []
+    makers = {
+        "postgres": lambda: lakes.PostgresLake(tmp_path, server("postgres")),
+        "postgres on s3": lambda: lakes.PostgresLake(tmp_path, server("postgres"), server("s3")),
+        "nessie": lambda: lakes.NessieLake(tmp_path, server("nessie").port, lakes.new_database(server("postgres"))),
+        "rest": lambda: lakes.RestLake(tmp_path, server("rest").port),
+        "hive": lambda: lakes.HiveLake(tmp_path, server("metastore").port),
+        "glue": lambda: lakes.GlueLake(tmp_path, server("glue").port, server("s3")),
+    }
+
+    def open_lake(kind):
+        opened.append(makers[kind]())
+        return opened[-1]
+
+    yield open_lake
+    for each in opened:
+        each.clear()
+
+
+@pytest.fixture(params=["postgres", "nessie", "rest", "hive", "glue"])
+def lake(request, lake_on):
+    return lake_on(request.param)
+
+
+@pytest.fixture
+def rest_proxy(rest):
+    with Proxy(rest.port) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def nessie_proxy(nessie):
+    with Proxy(nessie.port) as proxy:
+        yield proxy

@@ -1,0 +1,131 @@
+"""How each catalog server, database and object store is started."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import boto3
+import psycopg
+from botocore.exceptions import BotoCoreError, ClientError
+
+from dbt.wap.spark.installation import spark_home
+from tests.servers.support.obtain import from_conda_forge, from_maven, java_21
+from tests.servers.support.process import LOOPBACK, QUICK_JVM, Server, free_port, wait_until
+
+HERE = Path(__file__).parent
+PASSWORD = "pg-s3cr3t/pa55@word"
+ACCESS_KEY, SECRET_KEY = "DUMMYACCESSKEY0001", "dummy-s3-secret-key-0001"
+
+
+def _postgres_folder():
+    installed = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), *filter(None, [shutil.which("initdb")])]
+    return Path(installed[0] if installed else from_conda_forge("postgresql", "initdb")).resolve().parent
+
+
+@contextlib.contextmanager
+def postgres():
+    programs, port = _postgres_folder(), free_port()
+    user = {"user": "nobody"} if os.geteuid() == 0 else {}  # It refuses to run as root.
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "password").write_text(PASSWORD)
+        if user:
+            shutil.chown(folder, "nobody")
+        create = [programs / "initdb", "-D", "data", "-U", "dbt", "-A", "scram-sha-256", "--pwfile", "password"]
+        subprocess.run([*create, "-E", "UTF8", "--no-sync"], cwd=folder, check=True, capture_output=True, **user)
+        run = [programs / "postgres", "-D", "data", "-h", LOOPBACK, "-p", port, "-k", "", "-F"]
+        with Server(run, folder, port, **user) as server:
+
+            def connect(database="postgres"):
+                return psycopg.connect(
+                    host=LOOPBACK, port=port, user="dbt", password=PASSWORD, dbname=database, autocommit=True
+                )
+
+            def is_up():
+                with contextlib.suppress(psycopg.OperationalError), connect():
+                    return True
+
+            wait_until(is_up, "PostgreSQL")
+            server.connect = connect
+            yield server
+            server.stop(signal.SIGQUIT)
+
+
+def nessie(folder):
+    jars, port = from_maven("nessie", "org.projectnessie.nessie:nessie-quarkus:0.99.0:runner"), free_port()
+    settings = {
+        "quarkus.http.host": LOOPBACK,
+        "quarkus.http.port": port,
+        "quarkus.management.host": LOOPBACK,
+        "quarkus.management.port": free_port(),
+        "quarkus.otel.sdk.disabled": "true",
+    }
+    options = [f"-D{key}={value}" for key, value in settings.items()]
+    return Server([java_21(), *QUICK_JVM, *options, "-jar", next(jars.glob("*.jar"))], folder, port)
+
+
+def rest(folder):
+    fixtures = from_maven("rest-fixtures", "org.apache.iceberg:iceberg-core:1.10.1:tests")
+    libraries = from_maven(
+        "rest-libraries",
+        "org.apache.iceberg:iceberg-core:1.10.1",
+        "org.eclipse.jetty:jetty-servlet:11.0.26",
+        "org.xerial:sqlite-jdbc:3.54.1.0",
+        transitive=True,
+    )
+    hadoop = [*(spark_home() / "jars").glob("hadoop-client-*.jar"), *(spark_home() / "jars").glob("jcl-over-*.jar")]
+    class_path, port = os.pathsep.join(map(str, [f"{fixtures}/*", f"{libraries}/*", *hadoop])), free_port()
+    return Server([java_21(), *QUICK_JVM, "-cp", class_path, HERE / "RestServer.java", port, folder], folder, port)
+
+
+def metastore(folder):
+    settings = {
+        "datanucleus.schema.autoCreateAll": "true",
+        "datanucleus.connectionPoolingType": "DBCP",
+        "hive.metastore.schema.verification": "false",
+        "hive.metastore.warehouse.dir": folder / "warehouse",
+        "log4j.configurationFile": Path(__file__).parents[3] / "dbt/wap/spark/log4j2.properties",
+    }
+    options, port = [f"-D{key}={value}" for key, value in settings.items()], free_port()
+    class_path = f"{spark_home()}/jars/*"
+    return Server([java_21(), *QUICK_JVM, *options, "-cp", class_path, HERE / "Metastore.java", port], folder, port)
+
+
+def glue(folder):
+    port = free_port()
+    return Server([sys.executable, "-m", "moto.server", "--host", LOOPBACK, "--port", port], folder, port)
+
+
+@contextlib.contextmanager
+def s3(folder):
+    keys = {"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}
+    identity = {"name": "dbt", "credentials": [keys], "actions": ["Admin", "Read", "Write", "List"]}
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    weed, port = shutil.which("weed") or from_conda_forge("seaweedfs", "weed"), free_port()
+    ports = [f"-{part}.port{kind}={free_port()}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
+    command = [weed, "server", f"-dir={folder}", f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}", *ports, "-s3"]
+    command += [f"-s3.port={port}", f"-s3.port.grpc={free_port()}", "-s3.port.iceberg=0", "-s3.config=s3.json"]
+    command += ["-master.volumeSizeLimitMB=64", "-volume.max=100", "-master.telemetry=false"]
+    with Server(command, folder, port) as server:
+        server.client = boto3.client(
+            "s3",
+            endpoint_url=f"http://{LOOPBACK}:{port}",
+            aws_access_key_id=ACCESS_KEY,
+            aws_secret_access_key=SECRET_KEY,
+            region_name="us-east-1",
+        )
+
+        def is_up():
+            with contextlib.suppress(ClientError, BotoCoreError):
+                if not server.client.list_buckets()["Buckets"]:
+                    server.client.create_bucket(Bucket="lake")
+                return server.client.put_object(Bucket="lake", Key="ready", Body=b"ready")
+
+        wait_until(is_up, "the S3 server")
+        yield server

@@ -1,0 +1,208 @@
+"""What every catalog has to do, on the real server."""
+
+import time
+
+import pytest
+
+from dbt.wap.catalogs.lazy import LazyCatalog
+from dbt.wap.state.publications import PublicationLog
+from tests.support.models import APPENDED, TABLE, checks, model, table, when_finished
+
+TWO_TABLES = {
+    "models/log.sql": APPENDED,
+    "models/orders.sql": TABLE,
+    "models/schema.yml": checks("log", "orders", tests=["not_null"]),
+}
+
+
+def now_ms():
+    return time.time_ns() // 1_000_000
+
+
+def test_a_failed_build_shows_nothing_and_a_passing_one_shows_everything(lake):
+    lake.write({**TWO_TABLES, "models/recent.sql": "select id from {{ ref('orders') }}"})
+    lake.dbt("build", ok=False, ids=[None])
+    assert lake.pointers() == {}
+
+    lake.dbt("build", ids=[1])
+    before, first, identity = (
+        lake.pointers(),
+        lake.table("a.log").current_snapshot(),
+        lake.table("a.orders").metadata.table_uuid,
+    )
+    lake.write(
+        {
+            "models/orders.sql": TABLE.replace("as id from (", "as id, 'x' as note from (").replace(
+                "'table'", "'table', partition_by='bucket(2, id)', sort_by='note', tblproperties={'team': 'sales'}"
+            ),
+            "models/extra.sql": table("select 1 as id where false", schema="new"),
+        }
+    )
+    lake.dbt("build", ok=False, ids=[2, None])
+    assert lake.pointers() == before
+
+    staged = []
+    lake.dbt("build", ids=[2], on_event=when_finished("not_null_log_id", lambda: staged.append(now_ms())))
+    orders = lake.table("a.orders")
+    assert (lake.ids("a.log"), lake.rows("a.orders"), lake.ids("a_new.extra")) == ([1, 2], [(2, "x")], [])
+    assert (orders.metadata.table_uuid, orders.properties["team"]) == (identity, "sales")
+    assert [str(each.transform) for each in (*orders.spec().fields, *orders.sort_order().fields)] == [
+        "bucket[2]",
+        "identity",
+    ]
+    assert lake.table("a.log").snapshot_as_of_timestamp(staged[0]).snapshot_id == first.snapshot_id
+    assert lake.sql("select * from a.recent") == [(2,)]
+
+
+def test_run_then_test_publishes_and_merges_build_on_what_was_published(lake):
+    merged = model("select {{ var('id') }} as id, {{ var('n') }} as n", materialized="incremental", unique_key="id")
+    lake.write({"models/orders.sql": merged, "models/schema.yml": checks("orders")})
+    for key, value, rows in [(1, 1, [(1, 1)]), (2, 1, [(1, 1), (2, 1)]), (1, 5, [(1, 5), (2, 1)])]:
+        before = lake.pointers()
+        lake.dbt("run", id=key, n=value)
+        assert lake.pointers() == before
+        lake.dbt("test", id=key, n=value)
+        assert lake.rows("a.orders") == rows
+
+
+def test_an_outside_write_during_the_run_is_a_conflict_and_survives(lake):
+    lake.write(TWO_TABLES)
+    lake.dbt("build", ids=[1])
+    lake.dbt("build", branch="b", ids=[2])
+    lake.outside("insert into a.orders values (9)")
+
+    assert "conflict on a.orders" in lake.wap("publish", "b", code=1)
+    assert (lake.ids("a.log"), lake.ids("a.orders")) == ([1], [1, 9])
+
+
+def test_views_and_tables_trade_places_and_drops_wait_for_the_publish(lake):
+    lake.write({"models/one.sql": table("select 1 as id"), "models/two.sql": "select 2 as id", "models/old.sql": TABLE})
+    lake.dbt("build")
+    lake.write(
+        {"models/one.sql": "select 10 as id", "models/two.sql": table("select 20 as id"), "models/old.sql": None}
+    )
+    lake.dbt("build", branch="b")
+    lake.wap("sql", "--branch", "b", "drop table a.old purge")
+    everything = "select * from a.one union all select * from a.two union all select * from a.old"
+    assert lake.sql(everything) == [(1,), (1,), (2,)]
+
+    lake.wap("publish", "b")
+    assert lake.sql("select * from a.one union all select * from a.two") == [(10,), (20,)]
+    assert "a.old" not in lake.pointers()
+    lake.write({"models/one.sql": "select 11 as id, 'x' as note"})
+    lake.dbt("build", "--select", "one")
+    assert lake.sql("select * from a.one") == [(11, "x")]
+
+
+def test_a_table_that_the_project_does_not_declare_can_be_read_through_a_view(lake):
+    lake.outside("create schema raw; create table raw.events using iceberg as select 7 as id")
+    if lake.has_views:
+        lake.outside("create view raw.recent as select * from raw.events")
+    lake.write({"models/orders.sql": table(f"select * from raw.{'recent' if lake.has_views else 'events'}")})
+    lake.dbt("build")
+    assert lake.ids("a.orders") == [7]
+
+
+def test_a_publication_is_undone_and_redone_whole(lake):
+    lake.write(TWO_TABLES)
+    lake.dbt("build", ids=[1])
+    lake.write({"models/orders.sql": table("select 2 as id, 'x' as note"), "models/extra.sql": TABLE})
+    lake.dbt("build", ids=[2])
+
+    lake.wap("undo", "--yes")
+    assert (lake.ids("a.log"), lake.rows("a.orders"), "a.extra" in lake.pointers()) == ([1], [(1,)], False)
+    lake.wap("undo", "--yes")
+    assert (lake.ids("a.log"), lake.rows("a.orders"), lake.ids("a.extra")) == ([1, 2], [(2, "x")], [2])
+    lake.dbt("build", ids=[3])
+    assert lake.ids("a.log") == [1, 2, 3]
+
+
+def test_gc_and_reset_leave_main_readable(lake):
+    lake.write(TWO_TABLES)
+    lake.dbt("build", ids=[1])
+    lake.dbt("build", branch="b", ids=[2])
+    lake.wap("sql", "--branch", "b", "delete from a.log")
+    lake.wap("branch", "reset", "b", "--back", "1")
+    assert lake.sql("select * from a.log", "b") == [(1,), (2,)]
+
+    removed = lake.wap("gc", "--older-than", "0s", "--yes", "--json")
+
+    assert removed["branches"] == ["b"]
+    assert (removed["data_bytes"] > 0) == (lake.keys["catalog"].get("type") != "nessie")
+    assert (lake.ids("a.log"), lake.ids("a.orders")) == ([1], [1])
+
+
+def test_an_unbranched_schema_outlives_a_failed_build(lake):
+    lake.profile(unbranched=["a_logs"])
+    lake.write({**TWO_TABLES, "models/audit.sql": table("select 1 as id", schema="logs")})
+    lake.dbt("build", ok=False, ids=[None])
+    assert lake.ids("a_logs.audit") == [1]
+    assert "a.orders" not in lake.pointers()
+
+
+class Crash(BaseException):
+    """Nothing catches it, and open transactions roll back, as when the process dies."""
+
+
+def crash_in_mid_publish(lake, monkeypatch):
+    """After the first relation where a catalog takes them one by one, and otherwise before the record is complete."""
+    if lake.keys["catalog"].get("type") in ("rest", "hive", "glue"):
+        whole = LazyCatalog.publish
+
+        def crash(catalog, changes, message):
+            whole(catalog, changes.only(["a.log"]), message)
+            raise Crash
+
+        owner, step = LazyCatalog, "publish"
+    else:
+
+        def crash(*_):
+            raise Crash
+
+        owner, step = PublicationLog, "conclude"
+    with monkeypatch.context() as patch, pytest.raises(Crash):
+        patch.setattr(owner, step, crash)
+        lake.wap("publish", "b")
+
+
+def test_a_publish_that_dies_is_whole_or_finished_by_the_next_command(lake, monkeypatch):
+    lake.write({**TWO_TABLES, "models/other.sql": "{{ config(materialized='ephemeral') }} select 1"})
+    lake.dbt("build", ids=[1])
+    lake.dbt("build", branch="b", ids=[2])
+    crash_in_mid_publish(lake, monkeypatch)
+    kind = lake.keys["catalog"].get("type", "sql")
+    expected = {"sql": ([1], [1]), "nessie": ([1, 2], [2])}.get(kind, ([1, 2], [1]))
+    assert (lake.ids("a.log"), lake.ids("a.orders")) == expected
+
+    if kind == "sql":
+        lake.wap("publish", "b")
+    else:
+        assert "Finished publication 2" in lake.dbt("run", "--select", "other")
+
+    assert (lake.ids("a.log"), lake.ids("a.orders")) == ([1, 2], [2])
+    assert lake.wap("status", "b", "--json")["state"] == "empty"
+    assert [each["state"] for each in lake.wap("log", "--published", "--json")] == ["published"] * 2
+
+
+@pytest.mark.parametrize("kind", ["rest", "hive", "glue"])
+def test_a_write_between_the_crash_and_the_journal_is_kept_and_the_state_is_named(lake_on, kind, monkeypatch):
+    lake = lake_on(kind)
+    lake.write(TWO_TABLES)
+    lake.dbt("build", ids=[1])
+    lake.dbt("build", branch="b", ids=[2])
+    crash_in_mid_publish(lake, monkeypatch)
+    lake.outside("insert into a.orders values (9)")
+
+    said = lake.wap("publish", code=2)
+
+    assert "Published: a.log" in said and "Not published: a.orders" in said and "dbt-wap undo 2" in said
+    assert (lake.ids("a.log"), lake.ids("a.orders")) == ([1, 2], [1, 9])
+    lake.wap("undo", "2", "--yes")
+    assert (lake.ids("a.log"), lake.ids("a.orders")) == ([1], [1, 9])
+
+
+def test_debug_checks_each_side_and_prints_the_guarantee(lake):
+    run = lake.dbt("debug", "--connection")
+    assert "Warehouse: Spark writes, and dbt reads" in run and "Catalog from Spark: main answers" in run
+    is_atomic = lake.keys["catalog"].get("type", "sql") in ("sql", "nessie")
+    assert ("Publishing: All or nothing" if is_atomic else "Publishing: Journalled") in run
