@@ -8,6 +8,7 @@ for name in [name for name in os.environ if name.startswith("DBT_")]:
     if name not in ("DBT_WAP_CACHE", "DBT_WAP_JARS", "DBT_WAP_IVY_SETTINGS"):
         del os.environ[name]
 os.environ.update(DO_NOT_TRACK="1", DBT_SEND_ANONYMOUS_USAGE_STATS="false", AWS_EC2_METADATA_DISABLED="true", TZ="UTC")
+os.environ["DBT_WAP_ARCHIVE"] = "false"  # It would be made by a process that outlives the tests.
 for name in [name for name in os.environ if name.startswith("AWS_") and name != "AWS_EC2_METADATA_DISABLED"]:
     del os.environ[name]
 os.environ.update(

@@ -14,7 +14,7 @@ from dbt.wap.origin import Origin
 from dbt.wap.passing import held_back
 from dbt.wap.project import Project
 from dbt.wap.record import Mark, Record
-from dbt.wap.spark.jvm import Launch
+from dbt.wap.spark.launch import Launch
 from dbt.wap.spark.methods import open_session
 from dbt.wap.state.branches import BranchEntry, now_ms
 from dbt.wap.state.publications import Entry, Publication

@@ -36,6 +36,7 @@ class Settings:
     catalog: CatalogSettings
     state: str = field(repr=False)  # The state database's URL.
     spark: Mapping[str, str] = field(repr=False)
+    root: Path  # The project's folder.
     log_folder: Path
     server: Server = field(default_factory=Server)
     wap: bool = True

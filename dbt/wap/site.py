@@ -3,7 +3,8 @@
 from dbt.wap.catalogs.choice import driver_jars
 from dbt.wap.settings import Settings
 from dbt.wap.spark.jars import Progress
-from dbt.wap.spark.jvm import JVM, Launch
+from dbt.wap.spark.jvm import JVM
+from dbt.wap.spark.launch import Launch
 from dbt.wap.spark.pool import SessionPool
 from dbt.wap.spark.statements import SESSION_CATALOG
 from dbt.wap.views import ViewCheck
@@ -14,7 +15,9 @@ def launch_for(settings: Settings, progress: Progress) -> Launch:
     spark, catalog = dict(settings.spark), settings.catalog
     if catalog.name == SESSION_CATALOG and catalog.type == "hive" and not settings.server.is_remote:
         spark = {"spark.sql.catalogImplementation": "hive", "spark.hadoop.hive.metastore.uris": catalog.uri, **spark}
-    return Launch(spark, settings.log_folder / "spark.log", progress, driver_jars(settings), settings.server)
+    return Launch(
+        spark, settings.log_folder / "spark.log", progress, driver_jars(settings), settings.server, settings.root
+    )
 
 
 def start_spark(settings: Settings, progress: Progress, *, wait: bool) -> None:

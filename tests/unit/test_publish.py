@@ -7,42 +7,16 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-import pyarrow
 import pytest
-from pyiceberg.catalog.sql import SqlCatalog
 
-from dbt.adapters.spark_wap.credentials import SparkWapCredentials
 from dbt.wap.catalogs.sql import SqlCatalog as OwnCatalog
 from dbt.wap.errors import WapError
-from dbt.wap.gate import Ask
-from dbt.wap.lake import Lake
-from dbt.wap.origin import Origin
-from dbt.wap.project import Project
-from dbt.wap.publish import publish
-from dbt.wap.site import Site
 from dbt.wap.state.publications import PublicationLog
 from dbt.wap.storage import Storage
-from dbt.wap.workspace import Workspace
+from tests.support.lake import append, client_on, open_lake, publish_branch
 from tests.support.models import create_outside
 
 TABLES = ("a.one", "a.two")
-
-
-def open_lake(root):
-    return Lake(SparkWapCredentials(schema="a").settings(root, "shop", "prod", Path("logs"), ""))
-
-
-def client_on(branch):
-    return SqlCatalog("lake", uri=f"sqlite:///{branch.pointers.database.path}")
-
-
-def append(branch, name, value):
-    client_on(branch).load_table(name).append(pyarrow.table({"id": pyarrow.array([value], pyarrow.int32())}))
-
-
-def publish_branch(lake, name):
-    branch = lake.branch(name)
-    return publish(branch, Project(), Ask(), Site(Workspace(lake, branch), print).views, Origin("test"), print)
 
 
 @pytest.fixture

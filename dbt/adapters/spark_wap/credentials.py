@@ -103,6 +103,7 @@ class SparkWapCredentials(SparkCredentials):
             catalog=catalog,
             state=state,
             spark=self.server_side_parameters,
+            root=root,
             log_folder=root / log_folder,
             server=server_of(self),
             wap=self.wap,

@@ -89,7 +89,7 @@ class Client:
         if response.ok and isinstance(body, dict):
             return body
         detail = body.get("error") or body if isinstance(body, dict) else "the reply is not JSON. Check `catalog.uri`"
-        said = str(detail.get("message", detail) if isinstance(detail, dict) else detail).strip().rstrip(".")[:600]
+        said = str(detail.get("message") or detail if isinstance(detail, dict) else detail).strip().rstrip(".")[:600]
         status, request = response.status_code, response.request
         text = f"{self._label} answered {status} to {request.method} {str(request.url).partition('?')[0]}: {said}."
         if status in (*_UNAUTHORIZED, 403):

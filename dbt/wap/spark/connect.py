@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import threading
 import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -16,7 +15,7 @@ from pyspark.sql.connect.session import SparkSession
 
 from dbt.wap.errors import SparkError, WapError
 from dbt.wap.spark.failures import translated
-from dbt.wap.spark.frames import arrow_table, run_on
+from dbt.wap.spark.frames import REMOTE_MODE, arrow_table, run_on
 from dbt.wap.spark.remote import ConnectionLostError, RemoteSession
 from dbt.wap.spark.session import Result
 from dbt.wap.tables.types import Field, fields_from_spark
@@ -87,7 +86,8 @@ class ConnectSession(RemoteSession):
     def call(self, work: Callable[[Any], object]) -> None:
         def run() -> None:
             SparkSession._active_session.session = self._spark
-            with _REMOTE_MODE, _translated():
+            os.environ[REMOTE_MODE] = "1"
+            with _translated():
                 work(self._spark)
 
         self.is_pristine = False
@@ -110,27 +110,3 @@ def _translated(sql: str = "") -> Iterator[None]:
                 details = str(error).partition('details = "')[2].partition('"')[0]
                 raise ConnectionLostError(details or str(error).splitlines()[0]) from None
             raise
-
-
-class _RemoteMode:
-    """`pyspark.sql.functions` asks the environment which kind of session it serves."""
-
-    _VARIABLE = "SPARK_CONNECT_MODE_ENABLED"
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._users += 1
-            os.environ[self._VARIABLE] = "1"
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                os.environ.pop(self._VARIABLE, None)
-
-
-_REMOTE_MODE = _RemoteMode()

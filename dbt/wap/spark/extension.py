@@ -13,19 +13,25 @@ from pathlib import Path
 
 from dbt.wap.errors import WapError
 from dbt.wap.spark.installation import spark_home
-from dbt.wap.spark.jars import cache_folder
+from dbt.wap.spark.jars import ICEBERG, cache_folder
 
 ICEBERG_EXTENSIONS = "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions"
 CATALOG_CLASS = "dbt.wap.WapCatalog"
 LOCAL_FILES_CLASS = "dbt.wap.LocalFiles"
 
 
+def _sources() -> list[Path]:
+    return sorted(Path(__file__).with_name("java").glob("*.java"))
+
+
+def sources_digest() -> str:
+    return hashlib.sha256(b"".join([ICEBERG.sha256.encode(), *(each.read_bytes() for each in _sources())])).hexdigest()
+
+
 def extension_jar(java: str, iceberg: Path) -> Path:
-    sources = sorted(Path(__file__).with_name("java").glob("*.java"))
-    digest = hashlib.sha256(b"".join([iceberg.name.encode(), *(source.read_bytes() for source in sources)]))
-    jar = cache_folder() / f"dbt-spark-wap-{digest.hexdigest()[:16]}.jar"
+    jar = cache_folder() / f"dbt-spark-wap-{sources_digest()[:16]}.jar"
     if not zipfile.is_zipfile(jar):
-        _compile(java, sources, iceberg, jar)
+        _compile(java, _sources(), iceberg, jar)
     return jar
 
 

@@ -6,6 +6,9 @@ from dbt.wap.errors import WapError
 from dbt.wap.spark.session import Result
 from dbt.wap.tables.types import fields_from_spark
 
+# `pyspark.sql.functions` asks this variable which kind of session it serves.
+REMOTE_MODE = "SPARK_CONNECT_MODE_ENABLED"
+
 
 def run_on(spark: Any, sql: str, *, fetch: bool, limit: int | None) -> Result:
     frame = spark.sql(sql)

@@ -1,27 +1,25 @@
-"""The one Spark JVM of this process. It is shared by every command that the process runs, and ends with it."""
+"""The one Spark JVM of this process: a warm one if that suits, or else its own, which ends with it."""
 
 import atexit
 import contextlib
-import logging
 import os
 import shutil
 import signal
 import struct
 import subprocess
-import sys
 import tempfile
 import threading
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dbt.wap.errors import WapError
-from dbt.wap.spark import jars
-from dbt.wap.spark.extension import ICEBERG_EXTENSIONS, LOCAL_FILES_CLASS, extension_jar
-from dbt.wap.spark.installation import find_java, spark_home
-from dbt.wap.spark.server import Server
+from dbt.wap.spark import gateway, jars
+from dbt.wap.spark.archive import Archive
+from dbt.wap.spark.installation import spark_home
+from dbt.wap.spark.launch import Launch, context_settings, needed_jars
+from dbt.wap.spark.warm import WarmSpark
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -32,22 +30,6 @@ _STOP_SECONDS = 10
 _LOG_BYTES = 10_000_000
 
 
-@dataclass(frozen=True)
-class Launch:
-    settings: Mapping[str, str]
-    log_file: Path
-    progress: jars.Progress
-    drivers: tuple[jars.Jar, ...]
-    server: Server
-
-
-def needed_jars(launch: Launch) -> list[Path]:
-    """Iceberg's runtime, the drivers, and the adapter's own."""
-    java = find_java()
-    iceberg = jars.obtain(jars.ICEBERG, java, launch.progress)
-    return [iceberg, *(jars.obtain(jar, java, launch.progress) for jar in launch.drivers), extension_jar(java, iceberg)]
-
-
 class _Jvm:
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -56,6 +38,9 @@ class _Jvm:
         self._root: SparkSession | None = None
         self._stopping = False
         self._drivers: tuple[jars.Jar, ...] = ()
+        self._archive: Archive | None = None
+        self._class_path = ""
+        self.address: gateway.Address | None = None  # Of its own JVM.
 
     def start_in_background(self, launch: Launch) -> None:
         def start() -> None:
@@ -83,45 +68,21 @@ class _Jvm:
             return self._root
 
     def _start(self, launch: Launch) -> "SparkSession":
+        if (warm := WarmSpark(launch).join()) is not None:
+            gateway.import_pyspark()
+            return gateway.connect(warm, None)
         class_path = needed_jars(launch)
         self._scratch = scratch = Path(tempfile.mkdtemp(prefix="dbt-wap-"))
-        settings = _context_settings(launch.settings, class_path, scratch)
+        self._archive = Archive(class_path, scratch)
+        settings = context_settings(launch.settings, class_path, scratch, self._archive.options)
         self._process = process = self._spawn(settings, scratch, launch.log_file)
-
-        # Imported only now, so that Python loads pyspark while the JVM boots.
-        from pyspark import SparkConf, SparkContext
-        from pyspark.java_gateway import launch_gateway
-        from pyspark.logger import PySparkLogger
-        from pyspark.sql import SparkSession
-
-        from dbt.wap.spark.failures import translated
-
-        if SparkContext._gateway is not None:
-            raise WapError(
-                "This process already runs a Spark that the adapter did not start, so its connections "
-                "cannot be put on a branch. Run dbt in a process of its own."
-            )
-        # pyspark would print a stack for each failed query, and py4j for each interrupted call.
-        logging.getLogger().addFilter(lambda record: "py4j" not in record.pathname)
-        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
-            PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        gateway_address = _await_gateway(process, scratch / "gateway", launch.log_file)
-        os.environ.update(gateway_address)
-        try:
-            gateway = launch_gateway()
-        finally:
-            for key in gateway_address:
-                del os.environ[key]
-        with translated("Spark did not start: "):
-            SparkContext._ensure_initialized(gateway=gateway)
-            conf = SparkConf().setAll([item for item in settings.items() if not item[0].startswith(_LAUNCH_KEYS)])
-            interrupt = signal.getsignal(signal.SIGINT)
-            context = SparkContext(conf=conf)
-            if threading.current_thread() is threading.main_thread():
-                # SparkContext's own handler calls the JVM, which hangs if Ctrl-C lands in another call.
-                signal.signal(signal.SIGINT, interrupt)
-            return SparkSession(context)
+        gateway.import_pyspark()  # While the JVM boots.
+        self.address = _await_gateway(process, scratch / "gateway", launch.log_file)
+        root = gateway.connect(
+            self.address, {key: each for key, each in settings.items() if not key.startswith(_LAUNCH_KEYS)}
+        )
+        self._class_path = root._jvm.java.lang.System.getProperty("java.class.path")  # type: ignore[union-attr]
+        return root
 
     def _spawn(self, settings: Mapping[str, str], scratch: Path, log_file: Path) -> "subprocess.Popen[bytes]":
         if self._stopping:
@@ -157,6 +118,8 @@ class _Jvm:
         if self._root is not None and (server := self._root.sparkContext._accumulatorServer):
             # Once Python workers have run, pyspark prints a traceback when the JVM hangs up.
             server.handle_error = lambda *_: None  # type: ignore[method-assign]
+        if self._archive is not None and self._class_path:
+            self._archive.make_later(self._class_path)
         self._end_process()
 
     def _end_process(self) -> None:
@@ -173,47 +136,7 @@ class _Jvm:
             shutil.rmtree(self._scratch, ignore_errors=True)
 
 
-def _context_settings(user: Mapping[str, str], class_path: list[Path], scratch: Path) -> dict[str, str]:
-    settings = {
-        "spark.master": "local[*]",
-        "spark.app.name": "dbt-spark-wap",
-        "spark.driver.memory": _default_heap(),
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.sql.warehouse.dir": str(scratch / "spark-warehouse"),
-    }
-    if user.get("spark.master", "local").startswith("local"):
-        settings["spark.local.dir"] = str(scratch)
-        settings["spark.driver.host"] = "127.0.0.1"
-        # Otherwise each task opens one file for each of 200 partitions, however little it writes.
-        settings["spark.shuffle.sort.bypassMergeThreshold"] = "0"
-        settings["spark.hadoop.fs.file.impl"] = LOCAL_FILES_CLASS
-    # Catalogs are set on each session, so that one command's cannot reach the next command.
-    settings |= {key: value for key, value in user.items() if not key.startswith("spark.sql.catalog.")}
-
-    def extend(key: str, separator: str, ours: list[str]) -> None:
-        theirs = [part for part in settings.get(key, "").split(separator) if part and part not in ours]
-        settings[key] = separator.join(ours + theirs)
-
-    extend("spark.sql.extensions", ",", [ICEBERG_EXTENSIONS])
-    extend("spark.driver.extraClassPath", os.pathsep, [str(jar) for jar in class_path])
-    if not settings["spark.master"].startswith("local"):
-        extend("spark.jars", ",", [jar.as_uri() for jar in class_path])
-    logging_file = Path(__file__).with_name("log4j2.properties").as_uri()
-    ours = f'-Dlog4j2.configurationFile={logging_file} "-Djava.io.tmpdir={scratch}"'
-    settings["spark.driver.extraJavaOptions"] = f"{ours} {user.get('spark.driver.extraJavaOptions', '')}"
-    return settings
-
-
-def _default_heap() -> str:
-    """A quarter of the machine's memory, between 1 and 8 GiB. Spark's own 1 GiB fails on real tables."""
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    with contextlib.suppress(OSError, ValueError):
-        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return f"{min(max(memory // 4 // 2**20, 1024), 8192)}m"
-
-
-def _await_gateway(process: "subprocess.Popen[bytes]", info: Path, log_file: Path) -> dict[str, str]:
+def _await_gateway(process: "subprocess.Popen[bytes]", info: Path, log_file: Path) -> gateway.Address:
     while not info.exists():
         if process.poll() is not None:
             lines = log_file.read_text(errors="replace").splitlines()
@@ -225,7 +148,7 @@ def _await_gateway(process: "subprocess.Popen[bytes]", info: Path, log_file: Pat
         time.sleep(0.02)
     data = info.read_bytes()
     port, length = struct.unpack_from("!ii", data)
-    return {"PYSPARK_GATEWAY_PORT": str(port), "PYSPARK_GATEWAY_SECRET": data[8 : 8 + length].decode()}
+    return gateway.Address(port, data[8 : 8 + length].decode())
 
 
 JVM = _Jvm()

@@ -1,7 +1,7 @@
 """Opens a session by the profile's method. Each client is imported only if it is used."""
 
 from dbt.wap.errors import needs_extra
-from dbt.wap.spark.jvm import Launch
+from dbt.wap.spark.launch import Launch
 from dbt.wap.spark.local import LocalSession
 from dbt.wap.spark.session import Destination, Session
 

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 
-from dbt.wap.spark.jvm import Launch
+from dbt.wap.spark.launch import Launch
 from dbt.wap.spark.methods import open_session
 from dbt.wap.spark.session import Destination, Session
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from dbt.wap.errors import SparkError, WapError
-from dbt.wap.spark.jvm import Launch
+from dbt.wap.spark.launch import Launch
 from dbt.wap.spark.session import Destination, Result, Session, session_settings
 from dbt.wap.spark.statements import Statement
 from dbt.wap.tables.types import Field

@@ -12,7 +12,7 @@ import org.apache.thrift.transport.TServerSocket;
 public class Metastore {
   public static void main(String[] arguments) throws Exception {
     HiveConf conf = new HiveConf();
-    TxnDbUtil.prepDb(); // The tables that hold locks.
+    TxnDbUtil.prepDb(conf); // The tables that hold locks.
     IHMSHandler handler = RetryingHMSHandler.getProxy(conf, new HiveMetaStore.HMSHandler("tests", conf, false), false);
     TServerSocket socket = new TServerSocket(new InetSocketAddress("127.0.0.1", Integer.parseInt(arguments[0])));
     new TThreadPoolServer(new TThreadPoolServer.Args(socket).processor(new TSetIpAddressProcessor<>(handler))).serve();

@@ -20,7 +20,8 @@ from tests.servers.support.process import LOOPBACK, QUICK_JVM, Server, free_port
 
 HERE = Path(__file__).parent
 PASSWORD = "pg-s3cr3t/pa55@word"
-ACCESS_KEY, SECRET_KEY = "DUMMYACCESSKEY0001", "dummy-s3-secret-key-0001"
+DOCKER = HERE.parents[2] / "docker"
+ACCESS_KEY, SECRET_KEY = json.loads((DOCKER / "s3.json").read_text())["identities"][0]["credentials"][0].values()
 
 
 def _postgres_folder():
@@ -104,9 +105,7 @@ def glue(folder):
 
 @contextlib.contextmanager
 def s3(folder):
-    keys = {"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}
-    identity = {"name": "dbt", "credentials": [keys], "actions": ["Admin", "Read", "Write", "List"]}
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    shutil.copy(DOCKER / "s3.json", folder)
     weed, port = shutil.which("weed") or from_conda_forge("seaweedfs", "weed"), free_port()
     ports = [f"-{part}.port{kind}={free_port()}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
     command = [weed, "server", f"-dir={folder}", f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}", *ports, "-s3"]

@@ -17,6 +17,7 @@ from dbt.wap.errors import ConflictError, WapError
 from dbt.wap.lake import Lake
 from dbt.wap.names import STAGING
 from dbt.wap.redaction import without_secrets
+from dbt.wap.settings import Settings
 from dbt.wap.undo import UndoRefusedError
 
 _FOLDER = click.Path(exists=True, file_okay=False)
@@ -39,10 +40,18 @@ class Refusal(click.ClickException):
 
 @dataclass(frozen=True)
 class Target:
-    lake: Lake
+    settings: Settings
     root: Path
     credentials: SparkWapCredentials
     dbt_flags: list[str]  # They lead a dbt command to the same target.
+
+    @functools.cached_property
+    def lake(self) -> Lake:
+        return Lake(self.settings)
+
+    def close(self) -> None:
+        if "lake" in vars(self):
+            self.lake.close()
 
     def parse(self) -> Any:
         """The project's manifest as it is now."""
@@ -65,7 +74,7 @@ def with_target(command: Callable[..., None]) -> Callable[..., None]:
             try:
                 command(target, **arguments)
             finally:
-                target.lake.close()
+                target.close()
         except (ConflictError, UndoRefusedError) as error:
             raise Refusal(str(error)) from None
         except (WapError, DbtBaseException) as error:
@@ -127,4 +136,4 @@ def _open(options: dict[str, str | None]) -> Target:
     settings = profile.credentials.settings(root, name, profile.target_name, Path("logs"), flags)
     given = {**options, "project-dir": str(root), "profiles-dir": str(profiles)}
     dbt_flags = [part for key, value in given.items() if value for part in (f"--{key}", value)]
-    return Target(Lake(settings), root, profile.credentials, dbt_flags)
+    return Target(settings, root, profile.credentials, dbt_flags)

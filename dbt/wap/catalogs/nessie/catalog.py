@@ -62,15 +62,14 @@ class NessieCatalog:
             main = self._api.head(self.main.ref)
             if conflicts := conflicts_with(main.listing, changes):
                 raise ConflictError(conflicts)
-            if not (operations := list(self.main.operations(main, changes))):
-                return
             try:
                 if main.content_ids:
                     self._api.delete(ref)
                     self._api.create(ref, main.ref, main.hash)
-                    self._api.merge(main, ref, self._api.commit(ref, main.hash, operations, message), message)
+                    if (at := self.main.commit(ref, main, changes, message)) != main.hash:
+                        self._api.merge(main, ref, at, message)
                 else:  # Nessie cannot merge into a branch that has no commit yet.
-                    self._api.commit(main.ref, main.hash, operations, message)
+                    self.main.commit(main.ref, main, changes, message)
                 return
             except HttpRefusedError as error:  # Someone was quicker, if only to create the same schema.
                 if error.status != CONFLICT or attempt == _ATTEMPTS:

@@ -48,14 +48,25 @@ class NessiePointers:
             head = self._api.head(self.ref)
             changes = choose(head.listing)
             try:
-                if operations := list(self.operations(head, changes)):
-                    self._api.commit(self.ref, head.hash, operations, "dbt-spark-wap: move pointers")
+                self.commit(self.ref, head, changes, "dbt-spark-wap: move pointers")
                 return changes
             except HttpRefusedError as error:
                 if error.status != CONFLICT or (attempts := attempts + 1) == _ATTEMPTS:
                     raise
 
-    def operations(self, head: Commit, changes: Changes) -> Iterator[Operation]:
+    def commit(self, ref: str, head: Commit, changes: Changes, message: str) -> str:
+        """Commits on `ref`, which is at `head`, and returns its new hash."""
+        at, operations = head.hash, list(self._operations(head, changes))
+        written = {tuple(each["key"]["elements"]) for each in operations if each["type"] == "PUT"}
+        # Nessie does not let one commit turn a table into a view, or the reverse.
+        clearing = [
+            each for each in operations if each["type"] == "DELETE" and tuple(each["key"]["elements"]) in written
+        ]
+        for step in filter(None, (clearing, [each for each in operations if each not in clearing])):
+            at = self._api.commit(ref, at, step, message)
+        return at
+
+    def _operations(self, head: Commit, changes: Changes) -> Iterator[Operation]:
         now = head.listing
         for schema, properties in schemas_to_write(now.schemas, changes).items():
             own = {key: value for key, value in properties.items() if key not in EXISTS}

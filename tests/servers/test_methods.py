@@ -1,0 +1,150 @@
+"""The sample, and the guards, on each way to reach Spark."""
+
+import shutil
+import ssl
+import subprocess
+import uuid
+from datetime import date
+from decimal import Decimal
+
+import pytest
+from pyiceberg.catalog.sql import SqlCatalog
+
+from tests.servers.support import sparks
+from tests.servers.support.process import LOOPBACK, free_port
+from tests.servers.support.relay import Relay
+from tests.support.models import APPENDED, TABLE, checks, model, table, when_finished
+from tests.support.project import Project
+from tests.support.tutorial import copy_sample
+
+
+@pytest.fixture(scope="module", params=["connect 4.1", "thrift 4.1", "thrift 3.5"])
+def server(request, tmp_path_factory):
+    method, version = request.param.split()
+    with sparks.spark_server(method, tmp_path_factory.mktemp(method), version) as server:
+        yield server
+
+
+class RemoteProject(Project):
+    def __init__(self, root, server):
+        self.server, self.schema = server, f"s{uuid.uuid4().hex[:8]}"
+        super().__init__(root)
+
+    def profile(self, **keys):
+        own = {"method": self.server.method, "host": LOOPBACK, "port": self.server.port, "schema": self.schema}
+        super().profile(**{**own, "catalog": self.server.catalog, "server_side_parameters": {}, "threads": 2, **keys})
+
+    def catalog(self):
+        return SqlCatalog("lake", **self.server.catalog)
+
+    def table(self, name):
+        return self.catalog().load_table((self.schema, name))
+
+    def is_unpublished(self):
+        return not self.catalog().namespace_exists(self.schema)
+
+
+@pytest.fixture
+def remote(tmp_path, server):
+    return RemoteProject(tmp_path, server)
+
+
+def test_the_sample_is_gated_and_published(remote):
+    copy_sample(remote)
+    without = []
+    if remote.server.method == "thrift":
+        assert "runs no Python models, so nothing was run:\n    store_ranking" in remote.dbt("build", ok=False)
+        without = ["--exclude", "store_ranking"]
+    remote.dbt("build", *without)
+    for delivery, passes, sales in [("day_two.csv", False, 500), ("day_two_corrected.csv", True, 1000)]:
+        shutil.copy(remote.root / "data" / delivery, remote.root / "seeds" / "raw_sales.csv")
+        remote.dbt("build", *without, ok=passes)
+        assert len(remote.rows("sales")) == sales
+    assert without or len(remote.rows("store_ranking")) == 3
+    assert len(remote.wap("failures", "not_null_sales_price", "--limit", "0", "--json")["rows"]) == 54
+
+
+def test_seeds_are_exact_and_models_evolve(remote):
+    remote.configure(seeds={"+column_types": {"amount": "decimal(20,2)"}}, models={"+persist_docs": {"columns": True}})
+    rows = "select {{ var('day') }} as day, named_struct('a', 1{{ var('more', '') }}) as nested"
+    described = [{"name": "day", "description": "The day"}, {"name": "nested", "description": "It's nested"}]
+    remote.write(
+        {
+            "seeds/s.csv": 'code,text,amount,day\n007,"it\'s \\ %s ${x} ""q""\n東京",123456789012345678.91,2024-01-31\n'
+            "008,,,\n",
+            "models/days.sql": model(
+                rows,
+                materialized="incremental",
+                incremental_strategy="insert_overwrite",
+                partition_by="day",
+                on_schema_change="append_new_columns",
+            ),
+            "models/schema.yml": {"models": [{"name": "days", "columns": described}]},
+        }
+    )
+    remote.dbt("build", day=1)
+    remote.dbt("build", day=2, more=", 'b', 2")
+    assert remote.rows("s") == [
+        ("007", 'it\'s \\ %s ${x} "q"\n東京', Decimal("123456789012345678.91"), date(2024, 1, 31)),
+        ("008", None, None, None),
+    ]
+    assert remote.rows("days") == [(1, {"a": 1, "b": None}), (2, {"a": 1, "b": 2})]
+    assert remote.table("days").schema().find_field("nested").doc == "It's nested"
+
+
+def test_a_sql_error_is_sparks_own_message_and_hooks_reach_every_model(remote):
+    remote.configure(**{"on-run-start": "set spark.sql.session.timeZone = Asia/Tokyo"})
+    remote.write({"models/zone.sql": table("select current_timezone() as id"), "models/bad.sql": table("select nope")})
+    run = remote.dbt("run", ok=False)
+    assert "[UNRESOLVED_COLUMN" in run and "org.apache" not in run
+    remote.dbt("build", "--select", "zone")
+    assert remote.ids("zone") == ["Asia/Tokyo"]
+
+
+def test_a_write_whose_reply_is_lost_is_not_sent_again(remote):
+    remote.write({"models/log.sql": APPENDED})
+    remote.dbt("build", ids=[1])
+    with Relay(remote.server.port) as relay:
+        remote.profile(port=relay.port)
+        relay.cut_after = [b"insert into"]
+        assert "was not sent again" in remote.dbt("build", ok=False, ids=[2])
+        assert relay.sent.count(b"insert into") == 1
+    assert remote.ids("log") == [1]
+
+
+def test_after_the_server_restarts_in_mid_run_the_new_connection_is_on_the_branch(remote):
+    second = table("select id from {{ ref('first') }}")
+    remote.write({"models/first.sql": TABLE, "models/second.sql": second, "models/schema.yml": checks("second")})
+
+    def restart():
+        remote.server.stop()
+        remote.server.start()
+
+    run = remote.dbt("build", ok=False, ids=[None], on_event=when_finished("first", restart))
+
+    assert run.results["second"]["status"] == "success" and "1 test failed" in run
+    assert remote.is_unpublished()
+
+
+def test_a_server_that_is_down_is_a_clear_error(remote):
+    remote.profile(port=free_port())
+    remote.write({"models/orders.sql": TABLE})
+    assert "Cannot connect to Spark's" in remote.dbt("build", ok=False)
+
+
+def test_thrift_over_tls_checks_the_certificate(remote, tmp_path):
+    if remote.server.method != "thrift":
+        pytest.skip("gRPC reads its trusted certificates once for the process.")
+    certificate = tmp_path / "server.pem"
+    subject = ["-subj", "/CN=localhost", "-addext", f"subjectAltName=IP:{LOOPBACK}"]
+    make = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", certificate, "-out", certificate]
+    subprocess.run([*make, *subject], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate)
+    remote.write({"models/orders.sql": TABLE})
+    with Relay(remote.server.port, tls) as relay:
+        remote.profile(port=relay.port, use_ssl=True, auth="LDAP", user="dbt", password="thrift-pa55word")
+        assert "certificate verify failed" in remote.dbt("build", ok=False)
+        remote.dbt("build", env={"SSL_CERT_FILE": str(certificate)})
+        assert b"\0dbt\0thrift-pa55word" in relay.sent
+    assert remote.ids("orders") == [1]
