@@ -1,6 +1,7 @@
-"""Runs three days of the sample project in a copy of it, and checks main after each with pyiceberg."""
+"""Runs some days of the sample project in a copy of it, and checks main after each with pyiceberg."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -32,13 +33,18 @@ def fresh_copy(folder: Path) -> None:
     (folder / MARK).touch()
 
 
-def build(folder: Path, delivery: str | None = None) -> int:
-    if delivery:
-        shutil.copy(folder / "data" / delivery, folder / "seeds" / "raw_sales.csv")
-    print("$ dbt build", flush=True)
+def build(folder: Path, delivery: str, *flags: str) -> int:
+    shutil.copy(folder / "data" / delivery, folder / "seeds" / "raw_sales.csv")
+    return run(folder, "dbt", "build", *flags)
+
+
+def run(folder: Path, program: str, *arguments: str) -> int:
+    print("$", shlex.join([program, *arguments]), flush=True)
     own = ("DBT_WAP_BRANCH", "DBT_WAP_PUBLISH", "DBT_PROJECT_DIR", "DBT_PROFILES_DIR", "DBT_PROFILE", "DBT_TARGET")
     environment = {name: value for name, value in os.environ.items() if name not in own}
-    status = subprocess.run([Path(sys.executable).with_name("dbt"), "build"], cwd=folder, env=environment).returncode
+    status = subprocess.run(
+        [Path(sys.executable).with_name(program), *arguments], cwd=folder, env=environment
+    ).returncode
     print()
     return status
 
@@ -63,7 +69,7 @@ def main(folder: Path) -> None:
     counted = "sales on main, and those without a price"
 
     say("Day one: 500 sales are built on a branch, tested and published")
-    check("exit status", build(folder), 0)
+    check("exit status", run(folder, "dbt", "build"), 0)
     check(counted, sales(folder), (500, 0))
     day_one, day_one_ms = versions(folder), main_tables(folder)["sales"].history()[-1].timestamp_ms
 
@@ -78,8 +84,19 @@ def main(folder: Path) -> None:
     then = main_tables(folder)["sales"].snapshot_as_of_timestamp(day_one_ms)
     check("the same, by time travel to day one", then and sales(folder, then.snapshot_id), (500, 0))
 
-    say("The rejected branch is still there to look at")
-    print(f"{Path(sys.executable).with_name('dbt-wap')} branches --project-dir {folder} --profiles-dir {folder}")
+    say("Day three arrives half empty. Every row is valid, and the anomaly test stops it")
+    check("exit status", build(folder, "day_three_half.csv"), 1)
+    check(counted, sales(folder), (1000, 0))
+    check("exit status", run(folder, "dbt-wap", "report", "--no-profiles"), 0)
+
+    say("Day two again, another way: undo it, and quarantine the 54 in place of waiting for the correction")
+    check("exit status", run(folder, "dbt-wap", "undo", "--yes"), 0)
+    check("exit status", build(folder, "day_two.csv", "--vars", "{quarantine: true}"), 0)
+    check(counted, sales(folder), (946, 0))
+    check("sales in quarantine", main_tables(folder)["sales__quarantine"].scan().count(), 54)
+
+    say("The rejected branches are still there to look at")
+    print(f"{Path(sys.executable).with_name('dbt-wap')} log --project-dir {folder} --profiles-dir {folder}")
 
 
 if __name__ == "__main__":

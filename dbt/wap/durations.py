@@ -2,10 +2,11 @@
 
 import re
 
-_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_UNIT_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
+_SPELLINGS = {form: size for unit, size in _UNIT_SECONDS.items() for form in (unit[0], unit, f"{unit}s")}
 FORM = "a number and a unit, such as 7d, 12h or 30m"
 
 
 def seconds_in(text: object) -> int | None:
-    found = re.fullmatch(r"(\d{1,6})([smhdw])", str(text), re.ASCII)
-    return int(found[1]) * _UNIT_SECONDS[found[2]] if found else None
+    found = re.fullmatch(r"(\d{1,6}) ?([a-z]+)", str(text), re.ASCII)
+    return int(found[1]) * _SPELLINGS[found[2]] if found and found[2] in _SPELLINGS else None

@@ -29,7 +29,7 @@ def reasons(outcome: Outcome) -> Iterator[Reason]:
     for name in outcome.conflicts:
         yield Reason("conflict", name, "someone else changed it on main after this branch took its version")
     for test, result in verdict.failed:
-        yield Reason("failed", test.name, count(result.failures, "row"))
+        yield Reason("failed", test.name, result.measure["note"] if result.measure else count(result.failures, "row"))
     for command in verdict.unfinished:
         fate = {"hook_failed": "had a hook fail", "failed": "failed after it had written"}
         yield Reason("unfinished", f"dbt {command.name}", fate.get(command.status, "was interrupted"))
@@ -68,7 +68,7 @@ def headline(outcome: Outcome) -> str:
 def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
     """Labelled commands that lead from here to a publish."""
     verdict, branch, flags = outcome.verdict, outcome.branch, settings.flags
-    usual = branch.name == (settings.branch or settings.staging_branch)
+    usual = branch.name == settings.staging_branch and not settings.branch
     on_branch = "" if usual else f"DBT_WAP_BRANCH={branch.name} "
     steps = []
     for test, _ in verdict.failed[:1]:

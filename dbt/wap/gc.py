@@ -14,7 +14,7 @@ from dbt.wap.errors import WapError
 from dbt.wap.lake import Lake
 from dbt.wap.state.checkpoints import Draft
 from dbt.wap.storage import Storage, canonical
-from dbt.wap.tables.contents import entries_of, in_parallel, manifests_of, statistics_files
+from dbt.wap.tables.contents import files_of, in_parallel, manifests_of, statistics_files
 from dbt.wap.tables.metadata import Metadata
 
 
@@ -49,6 +49,7 @@ def find_garbage(lake: Lake, cutoff_ms: int, *, close: Sequence[Branch] | None =
         return Garbage(going)
     for publication in lake.publications.from_branches({each.branch_id for each in drafts}):
         kept.update(_locations(publication.changes))
+        kept.update(each.staged.location for each in publication.relations.values() if each.staged)
     on_main = {pointer.location for pointer in lake.catalog.main.read().relations.values()}
     born = _Files()
     for draft in drafts:
@@ -166,13 +167,13 @@ def _add_born(born: _Files, storage: Storage, draft: Draft) -> None:
             continue
         add(born.lists, snapshot["manifest-list"])
         for manifest in manifests_of(storage, snapshot):
-            path = manifest.manifest_path
-            if manifest.added_snapshot_id in new and path not in born.manifests and storage.exists(path):
+            path = manifest.path
+            if manifest.snapshot_id in new and path not in born.manifests and storage.exists(path):
                 add(born.manifests, path)
-                for each in [] if imported else entries_of(storage, manifest):
+                for each in [] if imported else files_of(storage, manifest):
                     if each.snapshot_id in new:
-                        add(born.data, each.data_file.file_path)
-                        born.sizes[each.data_file.file_path] = each.data_file.file_size_in_bytes
+                        add(born.data, each.path)
+                        born.sizes[each.path] = each.record["file_size_in_bytes"]
 
 
 def _reachable(storage: Storage, versions: Iterable[Metadata]) -> set[str]:
@@ -184,7 +185,7 @@ def _reachable(storage: Storage, versions: Iterable[Metadata]) -> set[str]:
                 continue
             found.add(snapshot["manifest-list"])
             for manifest in manifests_of(storage, snapshot):
-                if manifest.manifest_path not in found and storage.exists(manifest.manifest_path):
-                    found.add(manifest.manifest_path)
-                    found.update(each.data_file.file_path for each in entries_of(storage, manifest))
+                if manifest.path not in found and storage.exists(manifest.path):
+                    found.add(manifest.path)
+                    found.update(each.path for each in files_of(storage, manifest))
     return set(map(canonical, found))

@@ -103,6 +103,8 @@ def _update_branch(lake: Lake, publication: Publication) -> None:
         return
     staged = {name: each.staged for name, each in publication.relations.items()}
     lake.drafts.remove(entry.id, [pointer.location for pointer in staged.values() if pointer])
+    since = {name: build.since for name, build in branch.ledger.builds().items() if name in staged}
+    lake.metrics.mark_published(entry.id, since, publication.number)
     if publication.held_back:
         branch.ledger.forget(staged.keys())
         branch.checkpoints.clear()

@@ -16,7 +16,9 @@ from dbt.wap.settings import PublishMode, Settings
 from dbt.wap.state.branches import BranchEntry, BranchKind, BranchRegister, BranchStatus
 from dbt.wap.state.checkpoints import Drafts
 from dbt.wap.state.ledger import Ledger
+from dbt.wap.state.metrics import Metrics
 from dbt.wap.state.migrations import migrate
+from dbt.wap.state.passes import Passes
 from dbt.wap.state.publications import PublicationLog
 from dbt.wap.state.runs import RunLog
 from dbt.wap.storage import Storage
@@ -33,6 +35,8 @@ class Lake:
         self.publications = PublicationLog(self.database, settings)
         self.runs = RunLog(self.database, settings)
         self.drafts = Drafts(self.database, settings.catalog.name)
+        self.passes = Passes(self.database)
+        self.metrics = Metrics(self.database, settings.catalog.name)
         self.leases = self.database.leases()
         owner = hashlib.sha256(f"{settings.catalog.name}\0{settings.target}\0{settings.schema}".encode())
         # Holds each project as this target last saw it, for commands that do not parse.

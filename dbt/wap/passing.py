@@ -48,6 +48,8 @@ def _tied(
         inputs = set(build.staged_inputs) if build else set()
         if node is not None and (node.kind == "view" or build is None):
             inputs |= project.reads(node.parents)
+        if name in project.partners:
+            inputs.add(project.partners[name])
         if name in stored:
             inputs |= project.reads(stored[name].parents)
         for other in sorted(inputs & held.keys())[:1]:

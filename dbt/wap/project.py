@@ -20,6 +20,11 @@ class Node:
     key: tuple[str, ...] = ()  # Columns that tell its rows apart, if the project says.
 
 
+def quarantine_id(node_id: str) -> str:
+    """A quarantine table is a node too. It is selected, built, spoiled and published with its model."""
+    return f"{node_id} quarantine"
+
+
 @dataclass(frozen=True)
 class DataTest:
     id: str
@@ -72,6 +77,13 @@ class Project:
     def builders(self) -> Mapping[str, Node]:
         """The node that builds each relation."""
         return {node.relation: node for node in self.nodes.values() if node.relation and node.kind != "source"}
+
+    @cached_property
+    def partners(self) -> Mapping[str, str]:
+        """Each model's relation with its quarantine's, both ways round."""
+        pairs = [(node.relation, self.nodes.get(quarantine_id(node.id))) for node in self.nodes.values()]
+        forward = {own: other.relation for own, other in pairs if own and other and other.relation}
+        return {**forward, **{other: own for own, other in forward.items()}}
 
     @cached_property
     def _direct_tests(self) -> Mapping[str, list[DataTest]]:

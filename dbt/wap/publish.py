@@ -1,6 +1,6 @@
 """Asks the gate about a branch and, if it opens, publishes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from dbt.wap import journal
@@ -13,7 +13,7 @@ from dbt.wap.names import split_name
 from dbt.wap.origin import Origin
 from dbt.wap.passing import held_back
 from dbt.wap.project import Project
-from dbt.wap.record import Mark, Record
+from dbt.wap.record import Mark, Measure, Record
 from dbt.wap.spark.launch import Launch
 from dbt.wap.spark.methods import open_session
 from dbt.wap.state.branches import BranchEntry, now_ms
@@ -114,6 +114,7 @@ def publish(
             _release_nothing(branch, outcome)
             return replace(outcome, released=True)
         number = begin(lake, _publication(branch, outcome, origin))
+        lake.metrics.observe(number, _measures(outcome))
     ended = journal.finish(lake, number)
     if ended.status == "abandoned":
         return replace(outcome, conflicts=ended.conflicts, held_back={})
@@ -158,6 +159,15 @@ def _publication(branch: Branch, outcome: Outcome, origin: Origin) -> Publicatio
         if (result := latest_result(record, project, test)) and not outcome.held_back.keys() & result.reads.keys()
     ]
     return Publication(branch.entry.id, branch.name, origin, at_ms, entries, staged.schemas, tests, outcome.held_back)
+
+
+def _measures(outcome: Outcome) -> Iterator[Measure]:
+    """Of anomaly tests that passed, warned or were waived on what is being published."""
+    for test_id in outcome.record.results_by_test.keys() & outcome.project.tests.keys():
+        result = latest_result(outcome.record, outcome.project, outcome.project.tests[test_id])
+        is_held = result is not None and outcome.held_back.keys() & result.reads.keys()
+        if result is not None and result.measure and result.status in ("pass", "warn") and not is_held:
+            yield result.measure
 
 
 def _check_files(lake: Lake, name: str, staged: Changes) -> None:

@@ -61,6 +61,21 @@ class Waiver(TypedDict):
     at_ms: int
 
 
+class Measure(TypedDict):
+    """What an anomaly test found."""
+
+    series: str
+    relation: str
+    label: str
+    value: float | None
+    total: int  # The rows that it was taken over.
+    low: float | None  # None while there is too little history.
+    high: float | None
+    version: str  # Equal for two measures of the same data.
+    at_ms: int
+    note: str
+
+
 @dataclass(frozen=True)
 class TestResult:
     __test__ = False
@@ -72,6 +87,7 @@ class TestResult:
     reads: Mapping[str, str]  # Relation to its version before the test ran.
     command: int
     waiver: Waiver | None = None
+    measure: Measure | None = None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from urllib.parse import quote, unquote
 
 _SECRET_KEY = re.compile(
-    r"secret|passw|token(?!-)|credential(?!s-provider)|access[.-]?key|[.-]key$|authorization", re.I
+    r"secret|passw|token(?!-)|credential(?!s-provider)|access[.-]?key|[.-]key$|authorization|webhook", re.I
 )
 _PASSWORD_IN_URL = re.compile(r"://[^/:@]*:(.+)@|[?&;](?:password|token)=([^&;]+)")
 # A shorter one is a placeholder for a local server, and hiding it would mangle ordinary words.

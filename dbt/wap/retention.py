@@ -11,6 +11,7 @@ DAY_MS = 86_400_000
 KEPT_BRANCHES = 20
 _RUN_DAYS = 30
 _DRAFT_DAYS = 90
+_METRIC_DAYS = 400
 
 
 def tidy(lake: Lake) -> None:
@@ -22,6 +23,8 @@ def tidy(lake: Lake) -> None:
     with lake.database.transaction() as connection:
         connection.execute(runs.delete().where(runs.c.command.in_(select(commands.c.number).where(old))))
         connection.execute(commands.delete().where(old))
+        connection.execute(schema.passes.delete().where(schema.passes.c.used_ms < now_ms() - _DRAFT_DAYS * DAY_MS))
+        connection.execute(schema.writes.delete().where(schema.writes.c.at_ms < now_ms() - _METRIC_DAYS * DAY_MS))
         connection.execute(drafts.delete().where(drafts.c.created_ms < now_ms() - _DRAFT_DAYS * DAY_MS))
         connection.execute(
             branches.delete().where(

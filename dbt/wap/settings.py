@@ -29,6 +29,20 @@ class CatalogSettings:
 
 
 @dataclass(frozen=True)
+class AdviceSettings:
+    small_files: float = 100
+    small_file_mib: float = 3
+    merge_rewrite: float = 0.3
+    overwrite: float = 0.6
+
+
+@dataclass(frozen=True)
+class AlertSettings:
+    webhook: str = field(repr=False)
+    repeat_seconds: int
+
+
+@dataclass(frozen=True)
 class Settings:
     project: str
     target: str
@@ -45,6 +59,9 @@ class Settings:
     unbranched: tuple[str, ...] = ()
     require_tests: Literal["all", "selected"] = "all"
     views_as: Literal["view", "table"] = "view"
+    shortcuts: bool = True
+    advice: AdviceSettings = field(default_factory=AdviceSettings)
+    alerts: AlertSettings | None = None
     # The flags that found this target, such as " --target prod", for the commands that messages suggest.
     flags: str = ""
 

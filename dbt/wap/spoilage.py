@@ -44,6 +44,8 @@ def spoiled(record: Record, project: Project) -> dict[str, Spoil]:
     for relation, build in builds.items():
         for origin in build.staged_inputs:
             dependents.setdefault(origin, []).append(relation)
+    for relation in record.staged.keys() & project.partners.keys():
+        dependents.setdefault(project.partners[relation], []).append(relation)
     waiting = sorted(found)
     while waiting:
         origin = waiting.pop()

@@ -8,7 +8,7 @@ from dbt.wap.errors import WapError
 from dbt.wap.journal import Notify
 from dbt.wap.lake import Lake
 from dbt.wap.origin import Origin
-from dbt.wap.project import Project
+from dbt.wap.project import Project, quarantine_id
 from dbt.wap.record import Command, Mark
 from dbt.wap.restart import plan_restart
 from dbt.wap.state.branches import now_ms
@@ -101,6 +101,8 @@ def _retried_branch(lake: Lake, invocation_id: str) -> Branch | None:
 def enrol(branch: Branch, current: Project, request: Request, notify: Notify) -> tuple[Branch, Command]:
     """Restarts, refreshes and records the command as live. The branch differs if the old one was set aside."""
     lake = branch.lake
+    quarantines = {quarantine_id(each) for each in request.selection} & current.nodes.keys()
+    request = replace(request, selection=request.selection | quarantines)
     command = _describe(branch, request)
     branch.recover()
     project = branch.project(current)

@@ -34,7 +34,7 @@ class Storage:
 
     def _read_metadata(self, location: str) -> Metadata:
         try:
-            data = self._read(location)
+            data = self.read(location)
             return Metadata(location, json.loads(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data))
         except (OSError, ValueError, EOFError) as error:
             raise WapError(
@@ -42,11 +42,14 @@ class Storage:
                 "Check that the warehouse is reachable from here and has not been moved or cleaned."
             ) from error
 
-    def _read(self, location: str) -> bytes:
-        if path := _local_path(location):
-            return path.read_bytes()
-        with self.io.new_input(location).open() as stream:
-            return stream.read()
+    def open(self, location: str) -> Any:
+        """A binary file that can seek."""
+        path = _local_path(location)
+        return path.open("rb") if path else self.io.new_input(location).open()
+
+    def read(self, location: str) -> bytes:
+        with self.open(location) as stream:
+            return bytes(stream.read())
 
     def exists(self, location: str) -> bool:
         try:

@@ -31,6 +31,7 @@ def waive(branch: Branch, test: DataTest, actor: str, reason: str, notify: journ
             versions,
             max((command.number for command in record.commands), default=0),
             Waiver(actor=actor, reason=reason.strip(), at_ms=now_ms()),
+            last.measure if last else None,
         )
         branch.ledger.add_result(result)
     return result

@@ -1,7 +1,9 @@
 """One command's work on its branch: what it builds and tests, up to its question to the gate."""
 
 import contextlib
+import hashlib
 import threading
+import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
@@ -13,9 +15,20 @@ from dbt.wap.execution import Execution
 from dbt.wap.explain import headline, reasons
 from dbt.wap.gate import Ask
 from dbt.wap.journal import Notify
-from dbt.wap.project import DataTest, Project
+from dbt.wap.project import DataTest, Project, quarantine_id
 from dbt.wap.publish import Outcome, inspect, publish
-from dbt.wap.record import UNVERSIONED, Build, Command, CommandStatus, Mark, TestResult, TestStatus, Waiver
+from dbt.wap.record import (
+    ABSENT,
+    UNVERSIONED,
+    Build,
+    Command,
+    CommandStatus,
+    Mark,
+    Measure,
+    TestResult,
+    TestStatus,
+    Waiver,
+)
 from dbt.wap.retention import tidy
 from dbt.wap.start import Request
 from dbt.wap.state.branches import now_ms
@@ -80,6 +93,20 @@ class Work:
     def has_staged(self, node_ids: Iterable[str]) -> bool:
         return bool(self.branch.versions(self._project.reads(node_ids))[1])
 
+    def data_read_by(self, node_id: str) -> tuple[str, bool]:
+        """A digest of the rows behind a node, which a publish does not change, and whether any of them are staged."""
+        project, storage = self._project, self.branch.lake.storage
+        versions, staged = self.branch.versions(project.reads([node_id]))
+        nodes = [project.nodes[each] for each in project.read_nodes([node_id])]
+        if any(each.kind != "ephemeral" and versions.get(each.relation or "", ABSENT) == ABSENT for each in nodes):
+            return uuid.uuid4().hex, bool(staged)  # Nobody knows when it changes.
+        tables = (storage.metadata(versions[name]) for name in sorted(versions))
+        contents = [each.view_sql if each.is_view else each.data_snapshot_id() for each in tables]
+        return hashlib.sha256(repr(contents).encode()).hexdigest()[:32], bool(staged)
+
+    def relation_of(self, node_id: str) -> str | None:
+        return next(iter(self._project.relations([node_id])), None)
+
     def node_succeeded(self, node_id: str) -> None:
         node = self._project.nodes.get(node_id)
         if node is None or node.relation is None:
@@ -98,6 +125,8 @@ class Work:
             others = ledger.live_commands() - {self.command.number}
             ledger.clear_marks([node.relation], ["pending", "aside", "aside_reported"], spare=others)
         self._aside.pop(node.relation, None)
+        if (quarantine := quarantine_id(node.id)) in self._project.nodes:
+            self.node_succeeded(quarantine)
 
     def _record_build(
         self, relation: str, node_id: str | None, inputs: Mapping[str, str], staged: Mapping[str, str]
@@ -111,7 +140,9 @@ class Work:
             since = earlier.since if earlier else number
             self.branch.ledger.set_build(relation, Build(node_id, version, number, since, inputs, staged))
 
-    def test_finished(self, test_id: str, status: TestStatus, failures: int, query: str | None = None) -> None:
+    def test_finished(
+        self, test_id: str, status: TestStatus, failures: int, query: str | None = None, measure: Measure | None = None
+    ) -> None:
         test = self._project.tests.get(test_id)
         # Under `--empty` and `--sample` a test sees only a part of each table.
         if test is None or test_id not in self._read or self.request.partial:
@@ -124,10 +155,19 @@ class Work:
         if status != "fail" and self.branch.versions(before)[0] != before:
             status = "error"
         self.branch.ledger.add_result(
-            TestResult(test.id, test.definition, status, failures, before, self.command.number, waiver)
+            TestResult(test.id, test.definition, status, failures, before, self.command.number, waiver, measure)
         )
         details = {} if status == "pass" else {"query": query, "reads": before, "waiver": waiver}
-        self.tests.append({"id": test.id, "name": test.name, "status": status, "failures": failures, **details})
+        self.tests.append(
+            {
+                "id": test.id,
+                "name": test.name,
+                "status": status,
+                "failures": failures,
+                **details,
+                **({"measure": measure} if measure else {}),
+            }
+        )
 
     def finish(self, status: CommandStatus, views: ViewCheck, notify: Notify) -> Outcome:
         """Ends the command and asks the gate in one step, so that of two commands the later sees the earlier."""

@@ -34,9 +34,11 @@ class TestValidToCurrent(Respelt, configs.BaseSnapshotDbtValidToCurrent):
     def rows_in_the_order_of_their_writing(self, monkeypatch):
         """The class picks rows by position from a query with no order, as PostgreSQL happens to return them."""
         run = configs.run_sql_with_adapter
-        order = " order by row_number() over (partition by id order by test_valid_from), id"
+        order = " order by test_valid_from != first_from, id"
+        firsts = " join (select id, min(test_valid_from) as first_from from {schema}.snapshot_actual group by id) "
+        firsts += "using (id)"
         monkeypatch.setattr(
-            configs, "run_sql_with_adapter", lambda adapter, sql, fetch: run(adapter, sql + order, fetch)
+            configs, "run_sql_with_adapter", lambda adapter, sql, fetch: run(adapter, sql + firsts + order, fetch)
         )
 
 

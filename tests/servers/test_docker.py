@@ -30,7 +30,7 @@ def test_the_stacks_profile_builds_the_sample(lake_on, nessie, s3, tmp_path_fact
     keys = yaml.safe_load(PROFILE.replace(":19120", f":{nessie.port}").replace(":8333", f":{s3.port}"))
     keys = {**keys["sales"]["outputs"]["docker"], "state": lake.keys["state"], "server_side_parameters": {}}
     keys["catalog"]["properties"]["ref"] = lake.main
-    with sparks.spark_server("connect", tmp_path_factory.mktemp("connect"), **keys) as server:
+    with sparks.spark_server("connect", tmp_path_factory.mktemp("connect"), profile=keys) as server:
         lake.profile(**{**keys, "port": server.port})
         copy_sample(lake)
         lake.dbt("build")

@@ -59,8 +59,8 @@ def test_100000_rows_are_one_write(shop):
 
 
 def test_a_cell_that_spark_cannot_read_names_its_file_and_line(shop):
-    shop.configure(seeds={"+column_types": {"n": "interval day"}})
-    shop.write({"seeds/s.csv": "id,n\n1,\n2,soon\n"})
+    shop.configure(seeds={"+column_types": {"n": "timestamp"}})
+    shop.write({"seeds/s.csv": "id,n\n1,\n2,2024-01-01 10:00:00 Mars/Base\n"})
     assert "seeds/s.csv, line 3, column n" in shop.dbt("seed", ok=False)
 
 

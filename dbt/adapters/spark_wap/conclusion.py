@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from dbt.adapters.spark_wap import messages
+from dbt.wap.errors import WapError
 from dbt.wap.explain import count, summary
 from dbt.wap.gate import is_stalled
 from dbt.wap.publish import Outcome, run_held_calls
+from dbt.wap.quality.alerts import alert_failure, alert_on
 from dbt.wap.record import CommandStatus
 from dbt.wap.site import Site
 from dbt.wap.work import Work
@@ -27,9 +29,19 @@ class Conclusion:
 def conclude(site: Site, work: Work | None, command: str, status: CommandStatus) -> Conclusion:
     if work is None:
         return Conclusion(_whereabouts(site, command))
-    settings = site.workspace.lake.settings
-    outcome = work.finish(status, site.views, messages.warning)
-    text = summary(outcome, settings)
+    lake = site.workspace.lake
+    try:
+        outcome = work.finish(status, site.views, messages.warning)
+    except WapError as error:
+        alert_failure(lake, "rejected", type(error).__name__, (), str(error), messages.warning)
+        raise
+    conclusion = _judged(site, work, outcome)
+    alert_on(lake, outcome, conclusion.text, failed=conclusion.failed, notify=messages.warning)
+    return conclusion
+
+
+def _judged(site: Site, work: Work, outcome: Outcome) -> Conclusion:
+    text = summary(outcome, site.workspace.lake.settings)
     if outcome.released:
         return after_publish(site, outcome, text)
     if _is_stalled(work, outcome):

@@ -1,7 +1,7 @@
 """dbt's connections, each a claim on one of the command's Spark sessions."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -13,8 +13,9 @@ from dbt_common.events.contextvars import get_node_info
 from dbt_common.events.functions import fire_event
 
 from dbt.adapters.spark_wap import messages
+from dbt.adapters.spark_wap.audits import Anomaly, answer
 from dbt.adapters.spark_wap.lifecycle import Lifecycle
-from dbt.wap.errors import SparkError
+from dbt.wap.errors import SparkError, WapError
 from dbt.wap.execution import Execution, Executor
 from dbt.wap.redaction import without_secrets
 from dbt.wap.spark.bindings import bind
@@ -39,6 +40,7 @@ class Handle:
     pool: SessionPool | None = None  # Set if the session is borrowed.
     cancelled: bool = False
     responses: list[SparkWapResponse] = field(default_factory=list)
+    cached: list[str] = field(default_factory=list)  # Temporary views whose rows Spark is holding.
 
     def cancel(self) -> None:
         self.cancelled = True
@@ -46,6 +48,9 @@ class Handle:
             self.session.cancel()
 
     def close(self) -> None:
+        while self.cached and self.session is not None:
+            with suppress(WapError):
+                self.session.run(f"uncache table if exists {self.cached.pop()}")
         if self.pool is not None and self.session is not None:
             self.pool.give_back(self.session)
         self.session = self.pool = None
@@ -76,6 +81,7 @@ class SparkWapConnectionManager(SparkConnectionManager):
     TYPE = "spark_wap"
 
     lifecycle: Lifecycle
+    anomalies: dict[str, Anomaly]
 
     @classmethod
     def open(cls, connection: Connection) -> Connection:
@@ -150,10 +156,24 @@ class SparkWapConnectionManager(SparkConnectionManager):
         fire_event(SQLQuery(conn_name=name, sql=without_secrets(logged or sql), node_info=node_info))
         with messages.user_errors():
             executor = self.executor()
-            executions = executor.run(sql, fetch=fetch, limit=limit)
+            executions = self._execute(executor, sql, fetch=fetch, limit=limit)
             response = self._account(executor, executions)
         fire_event(SQLQueryStatus(status=str(response), elapsed=perf_counter() - started, node_info=node_info))
         return Cursor(executions[-1].result if executions else Result(), response)
+
+    def _execute(self, executor: Executor, sql: str, *, fetch: bool, limit: int | None) -> list[Execution]:
+        node = self.node
+        # A test may run other statements first, as when it stores its failures. The last one gives its verdict.
+        if node is None or node.resource_type != "test" or not fetch or "should_error" not in sql:
+            return executor.run(sql, fetch=fetch, limit=limit)
+        executions: list[Execution] = []
+
+        def run() -> Result:
+            executions.extend(executor.run(sql, limit=limit))
+            return executions[-1].result
+
+        result = answer(sql, executor, self.lifecycle.facts[node.unique_id], self.anomalies.get(node.unique_id), run)
+        return executions or [Execution(result)]
 
     def _account(self, executor: Executor, executions: list[Execution]) -> SparkWapResponse:
         node, work = self.node, self.lifecycle.work

@@ -13,6 +13,7 @@ from dbt.adapters.spark_wap.catalog_keys import catalog_of
 from dbt.adapters.spark_wap.keys import as_text, check_choice, check_keys
 from dbt.adapters.spark_wap.messages import user_errors
 from dbt.adapters.spark_wap.methods import server_of
+from dbt.adapters.spark_wap.quality_keys import advice_of, alerts_of
 from dbt.wap.errors import WapError
 from dbt.wap.names import check_branch_name
 from dbt.wap.redaction import remember
@@ -34,17 +35,20 @@ class SparkWapCredentials(SparkCredentials):
     unbranched: list[str] = field(default_factory=list)
     require_tests: str = "all"
     views_as: str = "view"
+    shortcuts: bool = True
+    advice: dict[str, Any] | None = None
+    alerts: dict[str, Any] | None = field(default=None, repr=False)
 
     @classmethod
     @user_errors()
     def validate(cls, data: Any) -> None:
         check_keys(data, [each.name for each in fields(cls) if each.init] + ["type", "threads"], "key")
         # The schema check would print a value of the wrong type, and these may hold secrets.
-        for key in ("catalog", "server_side_parameters"):
+        for key in ("catalog", "server_side_parameters", "alerts"):
             if not isinstance(data.get(key, {}), (Mapping, type(None))):
                 raise WapError(f"`{key}` must be a mapping of keys to values.")
         catalog = data.get("catalog") or {}
-        for part in (data, data.get("server_side_parameters"), catalog, catalog.get("properties")):
+        for part in (data, data.get("server_side_parameters"), data.get("alerts"), catalog, catalog.get("properties")):
             if isinstance(part, Mapping):
                 remember(part)
         for key in ("password", "token", "state"):
@@ -59,6 +63,8 @@ class SparkWapCredentials(SparkCredentials):
                 "`schema` is missing. Add the schema in which models are built, such as `schema: analytics`."
             )
         server_of(self)
+        advice_of(self.advice)
+        alerts_of(self.alerts)
         check_choice("require_tests", self.require_tests, ["all", "selected"])
         check_choice("views_as", self.views_as, ["view", "table"])
         name = catalog_of(self.catalog, self.state, Path())[0].name
@@ -112,6 +118,9 @@ class SparkWapCredentials(SparkCredentials):
             unbranched=tuple(self.unbranched),
             require_tests="selected" if self.require_tests == "selected" else "all",
             views_as="table" if self.views_as == "table" else "view",
+            shortcuts=self.shortcuts,
+            advice=advice_of(self.advice),
+            alerts=alerts_of(self.alerts),
             flags=flags,
         )
 

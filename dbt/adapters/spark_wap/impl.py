@@ -1,10 +1,11 @@
 """The adapter that dbt calls."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from multiprocessing.context import SpawnContext
+from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from dbt.adapters.base.impl import ConstraintSupport, FreshnessResponse, log_code_execution
@@ -22,6 +23,7 @@ from dbt.adapters.spark_wap.debug import check_target
 from dbt.adapters.spark_wap.introspection import Introspection
 from dbt.adapters.spark_wap.lifecycle import Lifecycle
 from dbt.adapters.spark_wap.messages import user_errors
+from dbt.adapters.spark_wap.metering import Meter
 from dbt.adapters.spark_wap.python_models import run_python
 from dbt.adapters.spark_wap.relation import SparkWapColumn, SparkWapRelation
 from dbt.adapters.spark_wap.seeds import check_encodings
@@ -64,7 +66,8 @@ class SparkWapAdapter(SparkAdapter):
     def __init__(self, config: Any, mp_context: SpawnContext) -> None:
         super().__init__(config, mp_context)
         self._lifecycle: Lifecycle = Lifecycle(config)
-        self.connections.lifecycle = self._lifecycle
+        self.connections.lifecycle, self.connections.anomalies = self._lifecycle, {}
+        self._meters: dict[str, Meter] = {}
         self._introspection = Introspection(self.connections)
         self._toolkit = Toolkit(config, self.connections, self._introspection)
         if self._lifecycle.in_command and hasattr(config, "seed_paths"):
@@ -93,9 +96,25 @@ class SparkWapAdapter(SparkAdapter):
         self._lifecycle.close()
 
     @user_errors()
-    def pre_model_hook(self, config: Mapping[str, Any]) -> None:
+    def pre_model_hook(self, config: Mapping[str, Any]) -> tuple[int, int] | None:
+        """For a node that writes a table, returns how much its session has scanned so far."""
         if self._lifecycle.settings.wap and not self._lifecycle.in_command:
             raise WapError("Models are audited only inside a dbt command. Use dbt's command line or `dbtRunner`.")
+        node = self.connections.node
+        if (
+            node is None
+            or node.resource_type not in ("model", "seed", "snapshot")
+            or node.config.materialized == self._unmetered
+        ):
+            return None
+        if node.unique_id not in self._meters:
+            before = self._introspection.metadata(self.Relation.create_from(self.config, node))
+            self._meters[node.unique_id] = Meter(before, perf_counter())
+        return self.connections.session().scanned()
+
+    @property
+    def _unmetered(self) -> str | None:
+        return "view" if self._lifecycle.settings.views_as == "view" else None
 
     @user_errors()
     def post_model_hook(self, config: Mapping[str, Any], context: Any) -> None:
@@ -107,6 +126,12 @@ class SparkWapAdapter(SparkAdapter):
         metadata = self._introspection.metadata(self.Relation.create_from(self.config, subject))
         facts = self._lifecycle.facts[node.unique_id]
         facts.snapshot_id = str(metadata.snapshot_id) if metadata and metadata.snapshot_id else None
+        if context is not None and (meter := self._meters.get(node.unique_id)):
+            with suppress(WapError):  # The node may have failed by losing its session.
+                files, size = self.connections.session().scanned()
+                meter.files_scanned += max(0, files - context[0])
+                meter.bytes_scanned += max(0, size - context[1])
+            meter.read(node, metadata, facts, self._lifecycle.settings.advice)
         responses = self.connections.get_thread_connection().handle.responses
         while responses:
             response = responses.pop()

@@ -1,7 +1,7 @@
 """Everything that the adapter takes from dbt without a documented interface.
 
-That is: the event callback and its exceptions, click's context, and the selection. They are checked when a
-command starts, and a command whose last event never comes fails without publishing.
+That is: the event callback and its exceptions, click's context, the selection, and a test's rendered arguments.
+The first three are checked when a command starts, and a command whose last event never comes fails unpublished.
 """
 
 import json
@@ -116,3 +116,13 @@ def locating_flags(context: click.Context) -> str:
             if each is not None and each.get_parameter_source(name) == ParameterSource.COMMANDLINE:
                 flags[name] = f" --{name.replace('_', '-')} {shlex.quote(str(each.params[name]))}"
     return "".join(flags.values())
+
+
+def rendered_arguments(test: Any, config: Any, manifest: Any) -> Mapping[str, Any]:
+    """A generic test's arguments as its macro would get them, with `ref` and `var` resolved."""
+    from dbt.clients.jinja import GENERIC_TEST_KWARGS_NAME, add_rendered_test_kwargs
+    from dbt.context.providers import generate_runtime_model_context
+
+    context = generate_runtime_model_context(test, config, manifest)
+    add_rendered_test_kwargs(context, test)
+    return dict(context[GENERIC_TEST_KWARGS_NAME])

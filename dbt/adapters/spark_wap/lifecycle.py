@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from dbt.wap.errors import UnknownOutcomeError, WapError
 from dbt.wap.lake import Lake
 from dbt.wap.origin import current_origin
 from dbt.wap.probe import needs_probe, probe_storage
+from dbt.wap.quality.writes import Figures
 from dbt.wap.record import CommandStatus
 from dbt.wap.site import Site, start_spark
 from dbt.wap.start import Request, choose_branch, enrol, open_for_reading, open_scratch
@@ -131,13 +133,16 @@ class Lifecycle:
             self._complete(self._invocation, data.success)
 
     def _get_ready(self) -> None:
-        start_spark(self.settings, messages.info, wait=True)  # A Spark that cannot start leaves no branch.
+        assert self._invocation is not None
+        writes = self._invocation.command != "test"  # Tests may all be answered without Spark.
+        if writes:
+            start_spark(self.settings, messages.info, wait=True)  # A Spark that cannot start leaves no branch.
         try:
             site = self.site()
         except UnknownOutcomeError:
             self._journal_stopped = True
             raise
-        if site.workspace.branch is not None and needs_probe(site):
+        if writes and site.workspace.branch is not None and needs_probe(site):
             probe_storage(site)
 
     def node_starting(self, node_id: str, node: Any) -> None:
@@ -154,13 +159,26 @@ class Lifecycle:
         if node_id in self._severities:  # A program may use the manifest again.
             config, severity = self._severities.pop(node_id)
             config.severity = severity
-        if self.work is None or self._depth[node_id] > 0:
+        if self._depth[node_id] > 0:
+            return
+        facts = self.facts[node_id]
+        if facts.figures is not None and result.status in ("success", "partial success"):
+            self._report_write(node_id, facts.figures, facts.advice)
+        if self.work is None:
             return
         if result.status == "success":
             self.work.node_succeeded(node_id)
         elif result.status in ("pass", "warn", "fail", "error") and self._tested_the_branch(node_id):
             query = getattr(self.manifest.nodes.get(node_id), "compiled_code", None)
-            self.work.test_finished(node_id, result.status, result.num_failures, query)
+            self.work.test_finished(node_id, result.status, result.num_failures, query, facts.measure)
+
+    def _report_write(self, node_id: str, figures: Figures, advice: Sequence[str]) -> None:
+        name = self.manifest.nodes[node_id].name
+        messages.info(f"  {name}: {figures}")
+        for each in advice:  # Not a warning, which `--warn-error` would make a failure.
+            messages.info(f"  Advice for {name}: {each}")
+        if self.work is not None and (relation := self.work.relation_of(node_id)):
+            self.work.branch.lake.metrics.add_write(relation, self.work.command.number, vars(figures), advice)
 
     def _tested_the_branch(self, test_id: str) -> bool:
         """`--favor-state` points a test at another environment's relation, even if one is staged here."""

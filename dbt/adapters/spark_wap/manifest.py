@@ -7,8 +7,9 @@ from functools import cache
 from typing import Any
 
 from dbt.adapters.spark_wap.credentials import SparkWapCredentials
+from dbt.adapters.spark_wap.quarantine import SUFFIX, quarantining_tests
 from dbt.wap.names import Spellings
-from dbt.wap.project import DataTest, Node, Project
+from dbt.wap.project import DataTest, Node, Project, quarantine_id
 
 _VERBS = {"model": "run", "seed": "seed", "snapshot": "snapshot"}
 _TEST_SETTINGS = ("severity", "where", "limit", "fail_calc", "warn_if", "error_if")
@@ -19,9 +20,9 @@ def digest(*parts: object) -> str:
 
 
 def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spellings) -> Project:
-    def relation(node: Any) -> str | None:
+    def relation(node: Any, suffix: str = "") -> str | None:
         ours = credentials.owns(node.database, node.schema)
-        return spellings.relation(node.schema.strip("`"), node.identifier.strip("`")) if ours else None
+        return spellings.relation(node.schema.strip("`"), node.identifier.strip("`") + suffix) if ours else None
 
     @cache
     def macro_digest(macro_id: str) -> str:
@@ -69,7 +70,14 @@ def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spell
                     keys.get(node.unique_id, ()),
                 )
 
-    return Project.of(items())
+    def quarantines() -> Iterator[Node]:
+        for node in (manifest.nodes[each] for each in quarantining_tests(manifest) if each in manifest.nodes):
+            name = relation(node, SUFFIX)
+            yield Node(
+                quarantine_id(node.unique_id), node.name, "table", name, (node.unique_id,), _VERBS[node.resource_type]
+            )
+
+    return Project.of([*items(), *quarantines()])
 
 
 def _parents(node: Any) -> tuple[str, ...]:

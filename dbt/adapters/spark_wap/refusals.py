@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from dbt.adapters.spark_wap.credentials import SparkWapCredentials
+from dbt.adapters.spark_wap.quarantine import problem_with, quarantining_tests
 from dbt.wap.errors import WapError
 from dbt.wap.lake import Lake
 from dbt.wap.names import relation_name
@@ -29,6 +30,12 @@ def refuse_impossible(manifest: Any, credentials: SparkWapCredentials, lake: Lak
         [each.name for each in writers if not all(map(_is_folder_name, (each.schema, each.identifier)))],
         f"A schema or alias cannot hold `/`, be `..` or be longer than {_LONGEST_NAME} bytes",
         "Rename them.",
+    )
+    quarantining = [test for tests in quarantining_tests(manifest).values() for test in tests]
+    _refuse(
+        [f"{test.name}: {problem}" for test in quarantining if (problem := problem_with(test, manifest))],
+        "`quarantine` cannot be set on these tests",
+        "Mend or remove the setting.",
     )
     if credentials.method == "thrift":
         _refuse(

@@ -1,9 +1,12 @@
 """Completes run_results.json with what dbt cannot know: the branch, and a publish that failed."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from dbt.wap.quality.writes import Figures
+from dbt.wap.record import Measure
 
 
 @dataclass
@@ -11,6 +14,21 @@ class NodeFacts:
     # As text, because it does not survive the doubles that JSON readers and dbt's own log turn numbers into.
     snapshot_id: str | None = None
     rows_affected: int = 0
+    audit: str | None = None  # How a test was answered.
+    measure: Measure | None = None
+    quarantined: int | None = None
+    figures: Figures | None = None
+    advice: Sequence[str] = ()
+
+    def to_json(self) -> dict[str, object]:
+        optional = {
+            "audit": self.audit,
+            "note": self.measure and self.measure["note"],
+            "metrics": self.figures and vars(self.figures),
+            "advice": self.advice,
+        }
+        told = {key: value for key, value in optional.items() if value}
+        return {"snapshot_id": self.snapshot_id, "rows_affected": self.rows_affected, **told}
 
 
 def complete(path: Path, branch: str, facts: Mapping[str, NodeFacts], project: str, failure: str | None) -> None:
@@ -21,8 +39,7 @@ def complete(path: Path, branch: str, facts: Mapping[str, NodeFacts], project: s
         row |= {"timing": [], "thread_id": "main", "execution_time": 0.0, "adapter_response": {}}
         document["results"].append(row | dict.fromkeys(("compiled", "compiled_code", "relation_name", "batch_results")))
     for result in document["results"]:
-        known = facts.get(result["unique_id"], NodeFacts())
-        defaults = {"branch": branch, "snapshot_id": known.snapshot_id, "rows_affected": known.rows_affected}
+        defaults = {"branch": branch, **facts.get(result["unique_id"], NodeFacts()).to_json()}
         result["adapter_response"] = {**defaults, **result["adapter_response"]}
     draft = path.with_suffix(".json.tmp")
     draft.write_text(json.dumps(document), encoding="utf-8")

@@ -1,8 +1,10 @@
 """The decisions behind the adapter's macros, which reach them as `adapter.wap`. Internal."""
 
 import re
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 from dbt.adapters.base.relation import BaseRelation
@@ -12,7 +14,9 @@ from dbt.adapters.spark_wap import messages
 from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
 from dbt.adapters.spark_wap.introspection import Introspection
 from dbt.adapters.spark_wap.messages import user_errors
+from dbt.adapters.spark_wap.quality import Quality
 from dbt.adapters.spark_wap.seeds import StagedSeed, stage_seed
+from dbt.adapters.spark_wap.sifting import Sifting
 from dbt.wap.errors import WapError
 from dbt.wap.files import FileQuery, plan_files
 from dbt.wap.published import published_sql
@@ -20,6 +24,8 @@ from dbt.wap.spark.lexer import quote_name, quote_string
 from dbt.wap.tables.evolution import ColumnChange, plan_columns, projection
 from dbt.wap.tables.layout import Layout, LayoutChange
 from dbt.wap.tables.types import Field, Struct
+
+LARGE_TABLE = 1_000_000  # In rows.
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,8 @@ class Toolkit:
         self._connections = connections
         self._introspection = introspection
         self._warnings: dict[str, object] = {}
+        self.quality = Quality(config, connections, introspection)
+        self.sifting = Sifting(config, connections, introspection)
 
     @property
     def views_as(self) -> str:
@@ -118,6 +126,51 @@ class Toolkit:
     def _batch_fields(self, batch: BaseRelation) -> tuple[Field, ...]:
         # Not `Introspection.fields`, whose empty answer for a missing relation would drop every column.
         return self._connections.session().columns(f"select * from {batch.render()}")
+
+    def will_cache(self, view: BaseRelation) -> str:
+        """Has the view's rows let go when the node ends. Returns a condition that makes its query like no other:
+        Spark serves cached rows to any session with an equal query, whichever branch that is on.
+        """
+        self._connections.get_thread_connection().handle.cached.append(view.render())
+        return f"'{uuid.uuid4().hex}' is not null"
+
+    @user_errors()
+    def boundable_keys(self, table: BaseRelation, batch: BaseRelation, keys: Sequence[str]) -> list[str]:
+        """The keys by whose range in the batch a merge's scan may be narrowed, if the table is large enough to gain."""
+        metadata = self._introspection.metadata(table)
+        if (
+            not self._connections.lifecycle.settings.shortcuts
+            or metadata is None
+            or (metadata.total("records") or 0) < LARGE_TABLE
+        ):
+            return []
+        stored, given = (
+            {each.name.lower(): str(each.type) for each in fields}
+            for fields in (metadata.columns, self._batch_fields(batch))
+        )
+        pairs = {key: (stored.get(key.strip("`").lower()), given.get(key.strip("`").lower())) for key in keys}
+        return [
+            key
+            for key, types in pairs.items()
+            if set(types) <= {"int", "bigint"} or types in (("date",) * 2, ("string",) * 2)
+        ]
+
+    @user_errors()
+    def key_ranges(self, keys: Sequence[str], query: str) -> dict[str, str]:
+        """`query` gives each key's least and greatest value. dbt's own tables would turn text into numbers."""
+        (row,) = self._connections.session().run(query).rows
+
+        def literal(value: object) -> str:
+            return (
+                f"date'{value}'"
+                if isinstance(value, date)
+                else quote_string(value)
+                if isinstance(value, str)
+                else str(value)
+            )
+
+        ranges = zip(keys, row[::2], row[1::2], strict=True)
+        return {key: f"between {literal(low)} and {literal(high)}" for key, low, high in ranges if low is not None}
 
     @user_errors()
     def newly_required(self, table: BaseRelation, required: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -110,31 +110,14 @@ class HiveCatalog(LazyCatalog):
 
     def _write_relations(self, changes: Changes) -> None:
         with self._client() as client:
-            # The column list only mirrors Iceberg's, which a replace may change in any way.
-            with contextlib.suppress(ttypes.MetaException):
-                client.setMetaConf("hive.metastore.disallow.incompatible.col.type.changes", "false")
             for name, change in changes.relations.items():
-                with self._locked(client, name):
+                # No generator may hold the lock: Thrift's exceptions are frozen, and cannot pass through one.
+                lock = _lock(client, name) if self._locks else None
+                try:
                     self._swap(client, name, change)
-
-    @contextlib.contextmanager
-    def _locked(self, client: Any, name: str) -> Iterator[None]:
-        if not self._locks:
-            yield
-            return
-        part = ttypes.LockComponent(ttypes.LockType.EXCLUSIVE, ttypes.LockLevel.TABLE, *split_name(name))
-        lock = client.lock(ttypes.LockRequest([part], user=getpass.getuser(), hostname=socket.gethostname()))
-        try:
-            deadline = time.monotonic() + _LOCK_SECONDS
-            while lock.state == ttypes.LockState.WAITING and time.monotonic() < deadline:
-                time.sleep(0.2)
-                lock = client.check_lock(ttypes.CheckLockRequest(lock.lockid))
-            if lock.state != ttypes.LockState.ACQUIRED:
-                raise WapError(f"Someone else has held the metastore's lock on {name} for {_LOCK_SECONDS} seconds.")
-            yield
-        finally:
-            with contextlib.suppress(TException, OSError):
-                client.unlock(ttypes.UnlockRequest(lock.lockid))
+                finally:
+                    if lock is not None:
+                        _unlock(client, lock)
 
     def _swap(self, client: Any, name: str, change: Change[Pointer]) -> None:
         schema, table = split_name(name)
@@ -151,9 +134,7 @@ class HiveCatalog(LazyCatalog):
             if change.before is None:
                 client.create_table(new)
             else:
-                expected = {"expected_parameter_key": POINTER, "expected_parameter_value": change.before.location}
-                context = ttypes.EnvironmentContext({"DO_NOT_UPDATE_STATS": "true", **expected})
-                client.alter_table_with_environment_context(schema, table, new, context)
+                _alter(client, new, change.before.location)
         except (ttypes.AlreadyExistsException, ttypes.MetaException) as error:
             if isinstance(error, ttypes.AlreadyExistsException) or "has been modified" in str(error.message):
                 raise ConflictError([name]) from None
@@ -161,6 +142,39 @@ class HiveCatalog(LazyCatalog):
 
     def close(self) -> None:
         """No connection is kept."""
+
+
+def _lock(client: Any, name: str) -> int:
+    part = ttypes.LockComponent(ttypes.LockType.EXCLUSIVE, ttypes.LockLevel.TABLE, *split_name(name))
+    lock = client.lock(ttypes.LockRequest([part], user=getpass.getuser(), hostname=socket.gethostname()))
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while lock.state == ttypes.LockState.WAITING and time.monotonic() < deadline:
+        time.sleep(0.2)
+        lock = client.check_lock(ttypes.CheckLockRequest(lock.lockid))
+    if lock.state != ttypes.LockState.ACQUIRED:
+        _unlock(client, lock.lockid)
+        raise WapError(f"Someone else has held the metastore's lock on {name} for {_LOCK_SECONDS} seconds.")
+    return int(lock.lockid)
+
+
+def _unlock(client: Any, lock: int) -> None:
+    with contextlib.suppress(TException, OSError):
+        client.unlock(ttypes.UnlockRequest(lock))
+
+
+def _alter(client: Any, entry: Any, expected: str) -> None:
+    condition = {"expected_parameter_key": POINTER, "expected_parameter_value": expected}
+    context = ttypes.EnvironmentContext({"DO_NOT_UPDATE_STATS": "true", **condition})
+    try:
+        client.alter_table_with_environment_context(entry.dbName, entry.tableName, entry, context)
+    except ttypes.InvalidOperationException as error:
+        if "types incompatible" not in str(error.message) or not entry.sd.cols:
+            raise
+        # The column list only mirrors Iceberg's, which a replace may change in any way. Hive compares it by position.
+        columns, entry.sd.cols = entry.sd.cols, []
+        _alter(client, entry, expected)
+        entry.sd.cols = columns
+        _alter(client, entry, entry.parameters[POINTER])
 
 
 def _entry(client: Any, name: str) -> Any:

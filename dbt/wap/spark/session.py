@@ -11,7 +11,7 @@ from dbt.wap.spark.lexer import quote_name
 from dbt.wap.tables.types import Field
 
 # Read once, when the JVM starts.
-_FIXED_AT_START = ("spark.driver.", "spark.jars", "spark.sql.extensions")
+_FIXED_AT_START = ("spark.driver.", "spark.executor.", "spark.jars", "spark.sql.extensions")
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,12 @@ class Session(ABC):
     @cached_property
     def version(self) -> str:
         return str(self.run("select version()").rows[0][0]).split()[0]
+
+    def scanned(self) -> tuple[int, int]:
+        """The data files, and their bytes, that this session has planned to read in the catalog. See Scans.java."""
+        rows = self.run(f"describe namespace {quote_name(self._destination.catalog)}.__wap_scans").rows
+        files, size = next(value for name, value in rows if name == "Comment").split()
+        return int(files), int(size)
 
     @abstractmethod
     def fork(self) -> "Session":

@@ -115,11 +115,18 @@ class ThriftSession(RemoteSession):
         self._cancelled, self.is_pristine = True, False
 
 
+class _TlsSocket(TSSLSocket.TSSLSocket):  # type: ignore[misc]
+    def close(self) -> None:
+        """Thrift's own fails if the handshake did, which would hide why."""
+        if self.handle is not None:
+            super().close()
+
+
 def _transport(server: Server) -> tuple[Any, Any]:
     if server.use_ssl:
         # The context checks the certificate and its name. Thrift's own second check no longer exists in Python 3.12.
         context = ssl.create_default_context()
-        socket = TSSLSocket.TSSLSocket(server.host, server.port, ssl_context=context, validate_callback=lambda *_: None)
+        socket = _TlsSocket(server.host, server.port, ssl_context=context, validate_callback=lambda *_: None)
     else:
         socket = TSocket.TSocket(server.host, server.port)
     if server.auth == "NOSASL":

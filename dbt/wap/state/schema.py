@@ -104,6 +104,7 @@ results = Table(
     Column("reads", JSON, nullable=False),
     Column("command", Integer, nullable=False),
     Column("waiver", JSON),
+    Column("measure", JSON),
     Column("void", Boolean, nullable=False, default=False),
     sqlite_autoincrement=True,
 )
@@ -191,4 +192,44 @@ published = Table(
     Column("after", JSON),
     Column("node_id", Text),
     Column("inputs", JSON, nullable=False),
+)
+
+passes = Table(
+    "wap_passes",
+    layout,
+    Column("key", String(64), primary_key=True),
+    Column("snapshots", JSON, nullable=False),
+    Column("used_ms", BigInteger, nullable=False, index=True),
+)
+
+writes = Table(
+    "wap_writes",
+    layout,
+    Column("id", Integer, primary_key=True),
+    Column("catalog", String(255), nullable=False),
+    Column("relation", String(600), nullable=False),
+    Column("command", Integer, nullable=False, index=True),
+    Column("at_ms", BigInteger, nullable=False, index=True),
+    Column("publication", Integer),
+    Column("figures", JSON, nullable=False),
+    Column("advice", JSON, nullable=False),
+    Index("wap_writes_by_relation", "catalog", "relation", "id"),
+    sqlite_autoincrement=True,
+)
+
+observations = Table(
+    "wap_observations",
+    layout,
+    Column("series", String(64), primary_key=True),
+    Column("publication", Integer, primary_key=True),
+    Column("measure", JSON, nullable=False),
+)
+
+alerts = Table(
+    "wap_alerts",
+    layout,
+    Column("owner", String(64), primary_key=True),
+    Column("signature", String(64), primary_key=True),
+    Column("relations", JSON, nullable=False),
+    Column("sent_ms", BigInteger, nullable=False),
 )

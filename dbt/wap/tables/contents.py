@@ -1,37 +1,88 @@
-"""The files that a version of a table leads to."""
+"""The files that a version of a table leads to.
 
-from collections.abc import Callable, Iterable, Iterator
+Manifests are read as plain Avro: pyiceberg's reader takes longer to import than a small project takes to test.
+"""
+
+import io
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
+import fastavro
+
+from dbt.wap.errors import WapError
 from dbt.wap.storage import Storage
 from dbt.wap.tables.metadata import Json, Metadata
-
-if TYPE_CHECKING:
-    from pyiceberg.manifest import ManifestEntry, ManifestFile
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 PARALLEL_REQUESTS = 16
+_DELETED = 2
+
+
+@dataclass(frozen=True)
+class Manifest:
+    path: str
+    snapshot_id: int  # The snapshot that wrote it.
+    lists_deletes: bool
+    live_files: int | None
+
+
+@dataclass(frozen=True)
+class File:
+    """A data or delete file."""
+
+    snapshot_id: int  # The snapshot that added it.
+    record: Mapping[str, Any]
+
+    @property
+    def path(self) -> str:
+        return str(self.record["file_path"])
+
+    def statistic(self, name: str, field_id: int) -> Any:
+        return next((each["value"] for each in self.record.get(name) or () if each["key"] == field_id), None)
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """For requests to object storage, whose time is nearly all waiting."""
+    listed = list(items)
+    if len(listed) < 2:
+        return [work(each) for each in listed]
     with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
-        return list(pool.map(work, items))
+        return list(pool.map(work, listed))
 
 
-def manifests_of(storage: Storage, snapshot: Json) -> list["ManifestFile"]:
-    """Raises `FileNotFoundError` if the manifest list is gone."""
-    from pyiceberg.manifest import read_manifest_list
+def _records(storage: Storage, location: str) -> list[Any]:
+    try:
+        return list(fastavro.reader(io.BytesIO(storage.read(location))))
+    except (OSError, ValueError, EOFError) as error:
+        raise WapError(
+            f"Cannot read the Iceberg manifest {location}: {getattr(error, 'strerror', None) or error}."
+        ) from error
 
-    return list(read_manifest_list(storage.io.new_input(snapshot["manifest-list"]))) if snapshot else []
+
+def manifests_of(storage: Storage, snapshot: Json) -> list[Manifest]:
+    def live_files(record: Json) -> int | None:
+        counts = [
+            record.get(f"{kind}_files_count", record.get(f"{kind}_data_files_count")) for kind in ("added", "existing")
+        ]
+        return None if None in counts else sum(counts)
+
+    return [
+        Manifest(each["manifest_path"], each["added_snapshot_id"], bool(each.get("content")), live_files(each))
+        for each in (_records(storage, snapshot["manifest-list"]) if snapshot else ())
+    ]
 
 
-def entries_of(storage: Storage, manifest: "ManifestFile") -> list["ManifestEntry"]:
-    """Its live data or delete files. Raises `FileNotFoundError` if the manifest is gone."""
-    return manifest.fetch_manifest_entry(storage.io)
+def files_of(storage: Storage, manifest: Manifest) -> list[File]:
+    entries = _records(storage, manifest.path) if manifest.live_files != 0 else []
+    return [
+        File(each["snapshot_id"] or manifest.snapshot_id, each["data_file"])
+        for each in entries
+        if each["status"] != _DELETED
+    ]
 
 
 def statistics_files(metadata: Metadata) -> Iterator[tuple[int, str]]:
@@ -47,12 +98,13 @@ def missing_file(storage: Storage, metadata: Metadata, known: Metadata | None = 
         return None
     if not storage.exists(snapshot["manifest-list"]):
         return str(snapshot["manifest-list"])
+    trusted = known.snapshots if known else {}
     for manifest in manifests_of(storage, snapshot):
-        if known is not None and manifest.added_snapshot_id in known.snapshots:
+        if manifest.snapshot_id in trusted:
             continue
-        if not storage.exists(manifest.manifest_path):
-            return manifest.manifest_path
-        paths = [entry.data_file.file_path for entry in entries_of(storage, manifest)]
+        if not storage.exists(manifest.path):
+            return manifest.path
+        paths = [each.path for each in files_of(storage, manifest) if each.snapshot_id not in trusted]
         for path, exists in zip(paths, in_parallel(storage.exists, paths), strict=True):
             if not exists:
                 return path

@@ -108,7 +108,7 @@ class Metadata:
             yield snapshot
             snapshot = self.snapshots.get(snapshot.get("parent-snapshot-id", -1), {})
 
-    def _data_snapshot_id(self) -> int | None:
+    def data_snapshot_id(self) -> int | None:
         """The last snapshot that changed rows, even if it has expired."""
         found = self.snapshot_id
         for snapshot in self.ancestry():
@@ -119,7 +119,7 @@ class Metadata:
 
     @property
     def is_compacted(self) -> bool:
-        return self._data_snapshot_id() != self.snapshot_id
+        return self.data_snapshot_id() != self.snapshot_id
 
     def differs_only_in_files(self, other: "Metadata") -> bool:
         """Whether nothing but compaction lies between the two versions."""
@@ -134,12 +134,12 @@ class Metadata:
             return self.view_sql, self.schema["fields"], self.settings
         other_refs = {name: ref for name, ref in self.document.get("refs", {}).items() if name != "main"}
         layout = (self.document["format-version"], self.partition_fields, self.sort_fields)
-        return self.uuid, self.schema["fields"], self.settings, other_refs, layout, self._data_snapshot_id()
+        return self.uuid, self.schema["fields"], self.settings, other_refs, layout, self.data_snapshot_id()
 
     def last_change_ms(self) -> int | None:
         """When the rows last changed for readers. Compaction does not count, and staged time does not either."""
         log = self.document.get("snapshot-log", ())
-        wanted = self._data_snapshot_id()
+        wanted = self.data_snapshot_id()
         carriers = set()
         for snapshot in self.ancestry():
             carriers.add(snapshot["snapshot-id"])

@@ -1,11 +1,21 @@
 models:
   - name: sales
     description: One row for each sale.
+    data_tests:
+      - wap_anomaly:
+          name: sales_volume_is_usual
+          arguments:
+            metric: rows_added
+            min_history: 2
     columns:
       - name: sale_id
         data_tests: [unique, not_null]
       - name: price
-        data_tests: [not_null]
+        data_tests:
+          - not_null:
+              config:
+                # With --vars '{quarantine: true}', sales without a price are set aside, and the rest goes on.
+                meta: "{{ {'quarantine': {'max_fraction': 0.15}} | as_native if var('quarantine', false) else {} | as_native }}"
       - name: product_id
         data_tests:
           - relationships:

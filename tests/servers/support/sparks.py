@@ -21,10 +21,10 @@ def _environment(home):
     return {"SPARK_HOME": str(home), "SPARK_LOCAL_IP": LOOPBACK}
 
 
-def spark_server(method, folder, version="4.1", **profile):
+def spark_server(method, folder, version="4.1", profile=None):
     """Its catalog and warehouse are `server.catalog`."""
     project = Project(folder)
-    project.profile(**profile)
+    project.profile(**(profile or {}))
     project.wap("spark", "jars", str(folder / "jars"))
     home, port = spark_home(), free_port()
     if version == "3.5":

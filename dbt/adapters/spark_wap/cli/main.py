@@ -8,7 +8,10 @@ from dbt.adapters.spark_wap.cli.diff import diff
 from dbt.adapters.spark_wap.cli.failures import failures, waive
 from dbt.adapters.spark_wap.cli.gc import gc
 from dbt.adapters.spark_wap.cli.log import history, log, show
+from dbt.adapters.spark_wap.cli.metrics import metrics
+from dbt.adapters.spark_wap.cli.profile import profile
 from dbt.adapters.spark_wap.cli.publish import publish
+from dbt.adapters.spark_wap.cli.report import report
 from dbt.adapters.spark_wap.cli.spark import spark
 from dbt.adapters.spark_wap.cli.sql import sql
 from dbt.adapters.spark_wap.cli.status import status
@@ -16,7 +19,25 @@ from dbt.adapters.spark_wap.cli.undo import undo
 
 
 @click.group(
-    commands=[status, failures, diff, sql, waive, publish, undo, log, show, history, branches, branch, gc, spark],
+    commands=[
+        status,
+        failures,
+        diff,
+        sql,
+        waive,
+        publish,
+        undo,
+        log,
+        show,
+        history,
+        branches,
+        branch,
+        gc,
+        spark,
+        metrics,
+        profile,
+        report,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(version)

@@ -17,6 +17,7 @@ from dbt.wap.lake import Lake
 from dbt.wap.origin import current_origin
 from dbt.wap.publish import publish as publish_branch
 from dbt.wap.publish import rehearse
+from dbt.wap.quality.alerts import alert_on
 from dbt.wap.site import Site
 from dbt.wap.workspace import Workspace
 
@@ -56,6 +57,8 @@ def publish(target: Target, branch: str | None, dry_run: bool, passing: bool, gi
         conclusion = (
             after_publish(site, outcome, text) if outcome.released else Conclusion(text, not outcome.may_publish)
         )
+    if not dry_run:
+        alert_on(lake, outcome, conclusion.text, failed=conclusion.failed, notify=progress)
     if as_json:
         facts = {"published": outcome.publication is not None, "publication": outcome.publication}
         print_json({**describe(lake, outcome), **facts, "held_back": outcome.held_back, "message": conclusion.text})

@@ -19,6 +19,8 @@ import org.apache.iceberg.catalog.TableIdentifier;
 public class Router implements InvocationHandler {
   private static final Pattern CHANGES = Pattern.compile("(build|create|drop|new|register|remove|rename|set).*");
 
+  final Scans scans = new Scans();
+
   private final Catalog own;
   private final boolean writable;
   private final Catalog main;
@@ -72,7 +74,7 @@ public class Router implements InvocationHandler {
       return new DeclaredTable(target, (TableIdentifier) args[0], (Schema) args[1]);
     }
     try {
-      return method.invoke(target, args);
+      return scans.watch(method.invoke(target, args));
     } catch (InvocationTargetException e) {
       throw e.getCause();
     }

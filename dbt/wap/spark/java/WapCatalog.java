@@ -4,6 +4,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.reflect.Proxy;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
@@ -66,8 +67,11 @@ public class WapCatalog extends SparkCatalog implements Closeable {
     return catalog;
   }
 
-  /** See probe.py. */
+  /** Two made-up schemas carry requests that SQL has no words for. See probe.py and session.py. */
   public Map loadNamespaceMetadata(String[] levels) throws NoSuchNamespaceException {
+    if (levels.length == 1 && levels[0].equals("__wap_scans")) {
+      return Collections.singletonMap("comment", router.scans.toString());
+    }
     if (levels.length != 1 || !levels[0].startsWith(PROBE)) {
       return super.loadNamespaceMetadata(levels);
     }

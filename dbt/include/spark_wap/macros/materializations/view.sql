@@ -11,7 +11,7 @@
 {#- Under `views_as: table`, the relation is a table. -#}
 {% macro _wap_replace_view(relation, query) %}
   {% if relation.is_table %}
-    {% do _wap_replace_table(relation, query) %}
+    {% do _wap_replace_table(relation, query, sift=false) %}
   {% else %}
     {% do _wap_make_way(relation, query) %}
     {% call statement('main') %}{{ get_create_view_as_sql(relation, query) }}{% endcall %}

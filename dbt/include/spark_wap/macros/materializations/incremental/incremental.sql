@@ -19,6 +19,7 @@
     {% do _wap_replace_table(relation, query) %}
   {% else %}
     {% set arguments = _wap_prepare_batch(relation, query, strategy) %}
+    {% set arguments = _wap_bound_merge(arguments) if strategy in ('merge', 'delete+insert') else arguments %}
     {% call statement('main') %}{{ strategy_sql(arguments) }}{% endcall %}
   {% endif %}
 
@@ -41,7 +42,8 @@
   {% do _wap_change_columns(relation, changes | selectattr('action', 'eq', 'drop') | list) %}
 
   {% set shaped %}select {{ adapter.wap.projection(relation, raw) | join(', ') }} from {{ raw }}{% endset %}
-  {% call statement('shape_batch') %}{{ create_temporary_view(batch, _wap_keep_contract(relation, shaped)) }}{% endcall %}
+  {% set kept = _wap_keep_contract(relation, _wap_sift(shaped, strategy)) %}
+  {% call statement('shape_batch') %}{{ create_temporary_view(batch, kept) }}{% endcall %}
 
   {% set lacking = adapter.get_missing_columns(relation, raw) | map(attribute='name') | list %}
   {{ return({

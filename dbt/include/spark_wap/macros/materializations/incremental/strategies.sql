@@ -23,10 +23,14 @@
 
 
 {% macro spark_wap__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) %}
-  {%- set keys = _wap_list(unique_key) -%}
+  {{ _wap_merge_sql(target, source, _wap_list(unique_key), dest_columns, incremental_predicates, config) }}
+{% endmacro %}
+
+
+{% macro _wap_merge_sql(target, source, keys, dest_columns, incremental_predicates, settings) %}
   {%- set columns = dest_columns or adapter.get_columns_in_relation(target) -%}
   {%- set updated = get_merge_update_columns(
-    _wap_list(config.get('merge_update_columns')), _wap_list(config.get('merge_exclude_columns')), columns
+    _wap_list(settings.get('merge_update_columns')), _wap_list(settings.get('merge_exclude_columns')), columns
   ) -%}
   {#- dbt-spark's answer for "every column" is none. -#}
   {%- set updated = columns | map(attribute='quoted') | list if updated is none else updated -%}

@@ -4,14 +4,15 @@
 
 
 {#- No drop: the table keeps its identity and its snapshots. -#}
-{% macro _wap_replace_table(relation, query) %}
+{% macro _wap_replace_table(relation, query, sift=true) %}
   {% do _wap_make_way(relation, query) %}
   {#- A replace keeps the properties that it leaves out, and they would apply to its own write. -#}
   {% set change = adapter.wap.layout_change(relation, _wap_layout()) %}
   {% if change %}
     {% do _wap_unset_properties(relation, change.unset_properties) %}
   {% endif %}
-  {% call statement('main') %}{{ create_table_as(false, relation, query) }}{% endcall %}
+  {% set kept = _wap_sift(query) if sift else query %}
+  {% call statement('main') %}{{ create_table_as(false, relation, kept) }}{% endcall %}
 {% endmacro %}
 
 

@@ -1,0 +1,74 @@
+"""`dbt-wap profile`."""
+
+from dataclasses import asdict
+
+import click
+import yaml
+
+from dbt.adapters.spark_wap.cli.names import relation_among
+from dbt.adapters.spark_wap.cli.output import json_option, print_json, print_table, progress, working
+from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, RELATION_NAMES, Target, with_target
+from dbt.wap.names import MAIN, split_name
+from dbt.wap.pinned import reading
+from dbt.wap.project import Project
+from dbt.wap.quality.layout import profile_blocks
+from dbt.wap.quality.profile import Profile, suggested_tests
+from dbt.wap.quality.profile import profile as profile_rows
+from dbt.wap.reach import take_for_statement
+from dbt.wap.spark.statements import Statement
+
+
+@click.command()
+@click.argument("relation", shell_complete=RELATION_NAMES)
+@click.option("--branch", "-b", shell_complete=BRANCH_NAMES, help="The branch. Default: the profile's, or else main.")
+@click.option("--suggest", is_flag=True, help="Print dbt YAML for tests that hold on these rows.")
+@json_option
+@with_target
+def profile(target: Target, relation: str, branch: str | None, suggest: bool, as_json: bool) -> None:
+    """Describe each column of RELATION: completeness, distinct values, range, quantiles and correlations.
+
+    \b
+      dbt-wap profile analytics.sales
+      dbt-wap profile sales --suggest
+    """
+    lake = target.lake
+    named = branch or lake.settings.branch or MAIN
+    with reading(lake, None if named == MAIN else lake.branch(named), progress) as site:
+        name = relation_among(lake, relation, site.workspace.outline().relations.keys(), f"the relations on {named}")
+        source = site.workspace.sql_name(name)
+        take_for_statement(site.workspace, Statement(source))
+        with working(f"Profiling {name}"):
+            found = profile_rows(site.sessions.shared(), source)
+    if suggest:
+        document = _suggestions(lake.memory.project(), name, found)
+        if as_json:
+            print_json(document)
+        else:
+            click.echo(yaml.safe_dump(document, sort_keys=False, allow_unicode=True), nl=False)
+    elif as_json:
+        print_json({"relation": name, **asdict(found)})
+    else:
+        for block in profile_blocks(name, found, with_values=True):
+            click.echo(f"{block.caption}\n")
+            print_table(block.headers, block.rows)
+            click.echo()
+
+
+def _suggestions(project: Project, name: str, found: Profile) -> dict[str, object]:
+    columns = [
+        {
+            "name": each.name,
+            **({} if each.name.isidentifier() and each.name.isascii() else {"quote": True}),
+            "data_tests": tests,
+        }
+        for each in found.columns
+        if (tests := suggested_tests(found, each))
+    ]
+    if node := project.builders.get(name):
+        return {
+            {"seed": "seeds", "snapshot": "snapshots"}.get(node.verb, "models"): [
+                {"name": node.selector, "columns": columns}
+            ]
+        }
+    schema, table = split_name(name)
+    return {"sources": [{"name": schema, "tables": [{"name": table, "columns": columns}]}]}

@@ -1,0 +1,82 @@
+{#-
+  Writes the batch's failing rows to the quarantine table, and returns a query of the others.
+  `strategy` is none when the batch is the whole table.
+-#}
+{% macro _wap_sift(query, strategy=none) %}
+  {% set plan = adapter.wap.sifting.plan() %}
+  {% if plan is none %}{{ return(query) }}{% endif %}
+  {% set columns = adapter.get_column_schema_from_query(query) | map(attribute='quoted') | join(', ') %}
+  {% set batch = '(' ~ query ~ '\n)' %}
+  {% set staying = '(select * from ' ~ adapter.wap.sifting.as_it_stands(plan.relation) ~ ' where not ' ~ _wap_replaced_sql(plan, strategy, batch) ~ ')' if strategy else none %}
+  {% set sifted = _wap_hold(plan.relation, '__dbt_sifted', 'select *, ' ~ _wap_failed_tests_sql(plan, staying) ~ ' as dbt_failed_tests from ' ~ batch) %}
+
+  {% set counting %}
+    select count(*) as batch, count_if(size(dbt_failed_tests) > 0) as failing
+    {%- for rule in plan.rules %}, count_if(array_contains(dbt_failed_tests, {{ adapter.wap.literal(rule.test) }})) as rule_{{ loop.index }}{% endfor %}
+    from {{ sifted }}
+  {% endset %}
+  {% set counts = run_query(counting).rows[0] | list %}
+  {% do adapter.wap.sifting.accept(plan, counts) %}
+
+  {% do _wap_write_quarantine(plan, strategy, sifted, counts[1]) %}
+  {{ return('select ' ~ columns ~ ' from ' ~ sifted ~ ' where size(dbt_failed_tests) = 0') }}
+{% endmacro %}
+
+
+{#- A quarantined row goes when a later batch replaces what it would have been, so that a replay cannot bring back an older value. -#}
+{% macro _wap_write_quarantine(plan, strategy, sifted, failing) %}
+  {% set rejected = make_temp_relation(plan.relation, '__dbt_rejected') %}
+  {% set rows %}
+    select *, {{ adapter.wap.literal(invocation_id) }} as dbt_invocation_id, current_timestamp() as dbt_quarantined_at
+    from {{ sifted }} where size(dbt_failed_tests) > 0
+  {% endset %}
+  {% call statement('stage_rejected') %}{{ create_temporary_view(rejected, rows) }}{% endcall %}
+  {% set held = adapter.wap.sifting.rows_in(plan.quarantine) %}
+  {% if strategy is none or held is none %}
+    {% call statement('quarantine') %}create or replace table {{ plan.quarantine }} using iceberg as select * from {{ rejected }}{% endcall %}
+    {{ return(none) }}
+  {% endif %}
+  {% do _wap_change_columns(plan.quarantine, adapter.wap.column_changes('append_new_columns', plan.quarantine, rejected)) %}
+  {% set replaced = _wap_replaced_sql(plan, strategy, sifted) %}
+  {% if held and replaced != 'false' %}
+    {% call statement('quarantine') %}delete from {{ plan.quarantine }} where {{ replaced }}{% endcall %}
+  {% endif %}
+  {% if failing %}
+    {% call statement('quarantine') %}
+      insert into {{ plan.quarantine }} by name select {{ adapter.wap.projection(plan.quarantine, rejected) | join(', ') }} from {{ rejected }}
+    {% endcall %}
+  {% endif %}
+{% endmacro %}
+
+
+{#- Whether the strategy lets the batch replace a stored row. -#}
+{% macro _wap_replaced_sql(plan, strategy, batch) %}
+  {% if strategy == 'microbatch' and model.batch %}
+    {{ return('coalesce(' ~ _wap_window_sql() ~ ', false)') }}
+  {% endif %}
+  {% set overwrites = strategy in ('insert_overwrite', 'microbatch') %}
+  {% set keyed = strategy in ('merge', 'delete+insert') %}
+  {% set keys = adapter.wap.sifting.partition_values(plan.relation) if overwrites else _wap_list(plan.config.get('unique_key')) if keyed else [] %}
+  {{ return(_wap_exists_sql(keys, batch, keys, '<=>' if overwrites else '=') if keys else 'true' if overwrites else 'false') }}
+{% endmacro %}
+
+
+{#- An array of the names of the tests that a row fails. `staying` are the stored rows that the batch leaves. -#}
+{% macro _wap_failed_tests_sql(plan, staying) %}
+  {%- set conditions = {
+    'not_null': _wap_fails_not_null, 'accepted_values': _wap_fails_accepted_values, 'relationships': _wap_fails_relationships,
+    'wap_complete': _wap_fails_complete, 'wap_range': _wap_fails_range, 'wap_pattern': _wap_fails_pattern,
+    'wap_expression': _wap_fails_expression, 'wap_timely': _wap_fails_lag,
+  } -%}
+  array_compact(array(
+  {%- for rule in plan.rules -%}
+    {%- set scope = '(' ~ (rule.where or 'true') ~ ')' -%}
+    {%- if rule.kind in conditions -%}
+      {%- set fails = conditions[rule.kind](**rule.arguments) -%}
+    {%- else -%}
+      {%- set fails = _wap_fails_unique(scope=scope, staying=staying, nulls_count=rule.kind == 'wap_unique', **rule.arguments) -%}
+    {%- endif -%}
+    if({{ scope }} and ({{ fails }}), {{ adapter.wap.literal(rule.test) }}, null){{ ', ' if not loop.last }}
+  {%- endfor -%}
+  ))
+{% endmacro %}

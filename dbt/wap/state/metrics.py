@@ -1,0 +1,86 @@
+"""The figures of each write, and what anomaly tests measured on the versions that were published."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, bindparam, select
+
+from dbt.wap.database.base import Database
+from dbt.wap.record import Measure
+from dbt.wap.state.branches import now_ms
+from dbt.wap.state.schema import commands, observations, publications, writes
+
+
+@dataclass(frozen=True)
+class Write:
+    relation: str
+    command: int
+    at_ms: int
+    publication: int | None
+    figures: Mapping[str, Any]
+    advice: Sequence[str]
+
+
+class Metrics:
+    def __init__(self, database: Database, catalog: str) -> None:
+        self._database = database
+        self._catalog = catalog
+
+    def add_write(self, relation: str, command: int, figures: Mapping[str, Any], advice: Sequence[str]) -> None:
+        row = {"catalog": self._catalog, "relation": relation, "command": command, "at_ms": now_ms()}
+        with self._database.transaction() as connection:
+            connection.execute(writes.insert(), {**row, "figures": figures, "advice": advice})
+
+    def mark_published(self, branch_id: str, since: Mapping[str, int], publication: int) -> None:
+        """`since` has, for each relation, the first command whose rows it still holds."""
+        standing = select(commands.c.number).filter_by(branch_id=branch_id, settled=False, void=False)
+        own = writes.update().filter_by(catalog=self._catalog, publication=None).where(writes.c.command.in_(standing))
+        update = own.where(writes.c.relation == bindparam("name"), writes.c.command >= bindparam("since"))
+        if rows := [{"name": name, "since": number} for name, number in since.items()]:
+            with self._database.transaction() as connection:
+                connection.execute(update.values(publication=publication), rows)
+
+    def _writes(self, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Write]:
+        columns = (writes.c[name] for name in Write.__annotations__)
+        query = select(*columns).where(writes.c.catalog == self._catalog, *conditions).order_by(writes.c.id.desc())
+        with self._database.transaction(write=False) as connection:
+            return [Write(**row) for row in connection.execute(query.limit(limit)).mappings()][::-1]
+
+    def of_relation(self, relation: str, limit: int | None, through: int | None = None) -> list[Write]:
+        """The latest, up to the command `through`. Oldest first."""
+        return self._writes(
+            writes.c.relation == relation, *([writes.c.command <= through] if through else []), limit=limit
+        )
+
+    def of_command(self, command: int) -> list[Write]:
+        return self._writes(writes.c.command == command)
+
+    def relations(self) -> list[str]:
+        query = select(writes.c.relation).filter_by(catalog=self._catalog).distinct()
+        with self._database.transaction(write=False) as connection:
+            return sorted(connection.scalars(query))
+
+    def observe(self, publication: int, measures: Iterable[Measure]) -> None:
+        """The same data counts once, however many publications pass it by."""
+        for series, measure in {each["series"]: each for each in measures if each["value"] is not None}.items():
+            if [each["version"] for each in self.history(series, 1)] != [measure["version"]]:
+                with self._database.transaction() as connection:
+                    connection.execute(
+                        observations.insert(), {"series": series, "publication": publication, "measure": measure}
+                    )
+
+    def history(self, series: str, limit: int) -> list[Measure]:
+        """The latest of those publications that reached main and have not been undone. Oldest first."""
+        standing = select(publications.c.number).where(publications.c.status == "complete")
+        query = select(observations.c.measure).filter_by(series=series).order_by(observations.c.publication.desc())
+        with self._database.transaction(write=False) as connection:
+            undoings = connection.execute(standing.add_columns(publications.c.undoes).where(publications.c.undoes > 0))
+            undone: set[int] = set()
+            for number, target in sorted(((row.number, row.undoes) for row in undoings), reverse=True):
+                if number not in undone:
+                    undone.add(target)
+            counts = standing.where(publications.c.number == observations.c.publication).exists()
+            return list(
+                connection.scalars(query.where(counts, observations.c.publication.not_in(undone)).limit(limit))
+            )[::-1]
