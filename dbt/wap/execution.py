@@ -19,6 +19,8 @@ from dbt.wap.spark.statements import (
 )
 from dbt.wap.workspace import Workspace
 
+MOST_ROWS = 1_000_000
+
 
 @dataclass(frozen=True)
 class Execution:
@@ -63,7 +65,12 @@ class Executor:
             session.is_pristine = False
         sql = with_information_schema(statement, workspace, session)
         if not statement.may_write:
-            result = session.run(sql, fetch=fetch, limit=limit)
+            result = session.run(sql, fetch=fetch, limit=min(limit or MOST_ROWS + 1, MOST_ROWS + 1))
+            if len(result.rows) > MOST_ROWS:
+                raise WapError(
+                    f"This query returns more than {MOST_ROWS:,} rows, which is too many to hold in dbt's process. "
+                    "Aggregate them, add a `limit`, or write them to a table."
+                )
             if statement.words[0] == "set":  # It lists the catalog's options, and Spark hides only some secrets.
                 result = Result(
                     result.columns, [tuple(without_secrets(str(each)) for each in row) for row in result.rows]

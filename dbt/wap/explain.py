@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from dbt.wap.gate import latest_result
+from dbt.wap.outcome import Outcome
 from dbt.wap.project import Node
-from dbt.wap.publish import Outcome
 from dbt.wap.settings import Settings
 
 _MOST_LINES = 12
@@ -27,7 +27,8 @@ def reasons(outcome: Outcome) -> Iterator[Reason]:
     """Everything that holds the gate shut, the most telling first."""
     verdict = outcome.verdict
     for name in outcome.conflicts:
-        yield Reason("conflict", name, "someone else changed it on main after this branch took its version")
+        who = "maintenance (compaction) rewrote its files" if name in outcome.maintained else "someone else changed it"
+        yield Reason("conflict", name, f"{who} on main after this branch took its version")
     for test, result in verdict.failed:
         yield Reason("failed", test.name, result.measure["note"] if result.measure else count(result.failures, "row"))
     for command in verdict.unfinished:

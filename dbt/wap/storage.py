@@ -71,10 +71,11 @@ class Storage:
             raise WapError(f"Cannot delete {location}: {error.strerror or error}.") from error
 
     def write_metadata(self, location: str, document: Mapping[str, Any]) -> None:
-        """The file is on disk when this returns, so that a pointer to it survives a power cut."""
         data = json.dumps(document, separators=(",", ":")).encode()
-        if location.endswith(".gz.metadata.json"):
-            data = gzip.compress(data)
+        self.write(location, gzip.compress(data) if location.endswith(".gz.metadata.json") else data)
+
+    def write(self, location: str, data: bytes) -> None:
+        """The file is on disk when this returns, so that a pointer to it survives a power cut."""
         try:
             if path := _local_path(location):
                 with path.open("xb") as file:

@@ -15,8 +15,9 @@ from dbt.wap.execution import Execution
 from dbt.wap.explain import headline, reasons
 from dbt.wap.gate import Ask
 from dbt.wap.journal import Notify
+from dbt.wap.outcome import Outcome
 from dbt.wap.project import DataTest, Project, quarantine_id
-from dbt.wap.publish import Outcome, inspect, publish
+from dbt.wap.publish import inspect, publish
 from dbt.wap.record import (
     ABSENT,
     UNVERSIONED,

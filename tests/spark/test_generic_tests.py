@@ -93,7 +93,7 @@ def test_wap_change_limits_growth_shrinkage_and_lost_columns(shop):
     shop.dbt("build", n=135)
 
 
-DAYS = [[3, 5, None, 8], [1, 1, 9, 2, None, None], [4, 6, 7]]
+DAYS = [[3, 5, None, 8], [1, 1, 9, 2, None, None], [4, 6, 7, 10]]
 METRICS = {
     "row_count": len,
     "null_fraction": lambda day: day.count(None) / len(day),

@@ -110,7 +110,8 @@ class History:
         source = f"select * from values {self.values(bad)} as t(id, code, kind, parent, score) limit 1"
         update = ", ".join(f"{name} = s.{name}" for name in COLUMNS)
         self.run(
-            f"merge into raw.rows t using ({source}) s on t.id = {self.random.randint(1, self.last_id)} when matched then update set {update}"
+            f"merge into raw.rows t using ({source}) s on t.id = {self.random.randint(1, self.last_id)} "
+            f"when matched then update set {update}"
         )
 
     def delete(self, bad):

@@ -6,7 +6,8 @@ from dbt.adapters.spark_wap import messages
 from dbt.wap.errors import WapError
 from dbt.wap.explain import count, summary
 from dbt.wap.gate import is_stalled
-from dbt.wap.publish import Outcome, run_held_calls
+from dbt.wap.outcome import Outcome
+from dbt.wap.publish import run_held_calls
 from dbt.wap.quality.alerts import alert_failure, alert_on
 from dbt.wap.record import CommandStatus
 from dbt.wap.site import Site

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import agate
 
 _LARGEST_SEED_THAT_DBT_DECODES = 1024 * 1024
+_LARGEST_SEED_MB = 200
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,15 @@ def stage_seed(config: Any, node: Any, session: Session, view: str) -> StagedSee
     import agate
     import pyarrow
 
+    path = _path(config, node)
+    if path.is_file() and path.stat().st_size > _LARGEST_SEED_MB * 1_000_000:
+        raise CompilationError(
+            f"{node.original_file_path} is larger than {_LARGEST_SEED_MB} MB, and a seed is held in memory. "
+            "Move it out of the seeds' folder, and read it in a model with read_files()."
+        )
     try:
         seed = read_seed(
-            _path(config, node),
+            path,
             shown_as=node.original_file_path,
             delimiter=node.config.delimiter,
             column_types=node.config.column_types,

@@ -12,7 +12,7 @@ from dbt.wap.errors import WapError
 from dbt.wap.explain import reasons
 from dbt.wap.journal import Notify
 from dbt.wap.lake import Lake
-from dbt.wap.publish import Outcome
+from dbt.wap.outcome import Outcome
 from dbt.wap.state.branches import now_ms
 from dbt.wap.state.schema import alerts
 

@@ -1,6 +1,6 @@
 """`dbt-wap status`."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import click
@@ -13,7 +13,8 @@ from dbt.wap.errors import WapError
 from dbt.wap.explain import aligned, headline, next_steps, reasons
 from dbt.wap.gate import Ask, has_passed, latest_result, required_tests
 from dbt.wap.lake import Lake
-from dbt.wap.publish import Outcome, inspect
+from dbt.wap.outcome import Outcome
+from dbt.wap.publish import inspect, with_conflicts
 
 
 def current_branch(lake: Lake, name: str | None) -> Branch | None:
@@ -33,8 +34,7 @@ def required_branch(lake: Lake, name: str | None) -> Branch:
 def look_at(branch: Branch) -> Outcome:
     """Judged by the project as its last command saw it, with no parse and no Spark."""
     branch.recover()
-    outcome = inspect(branch, branch.project(), Ask(), views=None)
-    return replace(outcome, conflicts=branch.lake.catalog.conflicts(outcome.changes))
+    return with_conflicts(branch.lake, inspect(branch, branch.project(), Ask(), views=None))
 
 
 def describe(lake: Lake, outcome: Outcome) -> dict[str, Any]:

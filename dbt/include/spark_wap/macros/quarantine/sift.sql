@@ -70,7 +70,7 @@
   } -%}
   array_compact(array(
   {%- for rule in plan.rules -%}
-    {%- set scope = '(' ~ (rule.where or 'true') ~ ')' -%}
+    {%- set scope = '((' ~ (rule.where or 'true') ~ ') is true)' -%}
     {%- if rule.kind in conditions -%}
       {%- set fails = conditions[rule.kind](**rule.arguments) -%}
     {%- else -%}

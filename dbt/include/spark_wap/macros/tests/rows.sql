@@ -5,7 +5,7 @@
 
 {% test wap_unique(model, column_name=none, columns=none, mostly=none) %}
   {% set marked = '(select *, ' ~ _wap_fails_unique(column_name, columns) ~ ' as dbt_is_repeated from ' ~ model ~ ')' %}
-  {{ _wap_failing_rows_sql(marked, 'dbt_is_repeated', mostly) }}
+  {{ _wap_failing_rows_sql(marked, 'dbt_is_repeated is true', mostly) }}
 {% endtest %}
 
 

@@ -1,0 +1,24 @@
+"""Prints the tables of docs/performance.md."""
+
+import tempfile
+from pathlib import Path
+
+import click
+
+from benchmarks import large, scale, small
+
+PARTS = {"small": (small.run, 5), "large": (large.run, 3), "scale": (scale.run, 1)}
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option("--rounds", type=click.IntRange(min=1))
+def main(parts: tuple[str, ...], rounds: int | None) -> None:
+    print("| Work | Here | Peer | Ratio | Target |\n|---|---|---|---|---|")
+    for name in parts or PARTS:
+        run, usual = PARTS[name]
+        with tempfile.TemporaryDirectory() as folder:
+            run(Path(folder), rounds or usual)
+
+
+main()

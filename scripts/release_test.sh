@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Installs the wheel, the sdist and the git repository outside the checkout, and builds the sample with each.
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+"${PYTHON:-python3}" -m build --outdir "$work/dist" "$checkout" >"$work/build.log" 2>&1 || { cat "$work/build.log"; exit 1; }
+"${PYTHON:-python3}" -m venv "$work/env"
+cd "$work"
+export DBT_WAP_CACHE="$work/cache" DBT_WAP_ARCHIVE=false
+
+env/bin/python -m pip install --quiet --constraint "$checkout/constraints.txt" dist/*.whl
+env/bin/python "$checkout/scripts/demo.py" "$work/demo"
+
+for source in dist/*.tar.gz "git+file://$checkout"; do
+  env/bin/python -m pip uninstall --quiet --yes dbt-spark-wap
+  env/bin/python -m pip install --quiet --constraint "$checkout/constraints.txt" "$source"
+  rm -rf sample && cp -r "$checkout/sample_project" sample && rm -rf sample/lake sample/target
+  (cd sample && ../env/bin/dbt build | grep "Published .* relations")
+done
