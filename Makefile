@@ -14,7 +14,7 @@ demo: .venv/installed
 
 # The tests of whole processes run apart, so that no idle JVM waits beside the ones that they start.
 test: check
-	$(BIN)/pytest -q -n $(WORKERS) --dist loadscope tests/servers tests/spark tests/conformance
+	$(BIN)/pytest -q -n $(WORKERS) --dist loadscope tests/servers tests/promises tests/stored tests/spark tests/conformance
 	$(BIN)/pytest -q -n $(WORKERS) tests/process
 
 check: .venv/installed

@@ -77,7 +77,8 @@ def run(root: Path, _rounds: int) -> None:
         found = timed(folder, "python", "-c", program, "build", env={"PYTHONPATH": str(Path(__file__).parents[1])})
         assert f"Published {2 * tables} relations" in found.output, found.output[-2000:]
         gate = float(found.output.rpartition("gate ")[2])
-        work = f"`dbt build` of {tables} changed tables, {tables} views and {tables} tests, in a catalog of {10 * tables:,}"
+        work = f"`dbt build` of {tables} changed tables, {tables} views and {tables} tests"
+        work += f", in a catalog of {10 * tables:,}"
         print(
             f"| {work} | {found.seconds:.1f} | {found.peak_mb:,.0f} | {gate:.2f} ({gate / found.seconds:.1%}) |",
             flush=True,
@@ -86,6 +87,7 @@ def run(root: Path, _rounds: int) -> None:
         for command in (["log"], ["history", "t0"]):
             found = timed(folder, "dbt-wap", *command)
             print(
-                f"| `dbt-wap {command[0]}` with {20 * tables:,} publications | {found.seconds:.1f} | {found.peak_mb:,.0f} | |",
+                f"| `dbt-wap {command[0]}` with {20 * tables:,} publications "
+                f"| {found.seconds:.1f} | {found.peak_mb:,.0f} | |",
                 flush=True,
             )

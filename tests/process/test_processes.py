@@ -1,13 +1,17 @@
 """What only a process of its own can show: exit statuses, signals, and the JVM's end."""
 
 import os
+import re
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
 from tests.support.models import TABLE, checks, table
+from tests.support.project import BIN
 
 # Runs until it is cancelled.
 ENDLESS = table(
@@ -103,5 +107,38 @@ def test_a_spark_that_cannot_start_says_why(shop):
 def test_commands_that_need_only_metadata_run_without_java(shop):
     shop.write({"models/orders.sql": TABLE})
     no_java = {"JAVA_HOME": os.devnull}
-    assert finish(shop.start("docs", "generate", env=no_java))[0] == 0
+    for command in (["parse"], ["ls"], ["compile"], ["docs", "generate"]):
+        assert finish(shop.start(*command, env=no_java))[0] == 0
     assert finish(shop.start("branches", program="dbt-wap", env=no_java))[0] == 0
+
+
+def test_a_spark_that_dies_in_mid_run_publishes_nothing(shop):
+    process, jvm = start_endless_build(shop)
+    os.kill(jvm, signal.SIGKILL)
+    output, _ = process.communicate(timeout=120)
+    assert process.returncode == 1 and "Lost the connection to Spark" in output and "Main is unchanged" in output
+    assert shop.pointers() == {}
+
+
+def test_parallel_pairs_of_run_and_test_on_one_branch_end_published(shop):
+    models = ("one", "two")
+    shop.write({**{f"models/{name}.sql": TABLE for name in models}, "models/schema.yml": checks(*models)})
+
+    def pair(name):
+        return [finish(shop.start(verb, "--select", name, "--target-path", name)) for verb in ("run", "test")]
+
+    with ThreadPoolExecutor() as pool:
+        endings = [ending for each in pool.map(pair, models) for ending in each]
+
+    assert [status for status, _ in endings] == [0] * 4, endings
+    assert [shop.ids(f"a.{name}") for name in models] == [[1], [1]]
+
+
+def test_dbt_init_writes_a_profile_that_works(tmp_path):
+    run = partial(subprocess.run, text=True, capture_output=True, check=True)
+    choices = run(
+        [BIN / "dbt", "init", "first", "--profiles-dir", tmp_path], cwd=tmp_path, input="", check=False
+    ).stdout
+    number = re.search(r"\[(\d+)\] spark_wap", choices)[1]
+    run([BIN / "dbt", "init", "shop", "--profiles-dir", tmp_path], cwd=tmp_path, input=f"{number}\n" + "\n" * 5)
+    assert "All checks passed" in run([BIN / "dbt", "debug", "--profiles-dir", tmp_path], cwd=tmp_path / "shop").stdout

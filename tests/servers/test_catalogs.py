@@ -22,6 +22,7 @@ from tests.servers.support.proxy import CLIENT, CLIENT_SECRET
 from tests.servers.support.relay import Relay
 from tests.servers.support.servers import PASSWORD, SECRET_KEY
 from tests.support.models import APPENDED, TABLE, checks, table, when_finished
+from tests.support.odd_names import build_with_odd_names
 from tests.support.tutorial import follow_tutorial
 
 TWO_TABLES = {
@@ -376,3 +377,12 @@ def test_run_and_test_on_different_machines_share_only_the_database(lake_on, tmp
     lake.root = elsewhere
     lake.dbt("test")
     assert lake.ids("a.orders") == [1]
+
+
+@pytest.mark.parametrize("kind", ["nessie", "postgres"])
+def test_odd_characters_stay_text(lake_on, kind):
+    build_with_odd_names(lake_on(kind))
+
+
+def test_odd_characters_stay_text_in_the_urls_of_a_rest_catalog(lake_on):
+    build_with_odd_names(lake_on("rest"), alias="o'k & 東京")

@@ -1,11 +1,15 @@
 """Works on branches with pyiceberg and the engine alone, so that no Spark is needed."""
 
+import warnings
 from pathlib import Path
 
 import pyarrow
 from pyiceberg.catalog import load_catalog
+from pyiceberg.catalog.memory import InMemoryCatalog
+from pyiceberg.table import StaticTable
 
 from dbt.adapters.spark_wap.credentials import SparkWapCredentials
+from dbt.wap.catalogs.protocol import Change, Changes, Pointer
 from dbt.wap.gate import Ask
 from dbt.wap.lake import Lake
 from dbt.wap.origin import Origin
@@ -34,3 +38,34 @@ def append(branch, name, value):
 def publish_branch(lake, name):
     branch = lake.branch(name)
     return publish(branch, Project(), Ask(), Site(Workspace(lake, branch), print).views, Origin("test"), print)
+
+
+def written(lake, name, pointer, change):
+    """The version that `change(table)` makes of a table, or of a new one. It is in no catalog yet."""
+    settings = lake.settings.catalog
+    scratch = InMemoryCatalog("scratch", warehouse=settings.warehouse, **settings.properties)
+    scratch.create_namespace(name.partition(".")[0])
+    table = scratch.register_table(name, pointer.location) if pointer else scratch.create_table(name, rows_of().schema)
+    change(table)
+    scratch.close()
+    return Pointer("table", table.metadata_location)
+
+
+def stage(branch, name, *values, replace=False):
+    """Appends on a branch of any catalog."""
+    branch.take([name])
+    now = branch.pointers.get([name]).get(name)
+
+    def change(table):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # That there was nothing to replace.
+            (table.overwrite if replace else table.append)(rows_of(*values))
+
+    branch.pointers.apply(Changes({name: Change(now, written(branch.lake, name, now, change))}))
+
+
+def ids_at(lake, pointer):
+    if pointer is None:
+        return []
+    table = StaticTable.from_metadata(pointer.location, dict(lake.settings.catalog.properties))
+    return sorted(table.scan().to_arrow()["id"].to_pylist())

@@ -1,0 +1,48 @@
+import pytest
+
+from tests.servers.support.lakes import new_database
+from tests.support.crashes import Sweep
+from tests.support.lake import open_lake
+from tests.support.models import APPENDED, table, when_finished
+from tests.support.overlap import publish_from_eight_processes
+
+
+@pytest.mark.parametrize("work", ["publishes", "undoes", "collects"])
+def test_a_death_at_any_step_leaves_main_whole_or_the_journal_makes_it_so(lake, work):
+    is_atomic = lake.keys["catalog"].get("type", "sql") in ("sql", "nessie")
+    getattr(Sweep(lambda: open_lake(lake.root, **lake.keys), lake.ids, is_atomic), work)()
+
+
+def test_eight_processes_on_postgres_lose_no_update_and_meet_no_lock_error(shop, postgres):
+    publish_from_eight_processes(shop.root, catalog={"uri": new_database(postgres)})
+
+
+def test_a_catalog_that_stops_in_mid_run_publishes_nothing_and_a_retry_finishes(lake_on, rest):
+    lake = lake_on("rest")
+    lake.write({"models/log.sql": APPENDED, "models/copy.sql": table("select * from {{ ref('log') }}")})
+    lake.dbt("build", ids=[1])
+    try:
+        assert "gave no answer" in lake.dbt("build", ok=False, ids=[2], on_event=when_finished("log", rest.stop))
+    finally:
+        rest.start()
+    assert lake.ids("a.log") == [1]
+    lake.dbt("retry")
+    assert lake.ids("a.log") == lake.ids("a.copy") == [1, 2]
+
+
+def test_a_command_that_loses_its_database_connections_does_not_publish(lake_on, postgres):
+    lake = lake_on("postgres")
+    lake.write({"models/log.sql": APPENDED})
+    lake.dbt("build", ids=[1])
+
+    def cut_everyone_off():
+        with postgres.connect() as connection:
+            connection.execute(
+                "select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname like 'test%'"
+            )
+        lake.wap("status")
+
+    assert "lost its lease" in lake.dbt("build", ok=False, ids=[2], on_event=when_finished("log", cut_everyone_off))
+    assert lake.ids("a.log") == [1]
+    lake.dbt("build", ids=[3])
+    assert lake.ids("a.log") == [1, 3]

@@ -1,0 +1,51 @@
+"""What each released format stored still opens, whole. scripts/store_lake.py made the archives."""
+
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from dbt.wap.state.migrations import FORMAT
+from tests.support.project import Project
+
+HOME = Path("/tmp/dbt-spark-wap-stored")
+
+
+class Stored(Project):
+    def __init__(self):
+        self.root = HOME
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def stored(request):
+    with FileLock(f"{HOME}.lock"):
+        shutil.rmtree(HOME, ignore_errors=True)
+        with tarfile.open(Path(__file__).with_name(f"format-{request.param}.tar.xz")) as archive:
+            archive.extractall(HOME, filter="data")
+        yield Stored()
+        shutil.rmtree(HOME)
+
+
+def test_its_history_and_branches_are_there_and_work_goes_on(stored):
+    assert len(stored.rows("analytics.sales")) == 1000
+    assert [each["state"] for each in stored.wap("log", "--json")] == [
+        "ready",
+        "rejected",
+        "published",
+        "rejected",
+        "published",
+    ]
+    assert [each["rows"] for each in stored.wap("history", "sales", "--json")] == [1000, 500]
+    assert [each["rows_inserted"] for each in stored.wap("metrics", "sales", "--json")] == [500, 500, 500, 250]
+    assert "not_null_sales_price: 54 rows" in stored.wap("status", "rejected")
+    assert len(stored.wap("branch", "checkpoints", "waived", "--json")) == 3
+    assert "rows_added is 250" in Path(stored.wap("report", "r4", "--no-profiles").strip()).read_text()
+
+    assert "1 waived" in stored.wap("publish", "waived")
+    assert len(stored.rows("analytics.sales")) == 1250
+    stored.wap("gc", "--older-than", "0s", "--yes")
+    for number in ("3", "2"):
+        stored.wap("undo", number, "--yes")
+    assert len(stored.rows("analytics.sales")) == 500
