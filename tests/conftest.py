@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -22,6 +23,8 @@ os.environ.update(
 
 # Parsing the same built-in macros for each command would take most of the suite's time.
 enable_test_caching()
+# With dbt, pyspark and pyiceberg loaded, the default thresholds spend much of the rest on collecting nothing.
+gc.set_threshold(100_000, 20, 20)
 
 pytest_plugins = ["dbt.tests.fixtures.project"]
 

@@ -98,6 +98,13 @@ class Histories(RuleBasedStateMachine):
             self.outside[model].add(row)
             self.expected[model] |= {row}
 
+    @precondition(lambda self: len(self.running) < 2)
+    @rule(model=st.sampled_from(APPENDING), steps=st.integers(1, 5), compacts=st.booleans())
+    def change_main_in_mid_build(self, model, steps, compacts):
+        self.start_beside_others("build", {model}, (), steps)
+        (self.compact if compacts else self.write_outside)(model)
+        self.go_on(len(self.running) - 1, 25)
+
     @rule(model=MODELS)
     def compact(self, model):
         self.world.compact(model)

@@ -64,6 +64,29 @@ def test_a_changed_or_overridden_test_runs_as_it_is_written(shop, config, macro)
     assert ways(shop.dbt("build", ok=False, ids=[1, 2])) == {"unique_orders_id": "query"}
 
 
+@pytest.mark.parametrize(
+    ("view", "way", "failures"),
+    [
+        ("select id, n from {}", "files", 0),
+        ("select n as other, id from {}", "files", 0),
+        ("select id as n, n as id from {}", "query", 1),
+        ("select id, explode(array(1, 2)) as n from {}", "query", 2),
+        ("select id from {}, range(1) as other(n)", "query", 0),
+    ],
+)
+def test_only_a_view_that_picks_and_renames_columns_is_seen_through(shop, view, way, failures):
+    rows = model("select id, 7L as n from range(2)", materialized="table")
+    shop.write(
+        {
+            "models/orders.sql": rows,
+            "models/over.sql": view.format("{{ ref('orders') }}"),
+            "models/schema.yml": checks("over", tests=["unique"]),
+        }
+    )
+    result = shop.dbt("build", ok=not failures).results["unique_over_id"]
+    assert (result["adapter_response"]["audit"], result["failures"]) == (way, failures)
+
+
 class History:
     """Random changes to two tables. Most keep every test passing, and a bad one is soon taken back."""
 

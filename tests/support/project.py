@@ -14,6 +14,7 @@ from unittest import mock
 
 import yaml
 from click.testing import CliRunner
+from dbt.adapters.factory import reset_adapters
 from dbt.cli.main import dbtRunner
 from dbt_common.events.event_manager_client import cleanup_event_logger
 from pyiceberg.catalog.sql import SqlCatalog
@@ -86,6 +87,7 @@ class Project:
         with mock.patch.dict(os.environ, environment):
             result = dbtRunner(callbacks=[listen]).invoke(command)
         cleanup_event_logger()
+        reset_adapters()  # dbt's own fixtures would take over this project's.
         output = "\n".join(
             lines if str(result.exception or "") in "\n".join(lines) else [*lines, str(result.exception)]
         )
@@ -113,6 +115,8 @@ class Project:
     def wap(self, *arguments, code=0, typed=None):
         with mock.patch.dict(os.environ, self._environment):
             result = CliRunner().invoke(dbt_wap, arguments, input=typed, catch_exceptions=False)
+        if arguments[0] == "publish":  # It parses.
+            reset_adapters()
         assert result.exit_code == code, result.output
         return json.loads(result.stdout) if "--json" in arguments and result.stdout else result.output
 

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cache
 from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
@@ -20,20 +20,22 @@ _RACES = ("ConcurrentModificationException", "AlreadyExistsException", "VersionM
 _KEPT = ("Owner", "Retention", "Description")
 
 
+@cache
+def _client(**properties: str) -> Any:
+    """Making one reads megabytes of service descriptions."""
+    return glue.GlueCatalog("glue", None, **properties).glue
+
+
 class GlueCatalog(LazyCatalog):
     guarantee = (
         "Journalled: tables are published one by one, each on the condition that nobody else changed it. " + JOURNALLED
     )
     has_views = False
 
-    @cached_property
-    def _client(self) -> Any:
-        return glue.GlueCatalog(self._settings.name, None, **self._settings.properties).glue
-
     @contextlib.contextmanager
     def _calling(self, *tolerated: str, about: str | None = None) -> Iterator[Any]:
         try:
-            yield self._client
+            yield _client(**self._settings.properties)
         except ClientError as error:
             code = error.response["Error"]["Code"]
             if about is not None and code in _RACES:

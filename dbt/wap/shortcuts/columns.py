@@ -31,7 +31,7 @@ class StoredColumn:
 
     @classmethod
     def named(cls, storage: Storage, metadata: Metadata | None, name: str) -> "StoredColumn":
-        if metadata is None or metadata.is_view:
+        if metadata is None:
             raise UndecidedError
         found = [each for each in metadata.schema["fields"] if each["name"].lower() == name]
         if len(found) != 1 or not isinstance(found[0]["type"], str):

@@ -12,9 +12,11 @@ from typing import Any
 
 from dbt.wap.errors import WapError
 from dbt.wap.shortcuts.columns import StoredColumn, UndecidedError
-from dbt.wap.shortcuts.recognise import Check, Column
+from dbt.wap.shortcuts.recognise import Check, Column, behind_view
 from dbt.wap.tables.contents import File
 from dbt.wap.workspace import Workspace
+
+_DEEPEST_VIEW = 5
 
 
 class Proof:
@@ -33,12 +35,22 @@ class Proof:
             return None
 
     def _load(self) -> list[StoredColumn]:
-        def stored(column: Column) -> StoredColumn:
-            workspace = self._workspace
-            name = workspace.relation_named(column.table) if column.table[0] == workspace.catalog_name.lower() else None
-            return StoredColumn.named(workspace.lake.storage, workspace.metadata(name) if name else None, column.name)
+        return [self._stored(each) for each in (self._check.column, self._check.parent) if each]
 
-        return [stored(each) for each in (self._check.column, self._check.parent) if each]
+    def _stored(self, column: Column, depth: int = 0) -> StoredColumn:
+        workspace = self._workspace
+        name = workspace.relation_named(column.table) if column.table[0] == workspace.catalog_name.lower() else None
+        metadata = workspace.metadata(name) if name else None
+        own = StoredColumn.named(workspace.lake.storage, metadata, column.name)
+        if not own.metadata.is_view:
+            return own
+        inner = behind_view(
+            own.metadata.view_sql, [each["id"] for each in own.metadata.schema["fields"]].index(own.field_id)
+        )
+        # A view casts to the type that it was made with.
+        if inner is None or depth == _DEEPEST_VIEW or (behind := self._stored(inner, depth + 1)).type != own.type:
+            raise UndecidedError
+        return behind
 
     @property
     def _snapshots(self) -> list[int | None]:

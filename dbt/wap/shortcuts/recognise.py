@@ -74,6 +74,8 @@ def _pattern(form: str) -> re.Pattern[str]:
 
 _PATTERNS = [(kind, _pattern(form)) for kind, form in _FORMS]
 _PLAIN = _pattern("ANYTHING")
+_ITEM = rf"{_NAME}(?: as {_NAME})?"
+_PROJECTION = re.compile(rf"select (?P<items>{_ITEM}(?: , {_ITEM})*) from {_PARTS['TABLE']}", re.ASCII)
 
 
 def _spelt(sql: str) -> str:
@@ -112,6 +114,18 @@ def recognise(sql: str) -> Check | None:
             high,
         )
     return None
+
+
+def behind_view(sql: str, position: int) -> Column | None:
+    """The column that a view shows at a position, if it does nothing but pick and rename a relation's columns."""
+    if (match := _PROJECTION.fullmatch(_spelt(sql))) is None:
+        return None
+    names = [item.split()[0] for item in match["items"].split(" , ")]
+    return (
+        None
+        if any(map(_LITERALS.fullmatch, names)) or position >= len(names)
+        else _column(match["table"], names[position])
+    )
 
 
 def _column(table: str, name: str) -> Column:

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import gc
 import os
 import shutil
 import signal
@@ -153,3 +154,5 @@ def _await_gateway(process: "subprocess.Popen[bytes]", info: Path, log_file: Pat
 
 JVM = _Jvm()
 atexit.register(JVM.stop)
+# Python's last collection would walk all of dbt and pyspark, to free what is about to be freed anyway.
+atexit.register(gc.freeze)

@@ -2,6 +2,7 @@
 
 import contextlib
 import uuid
+from functools import cached_property
 from urllib.parse import quote
 
 import requests
@@ -46,8 +47,11 @@ class SharedLake(Project):
         super().profile(spark, **{**self.keys, **keys})
 
     def catalog(self):
-        own = self.keys["catalog"]
-        return load_catalog("lake", **own.get("properties", {}), **self._client)
+        return self._catalog
+
+    @cached_property
+    def _catalog(self):
+        return load_catalog("lake", **self.keys["catalog"].get("properties", {}), **self._client)
 
     def schemas(self):
         return {name for (name,) in self.catalog().list_namespaces()} - {"default"}
@@ -69,10 +73,6 @@ class PostgresLake(SharedLake):
         storage = dict(zip(("warehouse", "properties"), on_s3(s3), strict=True)) if s3 else {}
         client = {"type": "sql", "uri": url.replace("postgresql:", "postgresql+psycopg:"), "pool_pre_ping": "true"}
         super().__init__(root, {"uri": url, **storage}, client=client)
-
-    def catalog(self):
-        self._catalog = getattr(self, "_catalog", None) or super().catalog()
-        return self._catalog
 
     def clear(self):
         self.catalog().close()
@@ -130,7 +130,7 @@ class HiveLake(SharedLake):
 
     @contextlib.contextmanager
     def metastore(self):
-        with self.catalog()._client as client:
+        with load_catalog("lake", **self._client)._client as client:
             yield client
 
     def clear(self):
