@@ -10,6 +10,7 @@ from dbt.wap.lake import Lake
 from dbt.wap.site import launch_for
 from dbt.wap.spark.methods import open_session
 from dbt.wap.spark.session import Destination
+from dbt.wap.state.ledger import Ledger
 from dbt.wap.workspace import Workspace
 from tests.support.models import APPENDED, ROWS, TABLE, checks, table
 from tests.support.project import Project
@@ -171,3 +172,13 @@ def test_a_sql_error_shows_sparks_message_and_position(shop):
     assert "`nope` cannot be resolved" in run and "pos 2" in run and "  nope\n    ^" in run
     assert "A bare `null` has no type" in run
     assert "An error occurred while calling" not in run
+
+
+def test_a_result_that_cannot_be_recorded_ends_the_command_unpublished(shop, monkeypatch):
+    def full(*_):
+        raise WapError("database or disk is full")
+
+    shop.write({"models/orders.sql": TABLE, "models/schema.yml": checks("orders")})
+    monkeypatch.setattr(Ledger, "add_result", full)
+    assert "could not be recorded. database or disk is full" in shop.dbt("build", ok=False)
+    assert shop.pointers() == {}

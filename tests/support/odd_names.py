@@ -6,7 +6,7 @@ ODD = 'it\'s "a" `b`; --/\\ ${x} %s 東京'
 BRANCH = "team/a:b+c.d-e"
 
 
-def build_with_odd_names(project, alias="o'k; `x` #?% 東京"):
+def build_with_odd_names(project, alias="o'k; `x` % 東京"):
     quoted = "`" + ODD.replace("`", "``").replace("${x}", "") + "`"
     project.configure(quoting={"identifier": True}, models={"+persist_docs": {"relation": True, "columns": True}})
     described = {"name": "orders", "description": ODD, "config": {"alias": alias, "tblproperties": {ODD: ODD}}}

@@ -56,6 +56,7 @@ class Lifecycle:
         self._depth: Counter[str] = Counter()
         self._severities: dict[str, tuple[Any, str]] = {}
         self._journal_stopped = False
+        self._unrecorded: str | None = None
         self._results_file: Path | None = None
         self._nodes_succeeded: bool | None = None
         self._hook_failed = False
@@ -122,7 +123,10 @@ class Lifecycle:
         elif name == "NodeStart":
             self._depth[data.node_info.unique_id] += 1
         elif name == "NodeFinished":
-            self._node_finished(data.node_info.unique_id, data.run_result)
+            try:
+                self._node_finished(data.node_info.unique_id, data.run_result)
+            except Exception as error:  # Raised from here, it would leave dbt waiting for the node for ever.
+                self._unrecorded = f"The result of {data.node_info.node_name} could not be recorded. {error}"
         elif name == "LogHookEndLine":
             self._hook_failed |= data.status == "error"
         elif name == "EndRunResult":
@@ -215,6 +219,8 @@ class Lifecycle:
 
     def _conclude(self, invocation: Invocation, success: bool) -> Conclusion:
         try:
+            if self._unrecorded is not None:  # The command stays live in the record, and so counts as interrupted.
+                raise WapError(f"{self._unrecorded}\nRun the command again.")
             if invocation.command in _GATED and success:
                 self.site()  # A command that found nothing to do still asks the gate.
             if self._site is None:

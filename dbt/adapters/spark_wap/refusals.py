@@ -31,6 +31,12 @@ def refuse_impossible(manifest: Any, credentials: SparkWapCredentials, lake: Lak
         f"A schema or alias cannot hold `/`, be `..` or be longer than {_LONGEST_NAME} bytes",
         "Rename them.",
     )
+    if not lake.settings.catalog.warehouse.startswith("file:"):
+        _refuse(
+            [each.name for each in writers if set(each.schema + each.identifier) & set("?#")],
+            "In an object store's URLs, a schema or alias cannot hold `?` or `#`",
+            "Rename them.",
+        )
     quarantining = [test for tests in quarantining_tests(manifest).values() for test in tests]
     _refuse(
         [f"{test.name}: {problem}" for test in quarantining if (problem := problem_with(test, manifest))],
