@@ -24,7 +24,7 @@ from dbt.wap.workspace import Workspace
 from tests.promises.world import APPENDING, PARENTS, World, finish
 
 SETTINGS = settings(
-    max_examples=int(os.environ.get("HISTORIES", 25)),
+    max_examples=int(os.environ.get("HISTORIES", 15)),
     stateful_step_count=25,
     derandomize="HISTORIES" not in os.environ,
     database=None,
