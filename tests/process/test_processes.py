@@ -7,10 +7,11 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import pytest
 
-from tests.support.models import TABLE, checks, table
+from tests.support.models import TABLE, checks, create_outside, table
 from tests.support.project import BIN
 
 # Runs until it is cancelled.
@@ -142,3 +143,29 @@ def test_dbt_init_writes_a_profile_that_works(tmp_path):
     number = re.search(r"\[(\d+)\] spark_wap", choices)[1]
     run([BIN / "dbt", "init", "shop", "--profiles-dir", tmp_path], cwd=tmp_path, input=f"{number}\n" + "\n" * 5)
     assert "All checks passed" in run([BIN / "dbt", "debug", "--profiles-dir", tmp_path], cwd=tmp_path / "shop").stdout
+
+
+JOB = """
+from pyspark.sql import SparkSession
+
+spark = SparkSession.builder.config("spark.ui.enabled", "false").getOrCreate()
+spark.sql("insert into raw.events values (2)")
+spark.sql("drop table raw.old purge")
+"""
+
+
+def test_a_spark_job_joins_a_branch_as_the_manual_says_and_deletes_nothing_of_mains(shop):
+    for name in ("raw.events", "raw.old"):
+        create_outside(shop, name, 1)
+    shop.write({"job.py": JOB})
+    main = shop.main_state()
+    manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text()
+    steps = manual[manual.index("dbt-wap branch create load") : manual.index("DBT_WAP_BRANCH=load")]
+    environment = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "SPARK_LOCAL_IP": "127.0.0.1"}
+
+    done = subprocess.run(["bash", "-ec", steps], cwd=shop.root, env=environment, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stdout + done.stderr[-2000:]
+    main.assert_unchanged()
+    shop.wap("publish", "load")
+    assert (shop.ids("raw.events"), "raw.old" in shop.pointers()) == ([1, 2], False)
