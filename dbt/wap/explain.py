@@ -31,6 +31,8 @@ def reasons(outcome: Outcome) -> Iterator[Reason]:
         yield Reason("conflict", name, f"{who} on main after this branch took its version")
     for test, result in verdict.failed:
         yield Reason("failed", test.name, result.measure["note"] if result.measure else count(result.failures, "row"))
+    for name in outcome.errors:
+        yield Reason("error", name, "ended in an error, which dbt's log has")
     for command in verdict.unfinished:
         fate = {"hook_failed": "had a hook fail", "failed": "failed after it had written"}
         yield Reason("unfinished", f"dbt {command.name}", fate.get(command.status, "was interrupted"))
@@ -52,7 +54,8 @@ def headline(outcome: Outcome) -> str:
     if outcome.conflicts:
         return f"conflict on {_some(outcome.conflicts, ', ')}"
     if verdict.failed:
-        return f"{count(len(verdict.failed), 'test')} failed"
+        errors = f", and {count(len(outcome.errors), 'error')}" if outcome.errors else ""
+        return f"{count(len(verdict.failed), 'test')} failed{errors}"
     if verdict.command_failed:
         return "the command failed"
     if verdict.unfinished:
@@ -92,7 +95,9 @@ def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
         if verdict.broken_views:
             steps.append(("Mend", f"{on_branch}dbt build{_select(_selectors(nodes))}{flags}"))
         else:
-            steps.append(("Mend", f"dbt build{flags}   (after mending the cause: it starts again from main)"))
+            steps.append(
+                ("Mend", f"dbt build{flags}   (as before, once the cause is mended: it starts again from main)")
+            )
     elif nodes or verdict.unfinished:
         known = [node for node in nodes if node is not None]
         commands = [

@@ -28,6 +28,7 @@ class Outcome:
     held_back: Mapping[str, str] = field(default_factory=dict)
     # Tables that were compacted or expired on main meanwhile. They are conflicts only if they cannot follow.
     maintained: Mapping[str, Maintained] = field(default_factory=dict)
+    errors: Sequence[str] = ()  # The names of the asking command's nodes and tests that ended in an error.
 
     @property
     def passing(self) -> Changes:

@@ -5,7 +5,7 @@ import hashlib
 import threading
 import uuid
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from dbt.wap import checkpoints
@@ -46,6 +46,7 @@ class Work:
         self._read: dict[str, tuple[dict[str, str], dict[str, str]]] = {}
         self._wrote = threading.Event()
         self._waivers = [result for result in branch.ledger.results() if result.waiver]
+        self.errors: list[str] = []
         self.tests: list[dict[str, Any]] = []  # For the history of runs.
 
     def node_starting(self, node_id: str) -> None:
@@ -199,6 +200,7 @@ class Work:
             with contextlib.suppress(WapError), branch.lake.lock():
                 end()
             raise
+        outcome = replace(outcome, errors=tuple(self.errors))
         try:
             self._write_history(outcome)
         except WapError as error:  # What has been decided stands.

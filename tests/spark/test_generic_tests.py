@@ -70,7 +70,8 @@ def test_each_finds_the_rows_that_fail_it_and_may_only_warn(shop):
 @pytest.mark.parametrize(("test", "arguments", "message"), MISTAKES)
 def test_a_wrong_argument_is_named(shop, test, arguments, message):
     shop.write({"models/people.sql": table(PEOPLE), "models/schema.yml": on("people", (test, arguments))})
-    assert message in shop.dbt("build", ok=False)
+    run = shop.dbt("build", ok=False)
+    assert message in run and "case_0" in run
 
 
 def test_wap_change_limits_growth_shrinkage_and_lost_columns(shop):

@@ -1,5 +1,5 @@
 from dbt.wap import execution
-from tests.support.models import TABLE, table
+from tests.support.models import TABLE, checks, model, table
 from tests.support.odd_names import build_with_odd_names
 
 
@@ -25,3 +25,15 @@ def test_a_result_past_the_limit_is_refused(shop, monkeypatch):
     shop.write({"models/orders.sql": "{% do run_query('select * from range(' ~ var('n') ~ ')') %}" + TABLE})
     shop.dbt("build", n=10)
     assert "more than 10 rows" in shop.dbt("build", ok=False, n=10**15)
+
+
+def test_mistyped_incremental_settings_and_errors_beside_a_failed_test_are_named(shop):
+    rows = model("select 1 as id", materialized="incremental", unique_key="idd", on_schema_change="sync_all_colums")
+    shop.write({"models/orders.sql": rows})
+    first = shop.dbt("build")
+    assert "Did you mean `id`? Its next run will fail" in first and "which dbt takes for ignore" in first
+
+    shop.write({"models/other.sql": TABLE, "models/schema.yml": checks("other")})
+    second = shop.dbt("build", ok=False, ids=[None])
+    assert "`unique_key` is idd" in second
+    assert "Not published: 1 test failed, and 1 error" in second and "orders: ended in an error" in second

@@ -47,6 +47,8 @@ class SparkWapCredentials(SparkCredentials):
         for key in ("catalog", "server_side_parameters", "alerts"):
             if not isinstance(data.get(key, {}), (Mapping, type(None))):
                 raise WapError(f"`{key}` must be a mapping of keys to values.")
+        if data.get("host") and "method" not in data:
+            raise WapError("`host` is set, and `method` is not. Add `method: connect` or `method: thrift`.")
         catalog = data.get("catalog") or {}
         for part in (data, data.get("server_side_parameters"), data.get("alerts"), catalog, catalog.get("properties")):
             if isinstance(part, Mapping):

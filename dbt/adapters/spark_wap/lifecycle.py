@@ -170,6 +170,8 @@ class Lifecycle:
             self._report_write(node_id, facts.figures, facts.advice)
         if self.work is None:
             return
+        if result.status in ("error", "partial success") and node_id in self.manifest.nodes:
+            self.work.errors.append(self.manifest.nodes[node_id].name)
         if result.status == "success":
             self.work.node_succeeded(node_id)
         elif result.status in ("pass", "warn", "fail", "error") and self._tested_the_branch(node_id):

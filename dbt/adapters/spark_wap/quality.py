@@ -5,6 +5,7 @@ import uuid
 from typing import Any
 
 from dbt.adapters.base.relation import BaseRelation
+from dbt_common.exceptions import CompilationError
 
 from dbt.adapters.spark_wap.audits import Anomaly
 from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
@@ -25,17 +26,17 @@ class Quality:
         self._connections = connections
         self._introspection = introspection
 
-    @user_errors()
     def number(self, name: str, value: object, most: float | None = None) -> str:
         """As an exact decimal for SQL."""
         if not isinstance(value, (int, float)) or isinstance(value, bool) or value < 0 or (most and value > most):
-            raise WapError(f"`{name}` must be a number {'from 0 to 1' if most else 'of 0 or more'}, and is {value!r}.")
+            raise CompilationError(
+                f"`{name}` must be a number {'from 0 to 1' if most else 'of 0 or more'}, and is {value!r}."
+            )
         return f"{value:.12f}".rstrip("0").rstrip(".")
 
-    @user_errors()
     def interval(self, name: str, value: object) -> str:
         if (seconds := seconds_in(value)) is None:
-            raise WapError(f"`{name}` must be {FORM}, and is {value!r}.")
+            raise CompilationError(f"`{name}` must be {FORM}, and is {value!r}.")
         return f"interval {seconds} seconds"
 
     def limit(self, value: object) -> str:

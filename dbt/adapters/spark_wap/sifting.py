@@ -64,7 +64,8 @@ class Sifting:
         nodes = self._connections.lifecycle.manifest.nodes
         known = {nodes[each].name: nodes[each] for each in self._tests if each in nodes}
         if model not in known:
-            raise WapError(f"No model called {model} has a test that quarantines.{suggestion(str(model), known)}")
+            hint = suggestion(str(model), known) or " If its setting depends on --vars, give them here too."
+            raise WapError(f"No model called {model} has a test that quarantines.{hint}")
         if known[model].config.materialized != "incremental":
             raise WapError(f"{model} is rebuilt whole, which tries each row again. Mend its input, and build it.")
         plan = self._plan(known[model])

@@ -17,7 +17,7 @@ from dbt.adapters.spark_wap.messages import user_errors
 from dbt.adapters.spark_wap.quality import Quality
 from dbt.adapters.spark_wap.seeds import StagedSeed, stage_seed
 from dbt.adapters.spark_wap.sifting import Sifting
-from dbt.wap.errors import WapError
+from dbt.wap.errors import WapError, suggestion
 from dbt.wap.files import FileQuery, plan_files
 from dbt.wap.published import published_sql
 from dbt.wap.spark.lexer import quote_name, quote_string
@@ -126,6 +126,17 @@ class Toolkit:
     def _batch_fields(self, batch: BaseRelation) -> tuple[Field, ...]:
         # Not `Introspection.fields`, whose empty answer for a missing relation would drop every column.
         return self._connections.session().columns(f"select * from {batch.render()}")
+
+    @user_errors()
+    def check_keys(self, relation: BaseRelation, keys: Sequence[str], is_needed: bool) -> None:
+        """A first build does not use the key, so there a mistyped one is only a warning."""
+        columns = [each.name.lower() for each in self._introspection.fields(relation)]
+        for key in keys:
+            if re.fullmatch(r"\w+|`[^`]+`", key) and key.strip("`").lower() not in columns:
+                text = f"`unique_key` is {key}, and {self._connections.node.name} has no such column.{suggestion(key, columns)}"
+                if is_needed:
+                    raise WapError(text)
+                messages.warning(f"{text} Its next run will fail.")
 
     def will_cache(self, view: BaseRelation) -> str:
         """Has the view's rows let go when the node ends. Returns a condition that makes its query like no other:

@@ -1,5 +1,6 @@
 """JSON over HTTP for the REST and Nessie catalogs, with a bearer token or OAuth2 client credentials."""
 
+import logging
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from dbt.wap.tables.contents import PARALLEL_REQUESTS
 
 _TIMEOUT_SECONDS = (20, 300)
 _UNAUTHORIZED = (401, 419)
+
+logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)  # It would print each try before our error.
 
 
 class HttpRefusedError(RefusedError):

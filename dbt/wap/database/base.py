@@ -56,7 +56,8 @@ class Database(ABC):
             for action in actions:
                 action()
         except DBAPIError as error:
-            raise WapError(f"Cannot use the database {self.label}: {str(error.orig).strip().rstrip('.')}.") from None
+            cause = str(error.orig).strip().partition("\n")[0].rstrip(".")
+            raise WapError(f"Cannot use the database {self.label}: {cause}.") from None
         except OSError as error:
             raise WapError(f"Cannot use {error.filename or self.label}: {error.strerror or error}.") from error
 

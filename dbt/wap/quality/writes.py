@@ -21,6 +21,7 @@ _AMOUNTS = {
 }
 # A merge changes "few" rows if it copies at least this many for each.
 _COPIES_FOR_EACH_CHANGE = 10
+_FEWEST_ROWS = 100  # In a smaller table every write is a large share.
 
 
 @dataclass
@@ -97,7 +98,7 @@ def advise(figures: Figures, strategy: str | None, limits: AdviceSettings) -> It
             "`partition_by`, or compact it with a `post_hook` that calls rewrite_data_files."
         )
     held = figures.records_removed / figures.share_removed if figures.share_removed else figures.rows
-    if strategy is None or not held or figures.rows_copied is None:
+    if strategy is None or not held or held < _FEWEST_ROWS or figures.rows_copied is None:
         return
     changed = (figures.rows_updated or 0) + (figures.rows_deleted or 0)
     if (

@@ -45,7 +45,7 @@ def publish(target: Target, branch: str | None, dry_run: bool, passing: bool, gi
         raise click.UsageError("--give-up goes with no other choice.")
     if not dry_run and _finish_pending(lake, branch, give_up=give_up, as_json=as_json):
         return
-    found = lake.branch(branch or lake.settings.branch or _only_candidate(lake))
+    found = lake.branch(branch or lake.settings.branch or _last_branch(lake, dry_run=dry_run))
     site, ask = Site(Workspace(lake, found), progress), Ask(passing=passing)
     with closing(site.sessions), working("Asking the gate"):
         project = found.project(project_of(target.parse(), target.credentials, site.workspace.spellings))
@@ -89,10 +89,10 @@ def _finish_pending(lake: Lake, branch: str | None, *, give_up: bool, as_json: b
     return True
 
 
-def _only_candidate(lake: Lake) -> str:
+def _last_branch(lake: Lake, *, dry_run: bool) -> str:
     """Publishing someone's named branch because it was used last would be a surprise."""
     last = required_branch(lake, None)
-    if last.entry.kind != "staging":
+    if last.entry.kind != "staging" and not dry_run:
         raise WapError(
             f"Name the branch to publish. The last one used: dbt-wap publish {last.name}{lake.settings.flags}"
         )

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -78,7 +79,7 @@ def with_target(command: Callable[..., None]) -> Callable[..., None]:
         except (ConflictError, UndoRefusedError) as error:
             raise Refusal(str(error)) from None
         except (WapError, DbtBaseException) as error:
-            raise Failure(without_secrets(str(error))) from None
+            raise Failure(without_secrets(re.sub(r"Runtime Error\s+", "", str(error)))) from None
 
     for name, (kind, text) in reversed(_OPTIONS.items()):
         variable = name.replace("-", "_").upper()

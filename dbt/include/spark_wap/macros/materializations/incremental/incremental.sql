@@ -4,6 +4,11 @@
   {% set strategy = config.get('incremental_strategy') or 'merge' %}
   {% set strategy_sql = adapter.get_incremental_strategy_macro(context, strategy) %}
   {% set existing = load_cached_relation(relation) %}
+  {% set keys = _wap_list(config.get('unique_key')) if strategy in ('merge', 'delete+insert') else [] %}
+  {% set mode = config.get('on_schema_change') or 'ignore' %}
+  {% if incremental_validate_on_schema_change(mode, default='ignore') != mode %}
+    {% do adapter.wap.warn_once('`on_schema_change` of ' ~ model.name ~ ' is ' ~ mode ~ ', which dbt takes for ignore. Use ignore, fail, append_new_columns or sync_all_columns.') %}
+  {% endif %}
   {% do _wap_layout() %}
   {% do _wap_before_build() %}
 
@@ -17,9 +22,13 @@
 
   {% if existing is none or existing.is_view or should_full_refresh() %}
     {% do _wap_replace_table(relation, query) %}
+    {% do adapter.wap.check_keys(relation, keys, false) %}
   {% else %}
     {% set arguments = _wap_prepare_batch(relation, query, strategy) %}
-    {% set arguments = _wap_bound_merge(arguments) if strategy in ('merge', 'delete+insert') else arguments %}
+    {% if keys %}
+      {% do adapter.wap.check_keys(relation, keys, true) %}
+    {% endif %}
+    {% set arguments = _wap_bound_merge(arguments) if keys else arguments %}
     {% call statement('main') %}{{ strategy_sql(arguments) }}{% endcall %}
   {% endif %}
 
