@@ -133,7 +133,7 @@ class Toolkit:
         columns = [each.name.lower() for each in self._introspection.fields(relation)]
         for key in keys:
             if re.fullmatch(r"\w+|`[^`]+`", key) and key.strip("`").lower() not in columns:
-                text = f"`unique_key` is {key}, and {self._connections.node.name} has no such column.{suggestion(key, columns)}"
+                text = f"`unique_key` is {key}, and {relation.identifier} has no such column.{suggestion(key, columns)}"
                 if is_needed:
                     raise WapError(text)
                 messages.warning(f"{text} Its next run will fail.")
