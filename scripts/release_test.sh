@@ -13,7 +13,12 @@ export DBT_WAP_CACHE="$work/cache" DBT_WAP_ARCHIVE=false
 env/bin/python -m pip install --quiet --constraint "$checkout/constraints.txt" dist/*.whl
 env/bin/python "$checkout/scripts/demo.py" "$work/demo"
 
-for source in dist/*.tar.gz "git+file://$checkout"; do
+# A checkout need not have its .git, so the repository is made from the same files.
+mkdir repository && tar -xzf dist/*.tar.gz -C repository --strip-components 1 --no-same-owner && rm repository/PKG-INFO
+git -C repository init --quiet && git -C repository add --all
+git -C repository -c user.name=test -c user.email=test@localhost commit --quiet --message test
+
+for source in dist/*.tar.gz "git+file://$work/repository"; do
   env/bin/python -m pip uninstall --quiet --yes dbt-spark-wap
   env/bin/python -m pip install --quiet --constraint "$checkout/constraints.txt" "$source"
   rm -rf sample && cp -r "$checkout/sample_project" sample && rm -rf sample/lake sample/target

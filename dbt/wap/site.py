@@ -1,7 +1,10 @@
 """A workspace together with the Spark sessions that work in it."""
 
+import os
+
 from dbt.wap.catalogs.choice import driver_jars
 from dbt.wap.settings import Settings
+from dbt.wap.spark.frames import REMOTE_MODE
 from dbt.wap.spark.jars import Progress
 from dbt.wap.spark.jvm import JVM
 from dbt.wap.spark.launch import Launch
@@ -12,6 +15,8 @@ from dbt.wap.workspace import Workspace
 
 
 def launch_for(settings: Settings, progress: Progress) -> Launch:
+    if not settings.server.is_remote:
+        os.environ.pop(REMOTE_MODE, None)  # A command on Connect may have run in this process before.
     spark, catalog = dict(settings.spark), settings.catalog
     if catalog.name == SESSION_CATALOG and catalog.type == "hive" and not settings.server.is_remote:
         spark = {"spark.sql.catalogImplementation": "hive", "spark.hadoop.hive.metastore.uris": catalog.uri, **spark}

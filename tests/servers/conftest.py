@@ -1,5 +1,8 @@
+import os
+
 import pytest
 
+from dbt.wap.spark.frames import REMOTE_MODE
 from tests.servers.support import lakes, servers
 from tests.servers.support.proxy import Proxy
 
@@ -59,3 +62,9 @@ def rest_proxy(rest):
 def nessie_proxy(nessie):
     with Proxy(nessie.port) as proxy:
         yield proxy
+
+
+@pytest.fixture(autouse=True)
+def no_child_inherits_connect_mode():
+    yield
+    os.environ.pop(REMOTE_MODE, None)

@@ -1,13 +1,12 @@
 """A session of the Spark that runs beside this process."""
 
 import contextlib
-import os
 import uuid
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from dbt.wap.errors import SparkError, WapError
-from dbt.wap.spark.frames import REMOTE_MODE, arrow_table, run_on
+from dbt.wap.spark.frames import arrow_table, run_on
 from dbt.wap.spark.jvm import JVM
 from dbt.wap.spark.launch import Launch
 from dbt.wap.spark.session import Destination, Result, Session, session_settings
@@ -30,7 +29,6 @@ class LocalSession(Session):
 
     @classmethod
     def open(cls, launch: Launch, destination: Destination) -> "LocalSession":
-        os.environ.pop(REMOTE_MODE, None)
         root = JVM.root(launch)
         with _translated():
             spark = root.newSession()
