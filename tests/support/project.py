@@ -1,14 +1,17 @@
 """A dbt project in a folder, driven as a user drives it and read through a second client."""
 
+import atexit
 import hashlib
 import json
 import os
+import signal
 import sqlite3
 import subprocess
 import sys
 import textwrap
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -102,7 +105,7 @@ class Project:
 
     def start(self, *arguments, program="dbt", env=None):
         """Runs a command in a process of its own."""
-        return subprocess.Popen(
+        process = subprocess.Popen(
             [str(BIN / program), *arguments],
             cwd=self.root,
             env={**os.environ, **(env or {})},
@@ -110,7 +113,11 @@ class Project:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
+            # A job that a shell put in the background ignores Ctrl-C, and would pass that on.
+            preexec_fn=partial(signal.signal, signal.SIGINT, signal.SIG_DFL),
         )
+        atexit.register(process.kill)  # A test that fails must leave nothing running.
+        return process
 
     def wap(self, *arguments, code=0, typed=None):
         with mock.patch.dict(os.environ, self._environment):
