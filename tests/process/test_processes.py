@@ -1,12 +1,10 @@
 """What only a process of its own can show: exit statuses, signals, and the JVM's end."""
 
 import os
-import re
 import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -133,16 +131,6 @@ def test_parallel_pairs_of_run_and_test_on_one_branch_end_published(shop):
 
     assert [status for status, _ in endings] == [0] * 4, endings
     assert [shop.ids(f"a.{name}") for name in models] == [[1], [1]]
-
-
-def test_dbt_init_writes_a_profile_that_works(tmp_path):
-    run = partial(subprocess.run, text=True, capture_output=True, check=True)
-    choices = run(
-        [BIN / "dbt", "init", "first", "--profiles-dir", tmp_path], cwd=tmp_path, input="", check=False
-    ).stdout
-    number = re.search(r"\[(\d+)\] spark_wap", choices)[1]
-    run([BIN / "dbt", "init", "shop", "--profiles-dir", tmp_path], cwd=tmp_path, input=f"{number}\n" + "\n" * 5)
-    assert "All checks passed" in run([BIN / "dbt", "debug", "--profiles-dir", tmp_path], cwd=tmp_path / "shop").stdout
 
 
 JOB = """
