@@ -14,7 +14,7 @@ from typing import Any
 from pyhive import exc, hive
 from TCLIService.ttypes import TOperationState
 from thrift.Thrift import TException
-from thrift.transport import TSocket, TSSLSocket, TTransport
+from thrift.transport import TSocket, TTransport
 from thrift_sasl import TSaslClientTransport
 
 from dbt.wap.errors import SparkError, WapError
@@ -115,20 +115,17 @@ class ThriftSession(RemoteSession):
         self._cancelled, self.is_pristine = True, False
 
 
-class _TlsSocket(TSSLSocket.TSSLSocket):  # type: ignore[misc]
-    def close(self) -> None:
-        """Thrift's own fails if the handshake did, which would hide why."""
-        if self.handle is not None:
-            super().close()
+class _TlsSocket(TSocket.TSocket):  # type: ignore[misc]
+    """Thrift's own hides why a handshake failed."""
+
+    def open(self) -> None:
+        super().open()
+        plain: Any = self.handle  # type: ignore[has-type]
+        self.handle = ssl.create_default_context().wrap_socket(plain, server_hostname=self.host)
 
 
 def _transport(server: Server) -> tuple[Any, Any]:
-    if server.use_ssl:
-        # The context checks the certificate and its name. Thrift's own second check no longer exists in Python 3.12.
-        context = ssl.create_default_context()
-        socket = _TlsSocket(server.host, server.port, ssl_context=context, validate_callback=lambda *_: None)
-    else:
-        socket = TSocket.TSocket(server.host, server.port)
+    socket = (_TlsSocket if server.use_ssl else TSocket.TSocket)(server.host, server.port)
     if server.auth == "NOSASL":
         return socket, TTransport.TBufferedTransport(socket)
     mechanism = "GSSAPI" if server.auth == "KERBEROS" else "PLAIN"
