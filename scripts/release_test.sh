@@ -14,9 +14,9 @@ env/bin/python -m pip install --quiet --constraint "$checkout/constraints.txt" d
 env/bin/python "$checkout/scripts/demo.py" "$work/demo"
 
 # `dbt init` lists only adapters that are really installed, so it is tried here.
-number=$( (env/bin/dbt init listing --profiles-dir . </dev/null || true) | sed -n 's/^\[\([0-9]*\)\] spark_wap$/\1/p')
-printf '%s\n\n\n' "$number" | env/bin/dbt init shop --profiles-dir . >/dev/null
-(cd shop && ../env/bin/dbt debug --profiles-dir .. | grep "All checks passed")
+number=$( (env/bin/dbt init listing --profiles-dir "$work" </dev/null || true) | sed -n 's/^\[\([0-9]*\)\] spark_wap$/\1/p')
+printf '%s\n\n\n' "$number" | env/bin/dbt init shop --profiles-dir "$work" >/dev/null
+(cd shop && ../env/bin/dbt debug --profiles-dir "$work" | grep "All checks passed")
 
 # A checkout need not have its .git, so the repository is made from the same files.
 mkdir repository && tar -xzf dist/*.tar.gz -C repository --strip-components 1 --no-same-owner && rm repository/PKG-INFO
