@@ -65,6 +65,12 @@ class Branch:
         if self.is_in_use():
             raise WapError(f"A dbt command is running on branch {self.name}. Wait for it, or stop it.")
 
+    def settle(self) -> bool:
+        """Starts the record afresh once the gate has opened. Returns whether the branch has served its purpose."""
+        self.ledger.settle()
+        self.ledger.clear_held_calls()
+        return self.entry.kind in ("build", "aside") and not self.ledger.live_commands()
+
     def current_entry(self) -> BranchEntry:
         entry = self.lake.register.get(self.entry.id)
         if entry is None:

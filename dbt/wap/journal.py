@@ -109,9 +109,7 @@ def _update_branch(lake: Lake, publication: Publication) -> None:
         branch.ledger.forget(staged.keys())
         branch.checkpoints.clear()
         return
-    branch.ledger.settle()
-    branch.ledger.clear_held_calls()
-    is_spent = entry.kind in ("build", "aside") and not branch.ledger.live_commands()
+    is_spent = branch.settle()
     if is_spent and {name: each.after for name, each in branch.changes().relations.items()} == staged:
         lake.close_branch(branch, "published")
         lake.publications.mark_settled(publication.number)

@@ -74,7 +74,9 @@ def publish(
         if not outcome.may_publish:
             return outcome
         if not outcome.changes:
-            _release_nothing(branch, outcome)
+            is_spent = branch.settle()
+            if is_spent:
+                lake.close_branch(branch, "published")
             return replace(outcome, released=True)
         number = begin(lake, publication_of(branch, outcome, origin))
         lake.metrics.observe(number, measures_of(outcome))
@@ -90,13 +92,6 @@ def begin(lake: Lake, publication: Publication) -> int:
     if lake.catalog.publishes_with_state:
         journal.finish(lake, number)
     return number
-
-
-def _release_nothing(branch: Branch, outcome: Outcome) -> None:
-    branch.ledger.settle()
-    branch.ledger.clear_held_calls()
-    if branch.entry.kind in ("build", "aside") and not outcome.record.live:
-        branch.lake.close_branch(branch, "published")
 
 
 def run_held_calls(lake: Lake, launch: Launch, calls: Sequence[str]) -> list[str]:

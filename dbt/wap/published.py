@@ -1,22 +1,19 @@
 """Reads main's version of a relation from a branch."""
 
 from dbt.wap.names import split_name
-from dbt.wap.spark.lexer import quote_name
 from dbt.wap.spark.statements import Statement
 from dbt.wap.workspace import Workspace
 
 
 def published_sql(workspace: Workspace, name: str) -> str | None:
     """What to select from, or None if main has no such relation. Main is read as the branch took it."""
-    schema, table = split_name(name)
-    path = ".".join(map(quote_name, [*schema.split("."), table]))
-    if workspace.branch is None or workspace.lake.settings.is_unbranched(schema):
-        return f"{quote_name(workspace.catalog_name)}.{path}" if workspace.pointers([name]) else None
+    if workspace.branch is None or workspace.lake.settings.is_unbranched(split_name(name)[0]):
+        return workspace.sql_name(name) if workspace.pointers([name]) else None
     pointer = workspace.branch.pointers.base.get([name]).get(name)
     if pointer is None:
         return None
     if pointer.kind == "table":
-        return f"{quote_name(workspace.published_catalog)}.{path}"
+        return workspace.sql_name(name, workspace.published_catalog)
     # A view names its tables by catalog, which here is the branch, so it is written out over main's.
     view = workspace.lake.storage.metadata(pointer.location)
     sql = view.view_sql

@@ -99,9 +99,9 @@ class Workspace:
         """A second, read-only Spark catalog that shows main's versions as the branch took them."""
         return base_catalog_name(self.catalog_name) if self.branch else self.catalog_name
 
-    def sql_name(self, name: str) -> str:
+    def sql_name(self, name: str, catalog: str | None = None) -> str:
         schema, table = split_name(name)
-        return ".".join(map(quote_name, [self.catalog_name, *schema.split("."), table]))
+        return ".".join(map(quote_name, [catalog or self.catalog_name, *schema.split("."), table]))
 
     def destination(self) -> Destination:
         main = self.lake.catalog.main.spark_options()

@@ -2,20 +2,18 @@
 
 import base64
 import json
-import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs
 
 import requests
 
 from tests.servers.support.process import LOOPBACK
+from tests.support.serving import InBackground
 
 CLIENT, CLIENT_SECRET = "dbt-client", "oauth-client-s3cr3t"
 
 
-class Proxy(ThreadingHTTPServer):
-    daemon_threads = True
-
+class Proxy(InBackground, ThreadingHTTPServer):
     def __init__(self, port):
         super().__init__((LOOPBACK, 0), _Handler)
         self.upstream = f"http://{LOOPBACK}:{port}"
@@ -26,14 +24,6 @@ class Proxy(ThreadingHTTPServer):
         self.edit_config = lambda config: config
         # Given a method and a path: None, a status to answer with, "lose request" or "lose reply".
         self.fault = lambda method, path: None
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -6,11 +6,10 @@ import socketserver
 import threading
 
 from tests.servers.support.process import LOOPBACK
+from tests.support.serving import InBackground
 
 
-class Relay(socketserver.ThreadingTCPServer):
-    daemon_threads = True
-
+class Relay(InBackground, socketserver.ThreadingTCPServer):
     def __init__(self, port, tls=None):
         super().__init__((LOOPBACK, 0), _Handler)
         self.upstream, self.tls, self.port = port, tls, self.server_address[1]
@@ -18,14 +17,6 @@ class Relay(socketserver.ThreadingTCPServer):
         # Once these bytes have been sent, in this order, the client hears no more on that connection.
         self.cut_after = []
         self.delivers_the_last = True
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(socketserver.BaseRequestHandler):

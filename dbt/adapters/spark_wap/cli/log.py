@@ -9,6 +9,7 @@ import click
 from dbt.adapters.spark_wap.cli.names import is_run, publication_numbered, relation_among, run_numbered
 from dbt.adapters.spark_wap.cli.output import json_option, limit_option, moment, print_json, print_table, printable
 from dbt.adapters.spark_wap.cli.target import RELATION_NAMES, Target, with_target
+from dbt.wap.branch import Branch
 from dbt.wap.catalogs.protocol import Change, Pointer
 from dbt.wap.diff.summary import kind_of, row_count, verb_of
 from dbt.wap.explain import aligned, count
@@ -70,7 +71,7 @@ def log(target: Target, limit: int, published: bool, as_json: bool) -> None:
     """
     lake = target.lake
     for entry in lake.branches():
-        lake.branch(entry.name).reap()
+        Branch(lake, entry).reap()
     entries = [(each.published_ms, _publication_head(each)) for each in lake.publications.latest(limit or None)]
     if not published:
         entries += [
