@@ -114,12 +114,16 @@ class Branch:
         earlier = (version for version in versions if version != ABSENT and storage.exists(version))
         return frozenset(version for version in earlier if now.differs_only_in_files(storage.metadata(version)))
 
-    def project(self, current: Project | None = None) -> Project:
-        """Stores the current project if one is given. Other projects that ran here keep their tests."""
-        if current is not None:
-            for ledger in (self.ledger, self.lake.memory):
-                ledger.set_project(self.lake.settings.project, current)
-        return (self.ledger.project() | (current or Project())) or self.lake.memory.project()
+    def project(self) -> Project:
+        """As it was last seen."""
+        return self.ledger.project() or self.lake.memory.project()
+
+    def adopt(self, current: Project) -> Project:
+        """Stores the current project, and returns it with the others that ran here, which keep their tests."""
+        name = self.lake.settings.project
+        for ledger in (self.ledger, self.lake.memory):
+            ledger.set_project(name, current)
+        return self.ledger.project(without=name) | current
 
     def note_drafts(self, changes: Changes) -> None:
         """Tells `gc` of the staged versions."""

@@ -4,6 +4,7 @@ from dbt.wap import journal
 from dbt.wap.branch import Branch, version_of
 from dbt.wap.catalogs.protocol import Change, Changes
 from dbt.wap.errors import WapError
+from dbt.wap.notices import Notify
 from dbt.wap.record import TestResult
 from dbt.wap.state.checkpoints import Checkpoint
 
@@ -47,7 +48,7 @@ def find(branch: Branch, *, back: int | None, to: int | None) -> Checkpoint:
     return found
 
 
-def reset(branch: Branch, number: int, notify: journal.Notify) -> None:
+def reset(branch: Branch, number: int, notify: Notify) -> None:
     """Later checkpoints stay, so a reset can be taken back."""
     with journal.settled(branch.lake, notify):
         branch.current_entry()

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from dbt.wap.catalogs.protocol import Change, Pointer
 from dbt.wap.errors import WapError
 from dbt.wap.information_schema import with_information_schema
-from dbt.wap.names import split_name
 from dbt.wap.reach import take_for_statement
 from dbt.wap.redaction import without_secrets
 from dbt.wap.spark.session import Result, Session
 from dbt.wap.spark.statements import (
     MAINTENANCE_PROCEDURES,
+    SESSION_CATALOG,
     Statement,
     refuse_metastore_writes,
     refuse_raw_file_writes,
@@ -44,43 +44,19 @@ class Executor:
 
     def _one(self, statement: Statement, fetch: bool, limit: int | None) -> Execution:
         workspace = self.workspace
-        if statement.may_write and not workspace.writable:
-            raise WapError(
-                "Refused: this statement would change main without an audit. Write on a branch, with "
-                "`--branch NAME`, and publish that."
-            )
-        if workspace.branch is not None:
-            procedure = statement.maintenance(workspace.catalog_name)
-            if procedure in self.holds:
-                workspace.branch.ledger.hold_call(statement.sql.strip())
-                return Execution(held=procedure)
-            refuse_raw_file_writes(statement, workspace.lake.settings.catalog.warehouse)
-            names = (workspace.relation_named(each.parts) for each in statement.names[:6] if statement.may_write)
-            refuse_metastore_writes(
-                statement, workspace.catalog_name, any(map(workspace.is_foreign, filter(None, names)))
-            )
+        if workspace.branch is not None and (procedure := statement.maintenance(workspace.catalog_name)) in self.holds:
+            workspace.branch.ledger.hold_call(statement.sql.strip())
+            return Execution(held=procedure)
+        self._guard(statement)
         take_for_statement(workspace, statement)
         session = self.session()
         if statement.may_change_session:
             session.is_pristine = False
         sql = with_information_schema(statement, workspace, session)
         if not statement.may_write:
-            result = session.run(sql, fetch=fetch, limit=min(limit or MOST_ROWS + 1, MOST_ROWS + 1))
-            if len(result.rows) > MOST_ROWS:
-                raise WapError(
-                    f"This query returns more than {MOST_ROWS:,} rows, which is too many to hold in dbt's process. "
-                    "Aggregate them, add a `limit`, or write them to a table."
-                )
-            if statement.words[0] == "set":  # It lists the catalog's options, and Spark hides only some secrets.
-                result = Result(
-                    result.columns, [tuple(without_secrets(str(each)) for each in row) for row in result.rows]
-                )
-            return Execution(result)
+            return Execution(_read(session, statement, sql, fetch, limit))
         self.before_write()
-        named = {name for each in statement.names if (name := workspace.relation_named(each.parts))}
-        if workspace.branch is None and workspace.lake.catalog.is_lazy:  # An alias and its column would cost a request.
-            known = {*workspace.lake.outline.schemas, workspace.lake.settings.schema}
-            named = {name for name in named if split_name(name)[0] in known}
+        named = workspace.relations_in(statement)
         before = workspace.pointers(named)
         result = session.run(sql, fetch=fetch, limit=limit)
         after = workspace.pointers(named)
@@ -88,9 +64,36 @@ class Executor:
         written = {name: change for name, change in changes.items() if change.before != change.after}
         return Execution(result, named=frozenset(changes), written=written)
 
+    def _guard(self, statement: Statement) -> None:
+        workspace = self.workspace
+        if statement.may_write and not workspace.writable:
+            raise WapError(
+                "Refused: this statement would change main without an audit. Write on a branch, with "
+                "`--branch NAME`, and publish that."
+            )
+        if workspace.branch is None:
+            return
+        refuse_raw_file_writes(statement, workspace.lake.settings.catalog.warehouse)
+        if workspace.catalog_name == SESSION_CATALOG:
+            names = (workspace.relation_named(each.parts) for each in statement.names[:6] if statement.may_write)
+            refuse_metastore_writes(statement, any(map(workspace.is_foreign, filter(None, names))))
+
     def rows_written(self, change: Change[Pointer]) -> int:
         if change.after is None:
             return 0
         metadata = self.workspace.lake.storage.metadata
         earlier = metadata(change.before.location) if change.before else None
         return metadata(change.after.location).rows_written_since(earlier)
+
+
+def _read(session: Session, statement: Statement, sql: str, fetch: bool, limit: int | None) -> Result:
+    result = session.run(sql, fetch=fetch, limit=min(limit or MOST_ROWS + 1, MOST_ROWS + 1))
+    if len(result.rows) > MOST_ROWS:
+        raise WapError(
+            f"This query returns more than {MOST_ROWS:,} rows, which is too many to hold in dbt's process. "
+            "Aggregate them, add a `limit`, or write them to a table."
+        )
+    if statement.words[0] != "set":
+        return result
+    # It lists the catalog's options, and Spark hides only some secrets.
+    return Result(result.columns, [tuple(without_secrets(str(each)) for each in row) for row in result.rows])

@@ -7,13 +7,13 @@ from dbt.wap.catalogs.protocol import Change, Pointer
 from dbt.wap.errors import WapError
 from dbt.wap.execution import Executor
 from dbt.wap.lake import Lake
+from dbt.wap.notices import Notify
 from dbt.wap.pinned import pinned, pointer_at
-from dbt.wap.spark.jars import Progress
 from dbt.wap.spark.session import Result
 from dbt.wap.state.runs import Run
 
 
-def failing_rows(lake: Lake, run: Run, test: Mapping[str, Any], limit: int | None, progress: Progress) -> Result:
+def failing_rows(lake: Lake, run: Run, test: Mapping[str, Any], limit: int | None, progress: Notify) -> Result:
     """`test` is one of the run's tests that did not pass."""
     if not test.get("query"):
         raise WapError(f"{test['name']} could not be compiled, so it has no rows. dbt's log has the cause.")

@@ -12,6 +12,7 @@ from dbt.wap.branch import Branch
 from dbt.wap.catalogs.protocol import Changes
 from dbt.wap.errors import WapError
 from dbt.wap.lake import Lake
+from dbt.wap.notices import Notify
 from dbt.wap.state.checkpoints import Draft
 from dbt.wap.storage import Storage, canonical
 from dbt.wap.tables.contents import files_of, in_parallel, manifests_of, statistics_files
@@ -60,7 +61,7 @@ def find_garbage(lake: Lake, cutoff_ms: int, *, close: Sequence[Branch] | None =
     return Garbage(going, drafts, layers, sum(born.sizes.get(each, 0) for each in layers[0]))
 
 
-def collect(lake: Lake, found: Garbage, cutoff_ms: int, notify: journal.Notify) -> Garbage:
+def collect(lake: Lake, found: Garbage, cutoff_ms: int, notify: Notify) -> Garbage:
     """Closes the branches that are still idle, and only then decides on the files. Returns what it removed."""
     closed = []
     with journal.settled(lake, notify):

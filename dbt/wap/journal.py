@@ -3,7 +3,7 @@
 Nothing notes the steps one by one: main itself shows which of them have landed.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -11,10 +11,9 @@ from dbt.wap.branch import Branch
 from dbt.wap.catalogs.protocol import Pointer
 from dbt.wap.errors import ConflictError, RefusedError, UnknownOutcomeError, WapError
 from dbt.wap.lake import Lake
+from dbt.wap.notices import Notify
 from dbt.wap.record import Mark
 from dbt.wap.state.publications import Publication
-
-Notify = Callable[[str], None]
 
 
 @contextmanager
@@ -37,7 +36,10 @@ def finish(lake: Lake, number: int, *, give_up: bool = False) -> Publication:
         publication = lake.publications.get(number)
         assert publication is not None
         if publication.status == "pending":
-            publication = _carry_out(lake, publication, give_up=give_up)
+            if lake.catalog.publishes_with_state:
+                publication = _at_once(lake, publication)
+            else:
+                publication = _step_by_step(lake, publication, give_up=give_up)
             lake.publications.conclude(publication)
             _update_branch(lake, publication)
     if publication.status == "partial":
@@ -47,31 +49,40 @@ def finish(lake: Lake, number: int, *, give_up: bool = False) -> Publication:
     return publication
 
 
-def _carry_out(lake: Lake, publication: Publication, *, give_up: bool) -> Publication:
+def _at_once(lake: Lake, publication: Publication) -> Publication:
+    """In the state database's transaction, so that any error takes all of it back."""
+    try:
+        lake.catalog.publish(publication.changes, _message(publication))
+    except ConflictError as error:
+        return _stopped(publication, {}, str(error), error.names)
+    return replace(publication, status="complete")
+
+
+def _step_by_step(lake: Lake, publication: Publication, *, give_up: bool) -> Publication:
     catalog, changes = lake.catalog, publication.changes
     landed: Mapping[str, Pointer | None] = {}
     try:
-        landed = {} if catalog.publishes_with_state else catalog.landed(changes)
+        landed = catalog.landed(changes)
         if give_up:
             return _stopped(publication, landed, "`dbt-wap publish --give-up` was run.")
         try:
             rest = changes.only(changes.relations.keys() - landed.keys(), changes.schemas.keys())
-            catalog.publish(rest, f"dbt-spark-wap publication {publication.number} from {publication.branch}")
+            catalog.publish(rest, _message(publication))
         except WapError as error:
-            if catalog.publishes_with_state and not isinstance(error, ConflictError):
-                raise
-            landed = {} if catalog.publishes_with_state else catalog.landed(changes)
+            landed = catalog.landed(changes)
             if len(landed) < len(changes.relations) or not changes.relations:
                 if not isinstance(error, (ConflictError, RefusedError)):
                     raise
                 return _stopped(publication, landed, str(error), getattr(error, "names", ()))
         landed = catalog.landed(changes)
     except WapError as error:
-        if catalog.publishes_with_state:
-            raise
         raise UnknownOutcomeError(_pending_text(publication, landed, error, lake.settings.flags)) from None
     entries = {name: replace(each, after=landed.get(name, each.after)) for name, each in publication.relations.items()}
     return replace(publication, status="complete", relations=entries)
+
+
+def _message(publication: Publication) -> str:
+    return f"dbt-spark-wap publication {publication.number} from {publication.branch}"
 
 
 def _stopped(

@@ -8,15 +8,15 @@ from dbt.wap.catalogs.protocol import EXISTS, Change, Changes, Pointer
 from dbt.wap.errors import WapError
 from dbt.wap.lake import Lake
 from dbt.wap.names import split_name
+from dbt.wap.notices import Notify
 from dbt.wap.record import ABSENT
 from dbt.wap.site import Site
-from dbt.wap.spark.jars import Progress
 from dbt.wap.start import open_scratch
 from dbt.wap.workspace import Workspace
 
 
 @contextmanager
-def reading(lake: Lake, branch: Branch | None, progress: Progress) -> Iterator[Site]:
+def reading(lake: Lake, branch: Branch | None, progress: Notify) -> Iterator[Site]:
     site = Site(Workspace(lake, branch, writable=False), progress)
     try:
         yield site
@@ -25,7 +25,7 @@ def reading(lake: Lake, branch: Branch | None, progress: Progress) -> Iterator[S
 
 
 @contextmanager
-def pinned(lake: Lake, versions: Mapping[str, Change[Pointer]], progress: Progress) -> Iterator[Site]:
+def pinned(lake: Lake, versions: Mapping[str, Change[Pointer]], progress: Notify) -> Iterator[Site]:
     """Each relation is at `after`, and at `before` for `published()`. The others are as on main."""
     for name, change in versions.items():
         for pointer in (change.before, change.after):

@@ -9,6 +9,7 @@ from dbt.wap.errors import WapError
 from dbt.wap.gate import Ask, decide
 from dbt.wap.lake import Lake
 from dbt.wap.maintenance import maintained
+from dbt.wap.notices import Notify
 from dbt.wap.origin import Origin
 from dbt.wap.outcome import Outcome
 from dbt.wap.passing import held_back
@@ -60,7 +61,7 @@ def publish(
     ask: Ask,
     views: ViewCheck,
     origin: Origin,
-    notify: journal.Notify,
+    notify: Notify,
     first: Callable[[], None] = lambda: None,
 ) -> Outcome:
     """Publishes exactly the versions that the gate saw, or nothing. `first` shares the gate's transaction."""

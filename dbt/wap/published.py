@@ -9,6 +9,7 @@ def published_sql(workspace: Workspace, name: str) -> str | None:
     """What to select from, or None if main has no such relation. Main is read as the branch took it."""
     if workspace.branch is None or workspace.lake.settings.is_unbranched(split_name(name)[0]):
         return workspace.sql_name(name) if workspace.pointers([name]) else None
+    workspace.branch.take([name])
     pointer = workspace.branch.pointers.base.get([name]).get(name)
     if pointer is None:
         return None

@@ -3,9 +3,9 @@
 import os
 
 from dbt.wap.catalogs.choice import driver_jars
+from dbt.wap.notices import Notify
 from dbt.wap.settings import Settings
 from dbt.wap.spark.frames import REMOTE_MODE
-from dbt.wap.spark.jars import Progress
 from dbt.wap.spark.jvm import JVM
 from dbt.wap.spark.launch import Launch
 from dbt.wap.spark.pool import SessionPool
@@ -14,7 +14,7 @@ from dbt.wap.views import ViewCheck
 from dbt.wap.workspace import Workspace
 
 
-def launch_for(settings: Settings, progress: Progress) -> Launch:
+def launch_for(settings: Settings, progress: Notify) -> Launch:
     if not settings.server.is_remote:
         os.environ.pop(REMOTE_MODE, None)  # A command on Connect may have run in this process before.
     spark, catalog = dict(settings.spark), settings.catalog
@@ -25,7 +25,7 @@ def launch_for(settings: Settings, progress: Progress) -> Launch:
     )
 
 
-def start_spark(settings: Settings, progress: Progress, *, wait: bool) -> None:
+def start_spark(settings: Settings, progress: Notify, *, wait: bool) -> None:
     """Without `wait`, a failure is left for whoever needs Spark first."""
     launch = launch_for(settings, progress)
     if settings.server.is_remote:
@@ -39,7 +39,7 @@ def start_spark(settings: Settings, progress: Progress, *, wait: bool) -> None:
 class Site:
     """Nothing here starts Spark until a session is asked for."""
 
-    def __init__(self, workspace: Workspace, progress: Progress) -> None:
+    def __init__(self, workspace: Workspace, progress: Notify) -> None:
         self.workspace = workspace
         self.launch = launch_for(workspace.lake.settings, progress)
         self.sessions = SessionPool(self.launch, workspace.destination)

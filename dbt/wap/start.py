@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from dbt.wap import checkpoints
 from dbt.wap.branch import Branch
 from dbt.wap.errors import WapError
-from dbt.wap.journal import Notify
 from dbt.wap.lake import Lake
+from dbt.wap.notices import Notify
 from dbt.wap.origin import Origin
 from dbt.wap.project import Project, quarantine_id
 from dbt.wap.record import Command, Mark
@@ -100,12 +100,12 @@ def _retried_branch(lake: Lake, invocation_id: str) -> Branch | None:
 
 def enrol(branch: Branch, current: Project, request: Request, notify: Notify) -> tuple[Branch, Command]:
     """Restarts, refreshes and records the command as live. The branch differs if the old one was set aside."""
-    lake = branch.lake
+    lake, chosen = branch.lake, branch.entry.id
     quarantines = {quarantine_id(each) for each in request.selection} & current.nodes.keys()
     request = replace(request, selection=request.selection | quarantines)
     command = _describe(branch, request)
     branch.recover()
-    project = branch.project(current)
+    project = branch.adopt(current)
     alone = not branch.ledger.live_commands()
     if alone and command.writes:
         checkpoints.catch_up(branch)
@@ -114,7 +114,8 @@ def enrol(branch: Branch, current: Project, request: Request, notify: Notify) ->
             branch = _reopen(branch)
         elif command.writes:
             branch = _restart(branch, project, command, notify, may_set_aside=alone and not request.attended)
-            branch.project(current)
+            if branch.entry.id != chosen:
+                project = branch.adopt(current)
     # A test rewrites the table of its failing rows whole, so an older one must not cause a conflict.
     tests = [project.tests[each] for each in request.selection & project.tests.keys()]
     if stores := {test.stores for test in tests if test.stores} & branch.pointers.base.read().relations.keys():

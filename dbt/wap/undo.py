@@ -4,6 +4,7 @@ from dbt.wap import journal
 from dbt.wap.catalogs.protocol import Change, Changes, Pointer
 from dbt.wap.errors import ConflictError, WapError
 from dbt.wap.lake import Lake
+from dbt.wap.notices import Notify
 from dbt.wap.origin import Origin
 from dbt.wap.pinned import pinned
 from dbt.wap.publish import begin
@@ -19,7 +20,7 @@ class UndoRefusedError(WapError):
         super().__init__(f"Publication {number} cannot be undone. Main is unchanged.{listed}")
 
 
-def plan_undo(lake: Lake, publication: Publication, notify: journal.Notify) -> Changes:
+def plan_undo(lake: Lake, publication: Publication, notify: Notify) -> Changes:
     """From what main holds now to what it held before. Raises if that would lose later work, or cannot be had."""
     main = lake.catalog.main.get(publication.relations.keys())
     problems = [
@@ -73,7 +74,7 @@ def _loss(lake: Lake, entry: Entry, now: Pointer | None) -> str | None:
     return lost and f"its earlier version has expired: {lost} is gone."
 
 
-def undo(lake: Lake, publication: Publication, changes: Changes, origin: Origin, notify: journal.Notify) -> int:
+def undo(lake: Lake, publication: Publication, changes: Changes, origin: Origin, notify: Notify) -> int:
     """Applies what `plan_undo` gave, if main is still as it was then. Returns the new publication's number."""
     with journal.settled(lake, notify):
         if conflicts := lake.catalog.conflicts(changes):

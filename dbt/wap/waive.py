@@ -4,12 +4,13 @@ from dbt.wap import journal
 from dbt.wap.branch import Branch
 from dbt.wap.errors import WapError
 from dbt.wap.gate import has_passed, latest_result
+from dbt.wap.notices import Notify
 from dbt.wap.project import DataTest
 from dbt.wap.record import TestResult, Waiver
 from dbt.wap.state.branches import now_ms
 
 
-def waive(branch: Branch, test: DataTest, actor: str, reason: str, notify: journal.Notify) -> TestResult:
+def waive(branch: Branch, test: DataTest, actor: str, reason: str, notify: Notify) -> TestResult:
     if not reason.strip():
         raise WapError('A waiver needs a reason, which is kept with the publication: --reason "..."')
     with journal.settled(branch.lake, notify):

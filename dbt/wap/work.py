@@ -14,7 +14,7 @@ from dbt.wap.errors import WapError
 from dbt.wap.execution import Execution
 from dbt.wap.explain import headline, reasons
 from dbt.wap.gate import Ask
-from dbt.wap.journal import Notify
+from dbt.wap.notices import Notify
 from dbt.wap.outcome import Outcome
 from dbt.wap.project import DataTest, Project, quarantine_id
 from dbt.wap.publish import inspect, publish

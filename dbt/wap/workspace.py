@@ -10,6 +10,7 @@ from dbt.wap.names import MAIN, Spellings, split_name
 from dbt.wap.spark.extension import CATALOG_CLASS
 from dbt.wap.spark.lexer import quote_name
 from dbt.wap.spark.session import Destination
+from dbt.wap.spark.statements import Statement
 from dbt.wap.tables.metadata import Metadata
 
 
@@ -39,12 +40,8 @@ class Workspace:
         """The names here, or those of one schema. On a lazy catalog, that is with those not yet taken from main."""
         wanted = schema and self.spellings.schema(schema)
         catalog, settings = self.lake.catalog, self.lake.settings
-
-        def on_main() -> Outline:
-            return catalog.outline() if catalog.is_lazy else Outline.of(catalog.main.read(wanted))
-
         if self.branch is None:
-            found = on_main()
+            found = catalog.outline(wanted)
             relations, schemas = dict(found.relations), set(found.schemas)
         else:
             found = Outline.of(self.branch.pointers.read(wanted))
@@ -55,7 +52,7 @@ class Workspace:
                     name: kind for name, kind in self.lake.outline.relations.items() if name not in taken
                 } | relations
             if settings.unbranched and (wanted is None or settings.is_unbranched(wanted)):
-                main = on_main()
+                main = catalog.outline(wanted)
                 relations = {name: kind for name, kind in relations.items() if self._is_branched(name)}
                 relations |= {name: kind for name, kind in main.relations.items() if not self._is_branched(name)}
                 schemas = {each for each in schemas if not settings.is_unbranched(each)}
@@ -80,6 +77,14 @@ class Workspace:
         qualified = len(parts) > 2 and parts[0].lower() == self.catalog_name.lower()
         *schema, table = parts[1:] if qualified else parts
         return self.spellings.relation(".".join(schema), table) if schema else None
+
+    def relations_in(self, statement: Statement) -> set[str]:
+        """Those that its dotted names may mean."""
+        named = {name for each in statement.names if (name := self.relation_named(each.parts))}
+        if self.branch is not None or not self.lake.catalog.is_lazy:
+            return named
+        known = {*self.lake.outline.schemas, self.lake.settings.schema}  # An alias and its column would cost a request.
+        return {name for name in named if split_name(name)[0] in known}
 
     def pointers(self, names: Collection[str]) -> dict[str, Pointer]:
         if self.branch is not None:

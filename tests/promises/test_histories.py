@@ -135,7 +135,7 @@ class Histories(RuleBasedStateMachine):
     def publish_by_hand(self, passing):
         if branch := self.last_branch():
             views = Site(Workspace(self.lake, branch), print).views
-            publish(branch, branch.project(self.world.project()), Ask(passing=passing), views, Origin("test"), print)
+            publish(branch, branch.adopt(self.world.project()), Ask(passing=passing), views, Origin("test"), print)
 
     @rule()
     def undo_the_latest(self):

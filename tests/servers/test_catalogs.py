@@ -170,6 +170,14 @@ def test_a_catalog_that_fails_while_listing_stops_the_run_and_is_never_taken_for
     assert lake.ids("a.log") == [1]
 
 
+def test_published_finds_a_relation_that_the_branch_has_not_taken_yet(lake_on):
+    lake = lake_on("rest")
+    lake.write(TWO_TABLES)
+    lake.dbt("build", ids=[4242])
+
+    assert "4242" in lake.dbt("show", "--inline", "select 'id ' || id from {{ published(ref('orders')) }}")
+
+
 def test_of_5000_tables_only_those_that_the_project_touches_are_loaded(lake_on, rest, rest_proxy):
     lake = lake_on("rest")
     lake.write(TWO_TABLES)

@@ -167,6 +167,10 @@ class SparkWapAdapter(SparkAdapter):
         if not schema:
             return None
         catalog = self._catalog if self._lifecycle.credentials.owns(database, schema) else database
+        if catalog and identifier and (catalog, schema) in self.cache:  # Listing it would copy the whole schema.
+            name = identifier.strip("`")
+            keys: list[Any] = [(catalog.lower(), schema.lower(), each.lower()) for each in (name, f"`{name}`")]
+            return next((entry.inner for entry in map(self.cache.relations.get, keys) if entry is not None), None)
         found = [each for each in self.list_relations(catalog, schema) if each.matches(identifier=identifier)]
         # Of two names that differ only in case, Spark is given the one spelt as asked, or else the lower.
         found.sort(key=lambda each: (each.identifier != identifier, each.identifier != identifier.lower()))

@@ -65,8 +65,8 @@ class LazyCatalog(JdbcBranches):
         found = zip(listed, in_parallel(self._schema_properties, listed), strict=True)
         return {name: {**EXISTS, **properties} for name, properties in found if properties is not None}
 
-    def outline(self) -> Outline:
-        schemas = self._schema_names()
+    def outline(self, schema: str | None = None) -> Outline:
+        schemas = [each for each in self._schema_names() if schema in (None, each)]
         return Outline(self._kinds(schemas), schemas)
 
     def get(self, names: Collection[str]) -> dict[str, Pointer]:

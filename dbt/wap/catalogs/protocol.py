@@ -150,8 +150,8 @@ class Catalog(Protocol):
     @property
     def main(self) -> Pointers: ...
 
-    def outline(self) -> Outline:
-        """The names on main."""
+    def outline(self, schema: str | None = None) -> Outline:
+        """The names on main, or those of one schema."""
 
     def present(self, names: Collection[str]) -> Listing:
         """Main's schemas and at least these relations. Unless the catalog is lazy, all of them."""

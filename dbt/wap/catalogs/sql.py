@@ -21,8 +21,8 @@ class SqlCatalog(JdbcBranches):
         self.main = JdbcPointers(Annex(database), settings.name, settings.file_options)
         self.main.create_layout()
 
-    def outline(self) -> Outline:
-        return Outline.of(self.main.read())
+    def outline(self, schema: str | None = None) -> Outline:
+        return Outline.of(self.main.read(schema))
 
     def present(self, names: Collection[str]) -> Listing:
         return self.main.read()

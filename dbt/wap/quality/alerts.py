@@ -10,8 +10,8 @@ from sqlalchemy import select
 
 from dbt.wap.errors import WapError
 from dbt.wap.explain import reasons
-from dbt.wap.journal import Notify
 from dbt.wap.lake import Lake
+from dbt.wap.notices import Notify
 from dbt.wap.outcome import Outcome
 from dbt.wap.state.branches import now_ms
 from dbt.wap.state.schema import alerts

@@ -5,7 +5,6 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +12,8 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from dbt.wap.errors import WapError
+from dbt.wap.notices import Notify
 from dbt.wap.spark.installation import spark_home
-
-Progress = Callable[[str], None]
 
 _PROGRESS_SECONDS = 5
 _STALL_SECONDS = 120
@@ -78,7 +76,7 @@ def cache_folder() -> Path:
     return folder
 
 
-def obtain(jar: Jar, java: str, progress: Progress) -> Path:
+def obtain(jar: Jar, java: str, progress: Notify) -> Path:
     """The path of a verified copy of the jar."""
     if folder := os.environ.get("DBT_WAP_JARS"):
         path = Path(folder, jar.file_name).absolute()
@@ -106,7 +104,7 @@ def _verify(jar: Jar, path: Path, origin: str) -> None:
         )
 
 
-def _fetch(jar: Jar, java: str, destination: Path, progress: Progress) -> None:
+def _fetch(jar: Jar, java: str, destination: Path, progress: Notify) -> None:
     progress(f"Fetching {jar.file_name} ({jar.megabytes} MB), once, into {destination.parent}")
     with tempfile.TemporaryDirectory(dir=destination.parent) as folder:
         work = Path(folder)
@@ -131,7 +129,7 @@ def _fetch(jar: Jar, java: str, destination: Path, progress: Progress) -> None:
     progress(f"Fetched and verified {jar.file_name}")
 
 
-def _follow(ivy: "subprocess.Popen[bytes]", jar: Jar, cache: Path, progress: Progress) -> None:
+def _follow(ivy: "subprocess.Popen[bytes]", jar: Jar, cache: Path, progress: Notify) -> None:
     received, last_growth = 0, time.monotonic()
     while True:
         try:

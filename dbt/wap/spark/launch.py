@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from dbt.wap.notices import Notify
 from dbt.wap.spark import jars
 from dbt.wap.spark.extension import ICEBERG_EXTENSIONS, LOCAL_FILES_CLASS, extension_jar
 from dbt.wap.spark.installation import find_java
@@ -23,7 +24,7 @@ _LATE_OPTIMISING = (
 class Launch:
     settings: Mapping[str, str]
     log_file: Path
-    progress: jars.Progress
+    progress: Notify
     drivers: tuple[jars.Jar, ...]
     server: Server
     root: Path  # The project's folder.

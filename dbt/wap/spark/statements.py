@@ -124,7 +124,7 @@ def refuse_raw_file_writes(statement: Statement, warehouse: str) -> None:
             )
 
 
-def refuse_metastore_writes(statement: Statement, catalog: str, names_foreign: bool) -> None:
+def refuse_metastore_writes(statement: Statement, names_foreign: bool) -> None:
     """Under the name `spark_catalog`, Spark sends these straight to the metastore, past the branch."""
     words = statement.words
     alters = words[0] == "alter" and any(
@@ -133,7 +133,7 @@ def refuse_metastore_writes(statement: Statement, catalog: str, names_foreign: b
     is_function = words[0] in ("create", "drop") and "function" in words[:4] and statement.may_write
     copies = words[:2] == ["create", "table"] and "like" in words[:12] and "select" not in words
     is_native = alters or is_function or copies or words[0] in ("load", "msck", "repair", "analyze")
-    if catalog == SESSION_CATALOG and (is_native or (names_foreign and words[0] in ("alter", "truncate", "comment"))):
+    if is_native or (names_foreign and words[0] in ("alter", "truncate", "comment")):
         raise WapError(
             "Refused: this statement would change the metastore at once, as only Iceberg's tables and views are "
             "branched. Run it outside dbt, or convert the table to Iceberg."

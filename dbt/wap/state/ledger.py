@@ -107,11 +107,12 @@ class Ledger:
         for table in (schema.builds, schema.marks):
             self._delete(table, table.c.relation.in_(relations))
 
-    def project(self) -> Project:
+    def project(self, without: str | None = None) -> Project:
         """Every project that has run on the branch, as each was last seen."""
         whole = Project()
         for row in self._rows(schema.projects):
-            whole |= Project.from_json(row["document"])
+            if row["name"] != without:
+                whole |= Project.from_json(row["document"])
         return whole
 
     def set_project(self, name: str, project: Project) -> None:

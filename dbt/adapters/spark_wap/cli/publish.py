@@ -48,7 +48,7 @@ def publish(target: Target, branch: str | None, dry_run: bool, passing: bool, gi
     found = lake.branch(branch or lake.settings.branch or _last_branch(lake, dry_run=dry_run))
     site, ask = Site(Workspace(lake, found), progress), Ask(passing=passing)
     with closing(site.sessions), working("Asking the gate"):
-        project = found.project(project_of(target.parse(), target.credentials, site.workspace.spellings))
+        project = found.adopt(project_of(target.parse(), target.credentials, site.workspace.spellings))
         found.recover()
         outcome = rehearse(found, project, ask, site.views)  # Any Spark work is done here, and not under the lock.
         if not dry_run:

@@ -16,10 +16,10 @@ from dbt.wap.diff.summary import summarise
 from dbt.wap.errors import WapError
 from dbt.wap.failures import failing_rows
 from dbt.wap.lake import Lake
+from dbt.wap.notices import Notify
 from dbt.wap.pinned import pinned
 from dbt.wap.quality.layout import profile_blocks
 from dbt.wap.quality.profile import profile
-from dbt.wap.spark.jars import Progress
 from dbt.wap.state.runs import Run
 
 _POINTS = 30
@@ -34,7 +34,7 @@ class Report:
     run: Run
     samples: int
     profiles: bool
-    progress: Progress
+    progress: Notify
 
     def render(self) -> str:
         lake, run = self.lake, self.run

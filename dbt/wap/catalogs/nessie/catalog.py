@@ -3,11 +3,12 @@
 import contextlib
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
+from http import HTTPStatus
 
 from dbt.wap.catalogs.compare import conflicts_with, landed_pointers
 from dbt.wap.catalogs.http import HttpRefusedError
 from dbt.wap.catalogs.nessie.api import NessieApi
-from dbt.wap.catalogs.nessie.pointers import CONFLICT, NessieBranch, NessiePointers, namespace
+from dbt.wap.catalogs.nessie.pointers import NessieBranch, NessiePointers, namespace
 from dbt.wap.catalogs.protocol import Changes, Listing, Outline, Pointer
 from dbt.wap.errors import ConflictError, WapError
 from dbt.wap.settings import CatalogSettings
@@ -28,8 +29,8 @@ class NessieCatalog:
         self._storage = storage
         self.main = NessiePointers(self._api, settings, storage, settings.properties.get("ref", "main"))
 
-    def outline(self) -> Outline:
-        return Outline.of(self.main.read())
+    def outline(self, schema: str | None = None) -> Outline:
+        return Outline.of(self.main.read(schema))
 
     def present(self, names: Collection[str]) -> Listing:
         return self.main.read()
@@ -72,7 +73,7 @@ class NessieCatalog:
                     self.main.commit(main.ref, main, changes, message)
                 return
             except HttpRefusedError as error:  # Someone was quicker, if only to create the same schema.
-                if error.status != CONFLICT or attempt == _ATTEMPTS:
+                if error.status != HTTPStatus.CONFLICT or attempt == _ATTEMPTS:
                     raise
             finally:
                 with contextlib.suppress(WapError):

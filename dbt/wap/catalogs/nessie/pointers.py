@@ -1,6 +1,7 @@
 """A Nessie reference as a map of pointers. A branch is two of them: itself and its base."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from http import HTTPStatus
 from typing import Any
 
 from dbt.wap.catalogs.compare import schemas_to_write
@@ -11,7 +12,6 @@ from dbt.wap.names import split_name
 from dbt.wap.settings import CatalogSettings
 from dbt.wap.storage import Storage
 
-CONFLICT = 409
 _ATTEMPTS = 10
 
 Operation = Mapping[str, Any]
@@ -51,7 +51,7 @@ class NessiePointers:
                 self.commit(self.ref, head, changes, "dbt-spark-wap: move pointers")
                 return changes
             except HttpRefusedError as error:
-                if error.status != CONFLICT or (attempts := attempts + 1) == _ATTEMPTS:
+                if error.status != HTTPStatus.CONFLICT or (attempts := attempts + 1) == _ATTEMPTS:
                     raise
 
     def commit(self, ref: str, head: Commit, changes: Changes, message: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from http import HTTPStatus
 from typing import Any
 
 from dbt.wap.catalogs.http import HttpRefusedError
@@ -17,8 +18,6 @@ from dbt.wap.state.branches import now_ms
 from dbt.wap.storage import Storage
 from dbt.wap.tables.contents import in_parallel
 from dbt.wap.tables.metadata import Metadata
-
-_CONFLICT = 409
 
 
 class RestCatalog(LazyCatalog):
@@ -97,7 +96,7 @@ class RestCatalog(LazyCatalog):
                 "POST", self._api.url("namespaces"), {"namespace": schema.split("."), "properties": wanted}
             )
         except HttpRefusedError as error:
-            if error.status != _CONFLICT:
+            if error.status != HTTPStatus.CONFLICT:
                 raise
 
     def _drop_schema(self, schema: str) -> None:
@@ -145,7 +144,7 @@ class RestCatalog(LazyCatalog):
             try:
                 send()
             except HttpRefusedError as error:
-                if error.status not in (_CONFLICT, 404):
+                if error.status not in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
                     raise
                 raise ConflictError(self.conflicts(changes.only(names)) or names) from None
 
