@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from dbt.wap.names import split_name
+from dbt.wap.spark.rows import ColumnType, Rows
 from dbt.wap.spark.session import Session
 from dbt.wap.spark.statements import Statement
 from dbt.wap.workspace import Workspace
@@ -24,17 +25,12 @@ def with_information_schema(statement: Statement, workspace: Workspace, session:
         view = name.parts[-1]
         if name.parts[:-1] in prefixes and view in _COLUMNS:
             temporary = f"wap_information_schema_{view}"
-            session.stage(temporary, _table(view, workspace))
+            types: dict[str, ColumnType] = {
+                each: "int" if each == "ordinal_position" else "string" for each in _COLUMNS[view]
+            }
+            session.stage_rows(temporary, Rows(types, list(_rows(view, workspace))))
             sql = sql[: name.start] + temporary + sql[name.end :]
     return sql
-
-
-def _table(view: str, workspace: Workspace) -> object:
-    import pyarrow
-
-    types = [(name, pyarrow.int32() if name == "ordinal_position" else pyarrow.string()) for name in _COLUMNS[view]]
-    rows = [dict(zip(_COLUMNS[view], row, strict=True)) for row in _rows(view, workspace)]
-    return pyarrow.Table.from_pylist(rows, pyarrow.schema(types))
 
 
 def _rows(view: str, workspace: Workspace) -> Iterator[tuple[Any, ...]]:

@@ -17,6 +17,7 @@ from dbt_common.events.base_types import EventMsg
 from dbt_common.events.event_manager_client import add_callback_to_manager
 from dbt_common.invocation import get_invocation_id
 
+from dbt.adapters.spark_wap.collector import seldom_collecting
 from dbt.wap.errors import WapError
 
 _EVENTS = (
@@ -76,6 +77,7 @@ class Invocation:
             on_event(message.info.name, message.data)
 
         add_callback_to_manager(callback)
+        self._context.with_resource(seldom_collecting())
         self._context.call_on_close(on_close)
 
     def option(self, name: str) -> Any:

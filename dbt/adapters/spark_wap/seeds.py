@@ -10,6 +10,7 @@ from dbt.adapters.spark_wap import messages
 from dbt.wap.errors import WapError
 from dbt.wap.seeds.encoding import read_text
 from dbt.wap.seeds.reader import Seed, read_seed
+from dbt.wap.spark.rows import ColumnType, Rows
 from dbt.wap.spark.session import Session
 
 if TYPE_CHECKING:
@@ -43,7 +44,6 @@ def check_encodings(config: Any) -> None:
 def stage_seed(config: Any, node: Any, session: Session, view: str) -> StagedSeed:
     """The view has the columns `line`, `cell_1`, `cell_2` and so on, the cells as text."""
     import agate
-    import pyarrow
 
     path = _path(config, node)
     if path.is_file() and path.stat().st_size > _LARGEST_SEED_MB * 1_000_000:
@@ -64,13 +64,10 @@ def stage_seed(config: Any, node: Any, session: Session, view: str) -> StagedSee
         messages.warning(
             f"`column_types` names columns that {node.original_file_path} lacks: {', '.join(seed.unknown_types)}"
         )
-    cells = {
-        f"cell_{number}": pyarrow.array(each.values, pyarrow.string()) for number, each in enumerate(seed.columns, 1)
-    }
-    session.stage(view, pyarrow.table({"line": pyarrow.array(seed.lines, pyarrow.int64()), **cells}))
-    names = [column.name for column in seed.columns]
-    rows = zip(*(column.values for column in seed.columns), strict=True)
-    table = agate.Table(list(rows), names, [agate.Text(cast_nulls=False)] * len(names))
+    names, values = [each.name for each in seed.columns], [each.values for each in seed.columns]
+    cells: dict[str, ColumnType] = {f"cell_{number}": "string" for number in range(1, len(names) + 1)}
+    session.stage_rows(view, Rows({"line": "bigint", **cells}, list(zip(seed.lines, *values, strict=True))))
+    table = agate.Table(list(zip(*values, strict=True)), names, [agate.Text(cast_nulls=False)] * len(names))
     return StagedSeed(seed, node.original_file_path, table)
 
 

@@ -24,7 +24,20 @@ class Address:
     secret: str = field(repr=False)
 
 
+class _ForNumpyAlone:
+    """Asked about any argument of any call, pyspark's converters for NumPy import pandas: 0.5 s and 60 MB."""
+
+    def __init__(self, converter: Any) -> None:
+        self._converter = converter
+        self.convert = converter.convert
+
+    def can_convert(self, value: object) -> bool:
+        is_numpy = any(each.__module__ == "numpy" for each in type(value).__mro__)
+        return is_numpy and bool(self._converter.can_convert(value))
+
+
 def import_pyspark() -> None:
+    from py4j.protocol import INPUT_CONVERTER
     from pyspark import SparkContext
     from pyspark.logger import PySparkLogger
 
@@ -39,6 +52,9 @@ def import_pyspark() -> None:
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    INPUT_CONVERTER[:] = [
+        _ForNumpyAlone(each) if type(each).__name__.startswith("Numpy") else each for each in INPUT_CONVERTER
+    ]
 
 
 def connect(address: Address, settings: Mapping[str, str] | None) -> "SparkSession":

@@ -8,6 +8,7 @@ from typing import Any
 
 from dbt.wap.errors import SparkError, WapError
 from dbt.wap.spark.lexer import quote_name
+from dbt.wap.spark.rows import Rows
 from dbt.wap.tables.types import Field
 
 # Read once, when the JVM starts.
@@ -63,6 +64,13 @@ class Session(ABC):
         rows = self.run(f"describe namespace {quote_name(self._destination.catalog)}.__wap_scans").rows
         files, size = next(value for name, value in rows if name == "Comment").split()
         return int(files), int(size)
+
+    def stage_rows(self, name: str, rows: Rows) -> None:
+        """Makes them readable in this session as a temporary view."""
+        if rows.are_few:
+            self.run(rows.as_view(name))
+        else:
+            self.stage(name, rows.as_arrow())
 
     @abstractmethod
     def fork(self) -> "Session":

@@ -19,9 +19,8 @@ from thrift_sasl import TSaslClientTransport
 
 from dbt.wap.errors import SparkError, WapError
 from dbt.wap.spark.failures import tidy_message
-from dbt.wap.spark.frames import arrow_table
-from dbt.wap.spark.lexer import quote_name, quote_string
 from dbt.wap.spark.remote import ConnectionLostError, RemoteSession
+from dbt.wap.spark.rows import Rows
 from dbt.wap.spark.server import Server
 from dbt.wap.spark.session import Result
 from dbt.wap.spark.statements import Statement
@@ -29,7 +28,7 @@ from dbt.wap.tables.types import Field, parse_type
 
 _WAITING = (TOperationState.INITIALIZED_STATE, TOperationState.PENDING_STATE, TOperationState.RUNNING_STATE)
 _WRAPPING = re.compile(r"^(?:(?:[\w.]+\.\w*(?:Exception|Error)|Error running query): |\[[A-Z_.0-9]+\] (?=org\.))+")
-_ARROW_TYPES = {"string": "string", "int32": "int", "int64": "bigint"}
+_NO_PYTHON = "A Thrift server runs no Python. Use `method: connect` or `method: session`."
 _HANDSHAKE_SECONDS = 120
 
 # Both log each statement and setting, secrets among them, and thrift prints a traceback for a refused connection.
@@ -100,16 +99,14 @@ class ThriftSession(RemoteSession):
         rows = self._send(f"describe query {query}").rows
         return tuple(Field(name, parse_type(kind), comment=comment) for name, kind, comment in rows)
 
+    def stage_rows(self, name: str, rows: Rows) -> None:
+        self._guarded(lambda: self._send(rows.as_view(name)))
+
     def stage(self, name: str, data: object) -> None:
-        """As one JSON string, which Spark parses far quicker than it would a `values` list."""
-        table = arrow_table(data)
-        fields = ", ".join(f"{quote_name(each.name)}: {_ARROW_TYPES[str(each.type)]}" for each in table.schema)
-        rows, kind = quote_string(json.dumps(table.to_pylist())), quote_string(f"array<struct<{fields}>>")
-        select = f"select inline(from_json({rows}, {kind}, map('mode', 'FAILFAST')))"
-        self._guarded(lambda: self._send(f"create or replace temporary view {name} as {select}"))
+        raise WapError(_NO_PYTHON)
 
     def call(self, work: Callable[[Any], object]) -> None:
-        raise WapError("A Thrift server runs no Python. Use `method: connect` or `method: session`.")
+        raise WapError(_NO_PYTHON)
 
     def cancel(self) -> None:
         self._cancelled, self.is_pristine = True, False
