@@ -15,7 +15,7 @@ TABLE = "{{ config(materialized='table') }} select 1 as id"
 
 
 def dbt_with_a_stopwatch() -> None:
-    """Runs dbt, and prints the seconds spent opening the branch, asking the gate and publishing."""
+    """Runs dbt, and prints the seconds spent opening the branch, asking the gate, publishing and closing."""
     from dbt.cli.main import cli
 
     from dbt.adapters.spark_wap.lifecycle import Lifecycle
@@ -31,7 +31,7 @@ def dbt_with_a_stopwatch() -> None:
 
         return run
 
-    for name in ("_open", "_conclude"):
+    for name in ("site", "_conclude", "_end"):
         setattr(Lifecycle, name, watched(getattr(Lifecycle, name)))
     atexit.register(lambda: print(f"\ngate {sum(spent)}"))
     cli(sys.argv[1:])

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from typing import Any
 
 from sqlalchemy import Column, ColumnElement, MetaData, String, Table, Text, bindparam, inspect, select, tuple_
 
@@ -106,15 +107,17 @@ class JdbcPointers:
         return found
 
     def _relations(self, *conditions: ColumnElement[bool]) -> dict[str, Pointer]:
-        query = select(self._tables).where(self._tables.c.catalog_name == self.catalog_name, *conditions)
+        column = self._tables.c
+        query = select(column.table_namespace, column.table_name, column.iceberg_type, column.metadata_location)
         with self.database.transaction(write=False) as connection:
-            return {
-                relation_name(row.table_namespace, row.table_name): Pointer(
-                    "view" if row.iceberg_type == "VIEW" else "table", row.metadata_location
-                )
-                for row in connection.execute(query)
-                if row.metadata_location is not None
-            }
+            rows: Sequence[Any] = connection.execute(
+                query.where(column.catalog_name == self.catalog_name, *conditions)
+            ).all()
+        return {
+            relation_name(schema, table): Pointer("view" if kind == "VIEW" else "table", location)
+            for schema, table, kind, location in rows
+            if location is not None
+        }
 
     def apply(self, changes: Changes) -> None:
         """Sets each name to `after`, whatever it holds. The caller's transaction has checked `before`."""

@@ -1,6 +1,5 @@
 """What a local Spark is started with: its jars, settings and JVM options."""
 
-import contextlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,13 +10,7 @@ from dbt.wap.spark import jars
 from dbt.wap.spark.extension import ICEBERG_EXTENSIONS, LOCAL_FILES_CLASS, extension_jar
 from dbt.wap.spark.installation import find_java
 from dbt.wap.spark.server import Server
-
-# Most of what Spark runs is planning code that runs once or twice. With these the optimising compiler leaves it
-# alone, and still takes up a loop over data within milliseconds.
-_LATE_OPTIMISING = (
-    "-XX:Tier4InvocationThreshold=100000 -XX:Tier4MinInvocationThreshold=20000 "
-    "-XX:Tier4CompileThreshold=200000 -XX:Tier4BackEdgeThreshold=400000"
-)
+from dbt.wap.spark.tuning import default_heap, jvm_options
 
 
 @dataclass(frozen=True)
@@ -45,7 +38,7 @@ def context_settings(user: Mapping[str, str], class_path: list[Path], scratch: P
     settings = {
         "spark.master": "local[*]",
         "spark.app.name": "dbt-spark-wap",
-        "spark.driver.memory": _default_heap(),
+        "spark.driver.memory": default_heap(),
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.warehouse.dir": str(scratch / "spark-warehouse"),
@@ -68,14 +61,6 @@ def context_settings(user: Mapping[str, str], class_path: list[Path], scratch: P
     if not settings["spark.master"].startswith("local"):
         extend("spark.jars", ",", [jar.as_uri() for jar in class_path])
     logging_file = Path(__file__).with_name("log4j2.properties").as_uri()
-    ours = f'-Dlog4j2.configurationFile={logging_file} "-Djava.io.tmpdir={scratch}" {_LATE_OPTIMISING} {options}'
+    ours = f'-Dlog4j2.configurationFile={logging_file} "-Djava.io.tmpdir={scratch}" {jvm_options(settings)} {options}'
     settings["spark.driver.extraJavaOptions"] = f"{ours} {user.get('spark.driver.extraJavaOptions', '')}"
     return settings
-
-
-def _default_heap() -> str:
-    """A quarter of the machine's memory, between 1 and 8 GiB. Spark's own 1 GiB fails on real tables."""
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    with contextlib.suppress(OSError, ValueError):
-        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return f"{min(max(memory // 4 // 2**20, 1024), 8192)}m"
