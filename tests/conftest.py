@@ -1,7 +1,10 @@
 import gc
 import os
+from functools import cache
 
 import pytest
+from dbt.context import base as contexts
+from dbt_common.behavior_flags import BehaviorFlagRendered
 from dbt_common.tests import enable_test_caching
 
 # Nothing in a test may leave this machine, or follow the developer's own settings.
@@ -23,6 +26,9 @@ os.environ.update(
 
 # Parsing the same built-in macros for each command would take most of the suite's time.
 enable_test_caching()
+# Each command would make these anew, hundreds of times, and walk the stack to name a flag's module.
+contexts.get_context_modules = cache(contexts.get_context_modules)
+BehaviorFlagRendered._default_source = staticmethod(lambda: "dbt.adapters.base.impl")
 # With dbt, pyspark and pyiceberg loaded, the default thresholds spend much of the rest on collecting nothing.
 gc.set_threshold(100_000, 20, 20)
 

@@ -1,49 +1,28 @@
-import multiprocessing
-import resource
-from contextlib import closing
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
-from dbt.wap.errors import WapError
+from tests.servers.support.obtain import unavailable
 from tests.support.crashes import Sweep
-from tests.support.lake import open_lake, publish_branch
 from tests.support.overlap import publish_from_eight_processes
 
-
-@pytest.fixture
-def sweep(shop):
-    return Sweep(lambda: open_lake(shop.root), shop.ids, is_atomic=True)
+ON_A_SMALL_DISK = 'mount -t tmpfs -o size=32m disk "$1" && echo mounted && exec "$0" -m tests.promises.full_disk "$1"'
 
 
 @pytest.mark.parametrize("work", ["publishes", "undoes", "collects"])
-def test_a_death_at_any_step_leaves_main_whole_and_needs_no_clean_up(sweep, work):
-    getattr(sweep, work)()
+def test_a_death_at_any_step_leaves_main_whole_and_needs_no_clean_up(shop, work):
+    getattr(Sweep(shop.root, {}, shop.ids, is_atomic=True), work)()
 
 
-def publish_with_little_room(root, room):
-    with closing(open_lake(root)) as lake:
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
-        try:
-            publish_branch(lake, "b")
-        except WapError:
-            raise SystemExit(3) from None
-
-
-def test_a_disk_that_takes_no_more_is_a_clear_error_and_leaves_main_whole(shop, sweep):
-    """The system refuses to let any file grow past a limit, which stops a different write each time."""
-    context, statuses = multiprocessing.get_context("forkserver"), set()
-    context.set_forkserver_preload(["tests.support.lake"])
-    for room in (0, 1_000, 20_000, 40_000, 80_000, 10**9):
-        value = sweep.do(sweep.stage)
-        process = context.Process(target=publish_with_little_room, args=(shop.root, room))
-        process.start()
-        process.join()
-        statuses.add(process.exitcode)
-        sweep.assert_between(sweep.rows, [*sweep.rows, value])
-        sweep.do(lambda lake: publish_branch(lake, "b"))
-        sweep.rows.append(value)
-        assert sweep.main() == [sweep.rows] * 2
-    assert statuses == {0, 3}
+@pytest.mark.skipif(sys.platform != "linux", reason="It mounts a file system in a namespace of its own.")
+def test_a_full_disk_is_a_clear_error_and_leaves_main_whole(tmp_path):
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", ON_A_SMALL_DISK, sys.executable, str(tmp_path)]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=300)
+    if "mounted" not in done.stdout:
+        unavailable(f"Could not mount a small disk: {done.stderr}")
+    assert done.returncode == 0, done.stderr[-3000:]
 
 
 def test_eight_processes_lose_no_update_and_meet_no_lock_error(shop):

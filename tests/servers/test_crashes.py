@@ -1,6 +1,7 @@
 from contextlib import closing
 
 import pytest
+from hive_metastore.ttypes import ShowLocksRequest
 
 from tests.servers.support.lakes import new_database
 from tests.support.crashes import Sweep
@@ -12,7 +13,10 @@ from tests.support.overlap import publish_from_eight_processes
 @pytest.mark.parametrize("work", ["publishes", "undoes", "collects"])
 def test_a_death_at_any_step_leaves_main_whole_or_the_journal_makes_it_so(lake, work):
     is_atomic = lake.keys["catalog"].get("type", "sql") in ("sql", "nessie")
-    getattr(Sweep(lambda: open_lake(lake.root, **lake.keys), lake.ids, is_atomic), work)()
+    getattr(Sweep(lake.root, lake.keys, lake.ids, is_atomic), work)()
+    if hasattr(lake, "metastore"):
+        with lake.metastore() as client:
+            assert client.show_locks(ShowLocksRequest()).locks == []
 
 
 def test_eight_processes_on_postgres_lose_no_update_and_meet_no_lock_error(shop, postgres):

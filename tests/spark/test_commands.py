@@ -252,7 +252,7 @@ def test_unbranched_schemas_outlive_a_failed_run(orders):
 
 def test_a_test_deferred_to_another_environment_does_not_count_for_the_staged_version(orders):
     orders.dbt("build", ids=[1])
-    orders.write({"state/manifest.json": (orders.root / "target/manifest.json").read_bytes()})
+    orders.write({"state/manifest.json": orders.manifest()})
     orders.dbt("run", "-t", "dev", ids=[None])
     orders.dbt("test", "-t", "dev", "--defer", "--favor-state", "--state", str(orders.root / "state"))
     assert not orders.catalog().table_exists("dev.orders")

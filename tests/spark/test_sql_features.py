@@ -84,7 +84,7 @@ def test_a_package_finds_its_spark_macros_and_lists_relations_by_pattern(shop):
 def test_defer_reads_a_manifest_whose_databases_are_null_as_dbt_sparks_are(shop):
     shop.write({"models/base.sql": TABLE, "models/top.sql": table("select * from {{ ref('base') }}")})
     shop.dbt("build", ids=[4])
-    manifest = json.loads((shop.root / "target/manifest.json").read_text())
+    manifest = json.loads(shop.manifest())
     manifest["metadata"]["adapter_type"] = "spark"
     for node in manifest["nodes"].values():
         node.update(database=None, relation_name=f"a.{node['alias']}")
@@ -98,7 +98,7 @@ def test_defer_reads_a_manifest_whose_databases_are_null_as_dbt_sparks_are(shop)
 def test_a_clone_shares_no_file_with_its_origin(shop):
     shop.write({"models/m.sql": table(ROWS, partition_by="id")})
     shop.dbt("build", ids=[1, 2])
-    shop.write({"state/manifest.json": (shop.root / "target/manifest.json").read_bytes()})
+    shop.write({"state/manifest.json": shop.manifest()})
     shop.dbt("clone", "-t", "dev", "--state", str(shop.root / "state"))
 
     for path in shop.files():

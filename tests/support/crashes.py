@@ -1,19 +1,19 @@
-"""Ends publish, undo and gc at each of their steps in turn, and checks what the next command makes of it."""
+"""Kills publish, undo and gc at each of their steps in turn, and checks what the next command makes of it."""
 
-import contextlib
 import itertools
+import os
+import signal
 from contextlib import closing
 
-import pytest
-
-from dbt.wap import checkpoints, gc
+from dbt.wap import checkpoints, gc, journal
 from dbt.wap.catalogs import glue, hive, http
 from dbt.wap.database.base import Database
 from dbt.wap.origin import Origin
 from dbt.wap.state.branches import now_ms
 from dbt.wap.storage import Storage
 from dbt.wap.undo import plan_undo, undo
-from tests.support.lake import publish_branch, stage
+from tests.support.children import exit_codes
+from tests.support.lake import open_lake, publish_branch, stage
 
 TABLES = ("a.one", "a.two")
 # Everything that changes something outside the process, with how to tell from its arguments that it does.
@@ -23,44 +23,55 @@ STEPS = [
     (Storage, "delete", None),
     (http.Client, "call", lambda _, method, *__, **___: method != "GET"),
     (hive.HiveCatalog, "_swap", None),
+    (hive, "_unlock", None),
     (glue.GlueCatalog, "_swap", None),
 ]
 
 
-class Death(BaseException):
-    pass
-
-
-@contextlib.contextmanager
-def dying_after(steps):
-    """No step follows the last that is allowed, so no handler can tidy up. Yields a list that says if it died."""
-    counter, died = itertools.count(), []
+def die_after(steps, root, keys, work):
+    """Runs in a process of its own, which is killed as it comes to one step more."""
+    counter = itertools.count()
 
     def mortal(step, changes):
         def run(*arguments, **keywords):
-            if died or ((changes is None or changes(*arguments, **keywords)) and next(counter) >= steps):
-                died.append(True)
-                raise Death
+            if (changes is None or changes(*arguments, **keywords)) and next(counter) >= steps:
+                os.kill(os.getpid(), signal.SIGKILL)
             return step(*arguments, **keywords)
 
         return run
 
-    with pytest.MonkeyPatch.context() as patch, contextlib.suppress(Death):
+    with closing(open_lake(root, **keys)) as lake:
         for owner, name, changes in STEPS:
-            patch.setattr(owner, name, mortal(getattr(owner, name), changes))
-        yield died
+            setattr(owner, name, mortal(getattr(owner, name), changes))
+        work(lake)
+
+
+def publish(lake):
+    publish_branch(lake, "b")
+    lake.branch("b").recover()
+
+
+def undo_unless_done(lake):
+    with journal.settled(lake, print):
+        (latest,) = lake.publications.latest(1)
+    if latest.undoes is None:
+        undo(lake, latest, plan_undo(lake, latest, print), Origin("test"), print)
+
+
+def collect(lake):
+    gc.collect(lake, gc.find_garbage(lake, now_ms()), now_ms(), print)
 
 
 class Sweep:
     """`read(name)` gives main's rows by another client."""
 
-    def __init__(self, open_lake, read, is_atomic):
-        self.open_lake, self.read, self.is_atomic = open_lake, read, is_atomic
+    def __init__(self, root, keys, read, is_atomic):
+        self.root, self.keys, self.read, self.is_atomic = root, keys, read, is_atomic
         self.rows, self.values = [], itertools.count(1)
         self.do(self.stage_and_publish)
 
     def do(self, work):
-        with closing(self.open_lake()) as lake:
+        with closing(open_lake(self.root, **self.keys)) as lake:
             return work(lake)
 
     def stage(self, lake):
@@ -82,10 +93,10 @@ class Sweep:
     def each_death(self, prepare, work):
         for steps in itertools.count():
             prepared = self.do(prepare)
-            with dying_after(steps) as died:
-                self.do(work)
+            (code,) = exit_codes(die_after, (steps, self.root, self.keys, work))
+            assert code in (0, -signal.SIGKILL)
             yield prepared
-            if not died:
+            if code == 0:
                 assert steps >= 2
                 return
 
@@ -94,19 +105,17 @@ class Sweep:
         assert all(each in (one, other) for each in found) and (found[0] == found[1] or not self.is_atomic)
 
     def publishes(self):
-        for value in self.each_death(self.stage, lambda lake: publish_branch(lake, "b")):
-            self.assert_between(self.rows, [*self.rows, value])
-            self.do(lambda lake: publish_branch(lake, "b"))
-            self.rows.append(value)
-            assert self.main() == [self.rows] * 2
+        for value in self.each_death(self.stage, publish):
+            self.assert_publish_can_be_finished(value)
+
+    def assert_publish_can_be_finished(self, value):
+        self.assert_between(self.rows, [*self.rows, value])
+        self.do(publish)
+        self.rows.append(value)
+        assert self.main() == [self.rows] * 2
+        assert len(self.do(lambda lake: lake.publications.latest(1000))) == len(self.rows)
 
     def undoes(self):
-        def undo_unless_done(lake):
-            with gc.journal.settled(lake, print):
-                (latest,) = lake.publications.latest(1)
-            if latest.undoes is None:
-                undo(lake, latest, plan_undo(lake, latest, print), Origin("test"), print)
-
         for _ in self.each_death(self.stage_and_publish, undo_unless_done):
             self.assert_between(self.rows, self.rows[:-1])
             self.do(undo_unless_done)
@@ -114,9 +123,6 @@ class Sweep:
             assert self.main() == [self.rows] * 2
 
     def collects(self):
-        def collect(lake):
-            return gc.collect(lake, gc.find_garbage(lake, now_ms()), now_ms(), print)
-
         for _ in self.each_death(self.stage, collect):
             self.do(collect)
             left = self.do(lambda lake: gc.find_garbage(lake, now_ms()))

@@ -1,9 +1,9 @@
 """Eight processes publish at once, to shared tables and to their own, while a reader polls."""
 
 import itertools
-import multiprocessing
 from contextlib import closing
 
+from tests.support.children import CONTEXT
 from tests.support.lake import ids_at, open_lake, publish_branch, stage
 
 WRITERS = 8
@@ -26,10 +26,8 @@ def write(root, keys, number, start):
 
 
 def publish_from_eight_processes(root, **keys):
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "pyiceberg.io.pyarrow"])
-    start = context.Barrier(WRITERS)
-    writers = [context.Process(target=write, args=(root, keys, number, start)) for number in range(WRITERS)]
+    start = CONTEXT.Barrier(WRITERS)
+    writers = [CONTEXT.Process(target=write, args=(root, keys, number, start)) for number in range(WRITERS)]
     for each in writers:
         each.start()
     with closing(open_lake(root, **keys)) as lake:

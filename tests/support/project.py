@@ -9,7 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import textwrap
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ import yaml
 from click.testing import CliRunner
 from dbt.adapters.factory import reset_adapters
 from dbt.cli.main import dbtRunner
+from dbt.contracts.graph.manifest import Manifest
 from dbt_common.events.event_manager_client import cleanup_event_logger
 from pyiceberg.catalog.sql import SqlCatalog
 
@@ -87,7 +88,9 @@ class Project:
         command = [*arguments, "--log-level", "none", "--log-level-file", "none", "--no-use-colors"]
         command += ["--vars", json.dumps(variables)] if variables else []
         environment = {**self._environment, **({"DBT_WAP_BRANCH": branch} if branch else {}), **(env or {})}
-        with mock.patch.dict(os.environ, environment):
+        # Writing manifest.json, twice, would be a tenth of a small command. See `manifest`.
+        unwritten = nullcontext() if arguments[0] in ("parse", "docs") else mock.patch.object(Manifest, "write")
+        with mock.patch.dict(os.environ, environment), unwritten:
             result = dbtRunner(callbacks=[listen]).invoke(command)
         cleanup_event_logger()
         reset_adapters()  # dbt's own fixtures would take over this project's.
@@ -97,6 +100,10 @@ class Project:
         assert result.success == ok, output[-3000:]
         assert "Traceback" not in output and "\tat " not in output, output
         return Run(result.success, output, self.results())
+
+    def manifest(self):
+        self.dbt("parse")
+        return (self.root / "target" / "manifest.json").read_bytes()
 
     def results(self):
         file = self.root / "target" / "run_results.json"

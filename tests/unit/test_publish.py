@@ -1,7 +1,5 @@
 """Publishing real Iceberg tables, written by pyiceberg so that no Spark is needed: crashes, races and damage."""
 
-import multiprocessing
-import os
 import sqlite3
 import time
 from contextlib import closing
@@ -9,10 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from dbt.wap.catalogs.sql import SqlCatalog as OwnCatalog
 from dbt.wap.errors import WapError
-from dbt.wap.state.publications import PublicationLog
-from dbt.wap.storage import Storage
+from tests.support.children import exit_codes
 from tests.support.lake import append, client_on, open_lake, publish_branch
 from tests.support.models import create_outside
 
@@ -30,48 +26,6 @@ def lake(shop):
         yield lake
 
 
-def die_after(root, owner, step):
-    original = getattr(owner, step)
-
-    def then_die(*arguments):
-        original(*arguments)
-        os._exit(9)
-
-    setattr(owner, step, then_die)
-    lake = open_lake(root)
-    publish_branch(lake, "b")
-    lake.branch("b").recover()
-
-
-def in_processes(work, *argument_lists):
-    processes = [multiprocessing.get_context("spawn").Process(target=work, args=each) for each in argument_lists]
-    for process in processes:
-        process.start()
-    for process in processes:
-        process.join()
-    return [process.exitcode for process in processes]
-
-
-@pytest.mark.parametrize(
-    ("owner", "step", "rows"),
-    [
-        (Storage, "write_metadata", [1]),
-        (OwnCatalog, "publish", [1]),
-        (PublicationLog, "add", [1]),
-        (PublicationLog, "mark_settled", [1, 2]),
-    ],
-)
-def test_a_process_that_dies_while_publishing_leaves_all_or_nothing(shop, lake, owner, step, rows):
-    assert in_processes(die_after, (shop.root, owner, step)) == [9]
-    assert [shop.ids(name) for name in TABLES] == [rows, rows]
-
-    outcome = publish_branch(lake, "b")
-
-    assert (outcome.publication is None) == (rows == [1, 2])
-    assert [shop.ids(name) for name in TABLES] == [[1, 2], [1, 2]]
-    assert len(shop.table("a.one").history()) == 2
-
-
 def publish_or_lose(root, name):
     raise SystemExit(0 if publish_branch(open_lake(root), name).publication else 3)
 
@@ -82,7 +36,7 @@ def test_of_processes_that_publish_the_same_tables_at_once_exactly_one_wins(shop
         for name in TABLES:
             append(branch, name, value)
 
-    codes = in_processes(publish_or_lose, *((shop.root, name) for name in ("b", "b3", "b4")))
+    codes = exit_codes(publish_or_lose, *((shop.root, name) for name in ("b", "b3", "b4")))
 
     assert sorted(codes) == [0, 3, 3]
     assert [shop.ids(name) for name in TABLES] == [[1, 2 + codes.index(0)]] * 2

@@ -2,6 +2,7 @@
 
 import contextlib
 import getpass
+import hashlib
 import logging
 import socket
 import time
@@ -108,11 +109,22 @@ class HiveCatalog(LazyCatalog):
         with self._client() as client:
             client.drop_database(schema, deleteData=False, cascade=False)
 
+    def landed(self, changes: Changes) -> Mapping[str, Pointer | None]:
+        """The journal asks between attempts, so a lock with the mark of these changes is a dead publisher's."""
+        marks = {_mark(name, change) for name, change in changes.relations.items()}
+        if self._locks:
+            with self._client() as client:
+                for schema in {split_name(name)[0] for name in changes.relations}:
+                    for lock in client.show_locks(ttypes.ShowLocksRequest(dbname=schema)).locks or ():
+                        if lock.agentInfo in marks:
+                            _unlock(client, lock.lockid)
+        return super().landed(changes)
+
     def _write_relations(self, changes: Changes) -> None:
         with self._client() as client:
             for name, change in changes.relations.items():
                 # No generator may hold the lock: Thrift's exceptions are frozen, and cannot pass through one.
-                lock = _lock(client, name) if self._locks else None
+                lock = _lock(client, name, _mark(name, change)) if self._locks else None
                 try:
                     self._swap(client, name, change)
                 finally:
@@ -144,9 +156,16 @@ class HiveCatalog(LazyCatalog):
         """No connection is kept."""
 
 
-def _lock(client: Any, name: str) -> int:
+def _mark(name: str, change: Change[Pointer]) -> str:
+    versions = [each.location if each else "" for each in (change.before, change.after)]
+    return f"dbt-spark-wap-{hashlib.sha256(' '.join([name, *versions]).encode()).hexdigest()[:32]}"
+
+
+def _lock(client: Any, name: str, mark: str) -> int:
     part = ttypes.LockComponent(ttypes.LockType.EXCLUSIVE, ttypes.LockLevel.TABLE, *split_name(name))
-    lock = client.lock(ttypes.LockRequest([part], user=getpass.getuser(), hostname=socket.gethostname()))
+    lock = client.lock(
+        ttypes.LockRequest([part], user=getpass.getuser(), hostname=socket.gethostname(), agentInfo=mark)
+    )
     deadline = time.monotonic() + _LOCK_SECONDS
     while lock.state == ttypes.LockState.WAITING and time.monotonic() < deadline:
         time.sleep(0.2)

@@ -57,7 +57,8 @@ class Database(ABC):
                 action()
         except DBAPIError as error:
             cause = str(error.orig).strip().partition("\n")[0].rstrip(".")
-            raise WapError(f"Cannot use the database {self.label}: {cause}.") from None
+            advice = " Check that its disk has free space." * ("disk" in cause)  # SQLite may only say "I/O error".
+            raise WapError(f"Cannot use the database {self.label}: {cause}.{advice}") from None
         except OSError as error:
             raise WapError(f"Cannot use {error.filename or self.label}: {error.strerror or error}.") from error
 
