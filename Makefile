@@ -31,8 +31,8 @@ bench: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt dbt-duckdb psutil
 	$(BIN)/python -m benchmarks $(PARTS)
 
-release-test: .venv/installed
-	PYTHON=$(BIN)/python scripts/release_test.sh
+release-test:
+	PYTHON=$(PYTHON) scripts/release_test.sh
 
 matrix:
 	scripts/core_test.sh 3.10

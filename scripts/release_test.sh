@@ -5,18 +5,25 @@ checkout=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-"${PYTHON:-python3}" -m build --outdir "$work/dist" "$checkout" >"$work/build.log" 2>&1 || { cat "$work/build.log"; exit 1; }
-"${PYTHON:-python3}" -m venv "$work/env"
 cd "$work"
-export DBT_WAP_CACHE="$work/cache" DBT_WAP_ARCHIVE=false
+export DBT_WAP_CACHE="$work/cache" DBT_WAP_ARCHIVE=true
+"${PYTHON:-python3}" -m venv builder
+builder/bin/python -m pip install --quiet --constraint "$checkout/constraints.txt" build
+builder/bin/python -m build --outdir dist "$checkout" >build.log 2>&1 || { cat build.log; exit 1; }
+"${PYTHON:-python3}" -m venv env
 
 env/bin/python -m pip install --quiet --constraint "$checkout/constraints.txt" dist/*.whl
 env/bin/python "$checkout/scripts/demo.py" "$work/demo"
 
+# The demo's first command left a process to make the class-data archive.
+for _ in $(seq 300); do compgen -G "cache/classes-*.jsa" >/dev/null && break || sleep 1; done
+
 # `dbt init` lists only adapters that are really installed, so it is tried here.
 number=$( (env/bin/dbt init listing --profiles-dir "$work" </dev/null || true) | sed -n 's/^\[\([0-9]*\)\] spark_wap$/\1/p')
 printf '%s\n\n\n' "$number" | env/bin/dbt init shop --profiles-dir "$work" >/dev/null
-(cd shop && ../env/bin/dbt debug --profiles-dir "$work" | grep "All checks passed")
+listing="-Xlog:class+load:file=$work/classes-%p.log"
+(cd shop && JAVA_TOOL_OPTIONS=$listing ../env/bin/dbt debug --profiles-dir "$work" | grep "All checks passed")
+grep --no-filename "org.apache.spark.SparkContext source: shared objects file" classes-*.log
 
 # A checkout need not have its .git, so the repository is made from the same files.
 mkdir repository && tar -xzf dist/*.tar.gz -C repository --strip-components 1 --no-same-owner && rm repository/PKG-INFO

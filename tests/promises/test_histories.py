@@ -1,4 +1,4 @@
-"""Random histories against the promises. `HISTORIES=2000 pytest tests/promises/test_histories.py` is the long mode."""
+"""Random histories against the promises. `HISTORIES=200 pytest tests/promises/test_histories.py` is the long mode."""
 
 import contextlib
 import os
@@ -103,7 +103,8 @@ class Histories(RuleBasedStateMachine):
     def change_main_in_mid_build(self, model, steps, compacts):
         self.start_beside_others("build", {model}, (), steps)
         (self.compact if compacts else self.write_outside)(model)
-        self.go_on(len(self.running) - 1, 25)
+        if self.running:  # A build of a deleted model has ended already.
+            self.go_on(len(self.running) - 1, 25)
 
     @rule(model=MODELS)
     def compact(self, model):

@@ -22,7 +22,7 @@ from dbt.wap.errors import ConflictError, RefusedError, WapError
 from dbt.wap.names import split_name
 from dbt.wap.tables.metadata import Metadata
 
-logging.getLogger("thrift").setLevel(logging.CRITICAL)  # It prints a traceback for a refused connection.
+logging.getLogger(TSocket.__name__).setLevel(logging.CRITICAL)  # It prints a traceback for a refused connection.
 
 _TIMEOUT_SECONDS = 120
 _LOCK_SECONDS = 180

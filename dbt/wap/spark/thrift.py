@@ -32,7 +32,7 @@ _NO_PYTHON = "A Thrift server runs no Python. Use `method: connect` or `method: 
 _HANDSHAKE_SECONDS = 120
 
 # Both log each statement and setting, secrets among them, and thrift prints a traceback for a refused connection.
-for _name in ("pyhive", "thrift"):
+for _name in ("pyhive", "thrift", TSocket.__name__):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
