@@ -85,6 +85,8 @@ def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
         names = [test.name for test in verdict.awaited]
         return [("Test", f"{on_branch}dbt test{_select(names)}{flags}")]
 
+    if _may_be_mended(outcome):  # To rebuild would start from main, and lose the repair.
+        return [("Test", f"{on_branch}dbt test{flags}   (what was rejected has changed since)")]
     pending_only = all(spoil.cause in ("pending", "derived") for spoil in verdict.spoiled.values())
     retries = verdict.command_failed or (branch.kind == "build" and verdict.spoiled and not outcome.conflicts)
     if retries and pending_only and not verdict.failed and not verdict.unfinished:
@@ -113,6 +115,13 @@ def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
     if verdict.command_failed and verdict.failed:
         steps.append(("Retry", f"dbt retry{flags}   (if the test was wrong: it rebuilds nothing that was built)"))
     return steps
+
+
+def _may_be_mended(outcome: Outcome) -> bool:
+    verdict = outcome.verdict
+    causes = {spoil.cause for spoil in verdict.spoiled.values()}
+    others = verdict.failed or verdict.command_failed or verdict.unfinished or verdict.broken_views or outcome.conflicts
+    return "rejected" in causes and causes <= {"rejected", "derived"} and not others
 
 
 def _is_refilled(outcome: Outcome, name: str) -> bool:

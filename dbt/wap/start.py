@@ -24,6 +24,7 @@ class Request:
     origin: Origin
     retries: str | None = None  # The invocation that it retries.
     partial: bool = False  # `--empty` or `--sample`.
+    has_vars: bool = False
     attended: bool = False  # Someone at a terminal reads what it says.
 
 

@@ -67,6 +67,19 @@ def test_each_finds_the_rows_that_fail_it_and_may_only_warn(shop):
     assert [(*case[:2], results[f"case_{number}"]["failures"]) for number, case in enumerate(CASES)] == CASES
 
 
+def test_a_nan_fails_though_its_files_bounds_are_within_the_range(shop):
+    cases = [
+        ("wap_range", {"column_name": "k", "min": 0, "max": 5}, 1),
+        ("wap_range", {"column_name": "k", "min": 0}, 0),
+        ("wap_expression", {"expression": "k <= 5"}, 1),
+        ("wap_expression", {"expression": "k in (select 2)"}, 1),
+    ]
+    rows = table("select /*+ coalesce(1) */ * from values (2d), (double('NaN')), (null) as t(k)")
+    shop.write({"models/readings.sql": rows, "models/schema.yml": on("readings", *cases, severity="warn")})
+    results = shop.dbt("build").results
+    assert [(*case[:2], results[f"case_{number}"]["failures"]) for number, case in enumerate(cases)] == cases
+
+
 @pytest.mark.parametrize(("test", "arguments", "message"), MISTAKES)
 def test_a_wrong_argument_is_named(shop, test, arguments, message):
     shop.write({"models/people.sql": table(PEOPLE), "models/schema.yml": on("people", (test, arguments))})

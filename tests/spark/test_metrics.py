@@ -49,6 +49,29 @@ def test_a_merges_figures_match_the_files_that_pyiceberg_sees(shop):
     assert "rewrote 100% of the table to change 3 rows" in run and "merge-on-read" in run
 
 
+@pytest.mark.parametrize(
+    ("config", "fates"),
+    [
+        ({}, [20, 3, 0, 97]),
+        (
+            {"tblproperties": {"write.merge.mode": "merge-on-read", "write.merge.distribution-mode": "range"}},
+            [20, 3, 0, 0],
+        ),
+        ({"incremental_strategy": "delete+insert"}, [23, 0, 3, 97]),
+    ],
+)
+def test_a_merge_into_a_sorted_table_counts_each_row_once(shop, config, fates):
+    shop.configure(models={f"+{key}": value for key, value in {"sort_by": "id", **config}.items()})
+    shop.write({"models/orders.sql": MERGED})
+    shop.dbt("build", low=0, high=100)
+
+    run = shop.dbt("build", low=97, high=120, n=1)
+
+    response = run.results["orders"]["adapter_response"]
+    assert [response["metrics"][f"rows_{fate}"] for fate in ("inserted", "updated", "deleted", "copied")] == fates
+    assert response["rows_affected"] == sum(fates[:3]) and "sort_by" not in run
+
+
 def test_advice_names_its_setting_follows_its_thresholds_and_is_no_warning(shop):
     shop.profile(advice={"small_files": 4})
     shop.write(

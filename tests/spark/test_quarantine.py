@@ -147,9 +147,10 @@ def test_mended_rows_are_replayed_and_the_others_stay(shop, config):
     shop.wap("branch", "create", "mend")
     shop.wap("sql", "-b", "mend", "update a.orders__quarantine set price = 20 where id = 2")
 
-    assert "Replayed 1 into orders. Still in quarantine: 1." in shop.dbt(
-        "run-operation", "wap_replay", "--args", "{model: orders}", branch="mend", rows=""
-    )
+    replay = shop.dbt("run-operation", "wap_replay", "--args", "{model: orders}", branch="mend", rows="")
+
+    assert "Replayed 1 into orders. Still in quarantine: 1." in replay and "the same --vars again" in replay
+    assert shop.wap("history", "orders") == shop.wap("history", "a.orders")
 
     shop.wap("publish", "mend", "--vars", "{rows: ''}", code=1)
     shop.dbt("test", branch="mend", rows="")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from dbt.adapters.spark_wap import messages
 from dbt.wap.errors import WapError
-from dbt.wap.explain import count, summary
+from dbt.wap.explain import count, next_steps, summary
 from dbt.wap.gate import is_stalled
 from dbt.wap.outcome import Outcome
 from dbt.wap.publish import run_held_calls
@@ -42,9 +42,12 @@ def conclude(site: Site, work: Work | None, command: str, status: CommandStatus)
 
 
 def _judged(site: Site, work: Work, outcome: Outcome) -> Conclusion:
-    text = summary(outcome, site.workspace.lake.settings)
+    settings = site.workspace.lake.settings
+    text = summary(outcome, settings)
     if outcome.released:
         return after_publish(site, outcome, text)
+    if work.request.has_vars and any(label in ("Test", "Mend") for label, _ in next_steps(outcome, settings)):
+        text += "\nGive dbt the same --vars again."  # They are not repeated, as this text also goes to alerts.
     if _is_stalled(work, outcome):
         text += (
             "\nThis command has now passed again with nothing published in between, so its schedule never "

@@ -103,6 +103,7 @@ class Lifecycle:
             origin=current_origin(self.root, invocation.id),
             retries=self._retried.invocation_id if self._retried else None,
             partial=partial,
+            has_vars=bool(invocation.option("vars")),
             attended=sys.stdin is not None and sys.stdin.isatty(),
         )
         with journal.settled(lake, messages.warning):

@@ -30,4 +30,5 @@ class Meter:
         built_upon = self.before is not None and any(
             each["snapshot-id"] == self.before.snapshot_id for each in after.ancestry()
         )
-        facts.figures, facts.advice = figures, list(advise(figures, strategy if built_upon else None, limits))
+        advice = advise(figures, strategy if built_upon else None, limits, is_sorted=bool(after.sort_fields))
+        facts.figures, facts.advice = figures, list(advice)

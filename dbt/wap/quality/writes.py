@@ -9,10 +9,9 @@ from rich.filesize import decimal
 
 from dbt.wap.diff.summary import row_count
 from dbt.wap.settings import AdviceSettings
+from dbt.wap.tables.merges import FATES, merged_rows
 from dbt.wap.tables.metadata import Json, Metadata
 
-_MERGE = "spark.merge-into.num-target-rows-"
-_FATES = ("inserted", "updated", "deleted", "copied")
 # For each measure: the summary's keys for what was added, and for the total.
 _AMOUNTS = {
     "records": ("added-records", "records"),
@@ -49,7 +48,7 @@ class Figures:
     seconds: float | None = None
 
     def __str__(self) -> str:
-        fates = {fate: getattr(self, f"rows_{fate}") for fate in (*_FATES, "quarantined")}
+        fates = {fate: getattr(self, f"rows_{fate}") for fate in (*FATES, "quarantined")}
         told = [f"{number:,} {fate}" for fate, number in fates.items() if number] or [f"{self.records_added:,} written"]
         files = f"+{self.files_added:,} -{self.files_removed:,} files, {decimal(self.bytes_added)}"
         return f"{', '.join(told)} ({files}, {self.share_added:.0%} of the table)"
@@ -69,7 +68,7 @@ def measure_write(before: Metadata | None, after: Metadata, strategy: str | None
     replaced = row_count(before) if before and new and "parent-snapshot-id" not in new[-1] else 0
     fates = [_fates(each, strategy) for each in new]
     known = sum(map(Counter, filter(None, fates)), Counter(deleted=replaced or 0))
-    amounts |= {f"rows_{fate}": None if None in fates else known[fate] for fate in _FATES}
+    amounts |= {f"rows_{fate}": None if None in fates else known[fate] for fate in FATES}
     return Figures(
         rows=row_count(after),
         **amounts,
@@ -81,8 +80,8 @@ def measure_write(before: Metadata | None, after: Metadata, strategy: str | None
 def _fates(snapshot: Json, strategy: str | None) -> Mapping[str, int] | None:
     summary = snapshot.get("summary", {})
     added, removed = (int(summary.get(key, 0)) for key in ("added-records", "deleted-records"))
-    if f"{_MERGE}inserted" in summary:
-        return {fate: max(0, int(summary.get(_MERGE + fate, 0))) for fate in _FATES}
+    if merged := merged_rows(summary):
+        return merged
     if summary.get("operation") == "append" or "parent-snapshot-id" not in snapshot or strategy == "insert_overwrite":
         return {"inserted": added, "deleted": removed}
     if summary.get("operation") in ("delete", "replace") or strategy == "microbatch":
@@ -90,7 +89,7 @@ def _fates(snapshot: Json, strategy: str | None) -> Mapping[str, int] | None:
     return None
 
 
-def advise(figures: Figures, strategy: str | None, limits: AdviceSettings) -> Iterator[str]:
+def advise(figures: Figures, strategy: str | None, limits: AdviceSettings, *, is_sorted: bool) -> Iterator[str]:
     """`strategy` is None unless the write was incremental."""
     if figures.files > limits.small_files and figures.bytes / figures.files < limits.small_file_mib * 2**20:
         yield (
@@ -107,7 +106,7 @@ def advise(figures: Figures, strategy: str | None, limits: AdviceSettings) -> It
     ):
         yield (
             f"it rewrote {figures.share_removed:.0%} of the table to change {changed:,} rows. Set "
-            "`tblproperties={'write.merge.mode': 'merge-on-read'}`, or `sort_by` the key."
+            "`tblproperties={'write.merge.mode': 'merge-on-read'}`" + ("." if is_sorted else ", or `sort_by` the key.")
         )
     if changed / held >= limits.overwrite:
         yield (

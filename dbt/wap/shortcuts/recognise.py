@@ -43,9 +43,9 @@ _FORMS: tuple[tuple[Kind, str], ...] = (
         "parent as (select FIELD as to_field from PARENT) select from_field from child left join parent "
         "on child.from_field = parent.to_field where parent.to_field is null",
     ),
-    ("range", "select * from TABLE where (COLUMN < LOW or AGAIN > HIGH)"),
-    ("range", "select * from TABLE where (COLUMN < LOW)"),
-    ("range", "select * from TABLE where (COLUMN > HIGH)"),
+    ("range", "select * from TABLE where array_contains(array(COLUMN < LOW or AGAIN > HIGH), true)"),
+    ("range", "select * from TABLE where array_contains(array(COLUMN < LOW), true)"),
+    ("range", "select * from TABLE where array_contains(array(COLUMN > HIGH), true)"),
 )
 # Unquoted, these are values even if a column has their name.
 _LITERALS = re.compile(r"null|true|false|user|session_user|current_\w+")

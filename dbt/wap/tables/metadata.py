@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from dbt.wap.tables.merges import merged_rows
 from dbt.wap.tables.types import Field, fields_from_iceberg
 
 Json = Mapping[str, Any]
@@ -200,9 +201,8 @@ def _rows_written(summary: Mapping[str, str]) -> int:
     def count(key: str) -> int:
         return max(0, int(summary.get(key, 0)))
 
-    merge = "spark.merge-into.num-target-rows-"
-    if f"{merge}inserted" in summary:
-        return sum(count(merge + action) for action in ("inserted", "updated", "deleted"))
+    if merged := merged_rows(summary):
+        return merged["inserted"] + merged["updated"] + merged["deleted"]
     if summary.get("operation") == _COMPACTION:
         return 0
     if summary.get("operation") == "delete":

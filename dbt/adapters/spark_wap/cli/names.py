@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dbt.wap.errors import WapError, suggestion
 from dbt.wap.lake import Lake
 from dbt.wap.names import split_name
+from dbt.wap.project import quarantine_id
 from dbt.wap.state.publications import Publication
 from dbt.wap.state.runs import Run
 
@@ -14,7 +15,9 @@ _LARGEST_NUMBER = 2**31 - 1
 def relation_among(lake: Lake, typed: str, known: Collection[str], what: str) -> str:
     """By `schema.table`, with or without the catalog, or by a model's or table's name alone. Case is ignored."""
     wanted = typed.replace("`", "").lower().removeprefix(f"{lake.settings.catalog.name.lower()}.")
-    models = {name for name, node in lake.memory.project().builders.items() if node.selector.lower() == wanted}
+    project = lake.memory.project()
+    quarantines = project.relations(map(quarantine_id, project.nodes))  # Each has its model's selector.
+    models = {name for name, node in project.builders.items() if node.selector.lower() == wanted} - quarantines
     exact = [name for name in known if name.replace("`", "").lower() in (wanted, typed.lower())]
     short = [name for name in known if split_name(name)[1].lower() == wanted]
     found = exact or [name for name in known if name in models] or short

@@ -38,9 +38,12 @@
 {% endtest %}
 
 
-{#- With `mostly`, no row fails as long as that share of them passes. -#}
+{#-
+  With `mostly`, no row fails as long as that share of them passes.
+  The array keeps the condition from Iceberg, which would skip a file by bounds that leave its NaNs out.
+-#}
 {% macro _wap_failing_rows_sql(model, fails, mostly) %}
-  select * from {{ model }} where ({{ fails }})
+  select * from {{ model }} where array_contains(array({{ fails }}), true)
   {% if mostly is not none %}
     and (select count_if({{ fails }}) > (1 - {{ adapter.wap.quality.number('mostly', mostly, 1) }}) * count(*) from {{ model }})
   {% endif %}

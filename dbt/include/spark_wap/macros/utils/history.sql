@@ -30,7 +30,7 @@
 
 
 {% macro _wap_refuse_in_view(name) %}
-  {% if config.get('materialized') == 'view' %}
+  {% if model and model.resource_type == 'model' and config.get('materialized') == 'view' %}
     {% do exceptions.raise_compiler_error(name ~ "() cannot be stored in a view, which other sessions must be able to read. Use materialized='table' or 'ephemeral'.") %}
   {% endif %}
 {% endmacro %}
