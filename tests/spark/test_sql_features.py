@@ -286,3 +286,12 @@ def test_a_snapshot_merges_on_its_second_run_and_a_rejected_one_leaves_no_histor
         (2, True),
         (3, True),
     ]
+
+
+def test_published_is_refused_in_a_view_and_works_in_an_inline_query(shop):
+    shop.write({"models/orders.sql": TABLE})
+    shop.dbt("build", ids=[4242])
+    query = "select 'id ' || id as name from {{ published(ref('orders')) }}"
+    assert "id 4242" in shop.dbt("show", "--inline", query)
+    shop.write({"models/recent.sql": query})
+    assert "published() cannot be stored in a view" in shop.dbt("build", "--select", "recent", ok=False)
