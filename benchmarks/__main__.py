@@ -7,7 +7,7 @@ import click
 
 from benchmarks import large, scale, small
 
-PARTS = {"small": (small.run, 5), "large": (large.run, 3), "scale": (scale.run, 1)}
+PARTS = {"small": (small.run, 5), "large": (large.run, 3), "scale": (scale.run, 3)}
 
 
 @click.command()

@@ -66,3 +66,11 @@ def compare(work: str, ours: Sequence[float], peer: str, theirs: Sequence[float]
 def require_equal(what: str, results: dict[str, object]) -> None:
     if len(set(map(repr, results.values()))) != 1:
         sys.exit(f"The contestants disagree on {what}: {results}")
+
+
+def await_archive() -> None:
+    """The first command ever leaves a process that makes the class-data archive."""
+    psutil.wait_procs(
+        [each for each in psutil.process_iter(["cmdline"]) if "-Xshare:dump" in " ".join(each.info["cmdline"] or ())],
+        300,
+    )

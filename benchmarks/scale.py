@@ -4,14 +4,16 @@ import atexit
 import sqlite3
 import sys
 import time
+from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import timed
+from benchmarks.measure import Timing, await_archive, spread, timed
 from benchmarks.projects import checks, create, write
 
 TABLE = "{{ config(materialized='table') }} select 1 as id"
+FIRST = 5  # The tables of each publication in the history.
 
 
 def dbt_with_a_stopwatch() -> None:
@@ -39,12 +41,14 @@ def dbt_with_a_stopwatch() -> None:
 
 def large_project(root: Path, tables: int) -> Path:
     """As many views and tests as tables, in a catalog ten times as large. Main has every table already."""
-    folder = create(root, f"project_{tables}", {"models/t0.sql": TABLE})
+    folder = create(root, f"project_{tables}", {f"models/t{number}.sql": TABLE for number in range(FIRST)})
     timed(folder, "dbt", "build")
+    await_archive()
     with closing(sqlite3.connect(folder / "lake" / "catalog.db")) as database, database:
         (location,) = database.execute("select metadata_location from iceberg_tables").fetchone()
-        rows = [(f"t{number}", location) for number in range(1, 10 * tables)]
+        rows = [(f"t{number}", location) for number in range(FIRST, 10 * tables)]
         database.executemany("insert into iceberg_tables values ('lake', 'bench', ?, ?, null, 'TABLE')", rows)
+        _lengthen_history(database, 20 * tables)
     write(folder, {f"models/t{number}.sql": TABLE for number in range(tables)})
     write(folder, {f"models/v{number}.sql": f"select * from {{{{ ref('t{number}') }}}}" for number in range(tables)})
     write(
@@ -53,41 +57,38 @@ def large_project(root: Path, tables: int) -> Path:
     return folder
 
 
-def lengthen_history(folder: Path, publications: int) -> None:
-    """With copies of the latest publication, each cut to five relations."""
-    with closing(sqlite3.connect(folder / "lake" / "catalog.db")) as database, database:
-        head = database.execute("select * from wap_publications where number = 2").fetchone()
-        entries = database.execute(
-            "select * from wap_published where publication = 2 order by relation limit 5"
-        ).fetchall()
-        for number in range(3, publications + 1):
-            database.execute(f"insert into wap_publications values ({','.join('?' * len(head))})", (number, *head[1:]))
-            database.execute("update wap_publications set tests = '[]' where number = ?", (number,))
-            database.executemany(
-                f"insert into wap_published values ({','.join('?' * len(entries[0]))})",
-                [(number, *each[1:]) for each in entries],
-            )
-
-
-def run(root: Path, _rounds: int) -> None:
-    print("\n| Work | Seconds | Peak MB | Of those seconds: branch, gate and publish |\n|---|---|---|---|")
-    for tables in (50, 500):
-        folder = large_project(root, tables)
-        program = "from benchmarks.scale import dbt_with_a_stopwatch as main; main()"
-        found = timed(folder, "python", "-c", program, "build", env={"PYTHONPATH": str(Path(__file__).parents[1])})
-        assert f"Published {2 * tables} relations" in found.output, found.output[-2000:]
-        gate = float(found.output.rpartition("gate ")[2])
-        work = f"`dbt build` of {tables} changed tables, {tables} views and {tables} tests"
-        work += f", in a catalog of {10 * tables:,}"
-        print(
-            f"| {work} | {found.seconds:.1f} | {found.peak_mb:,.0f} | {gate:.2f} ({gate / found.seconds:.1%}) |",
-            flush=True,
+def _lengthen_history(database: sqlite3.Connection, publications: int) -> None:
+    """With copies of the first publication."""
+    for table in ("wap_publications", "wap_published"):
+        rows = database.execute(f"select * from {table}").fetchall()
+        database.executemany(
+            f"insert into {table} values ({','.join('?' * len(rows[0]))})",
+            [(number, *each[1:]) for number in range(2, publications + 1) for each in rows],
         )
-        lengthen_history(folder, 20 * tables)
-        for command in (["log"], ["history", "t0"]):
-            found = timed(folder, "dbt-wap", *command)
-            print(
-                f"| `dbt-wap {command[0]}` with {20 * tables:,} publications "
-                f"| {found.seconds:.1f} | {found.peak_mb:,.0f} | |",
-                flush=True,
-            )
+
+
+def _build(folder: Path, tables: int) -> tuple[Timing, float]:
+    program = "from benchmarks.scale import dbt_with_a_stopwatch as main; main()"
+    found = timed(folder, "python", "-c", program, "build", env={"PYTHONPATH": str(Path(__file__).parents[1])})
+    assert f"Published {2 * tables} relations" in found.output, found.output[-2000:]
+    return found, float(found.output.rpartition("gate ")[2])
+
+
+def run(root: Path, rounds: int) -> None:
+    folders = {tables: large_project(root, tables) for tables in (50, 500)}
+    figures: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for _ in range(rounds):
+        for tables, folder in folders.items():
+            build, gate = _build(folder, tables)
+            figures["`dbt build`"][tables].append(build.seconds)
+            figures["Its peak memory, in MB"][tables].append(build.peak_mb)
+            figures["Of its time: branch, gate and publish"][tables].append(gate)
+            figures["The same in percent (target: under 2)"][tables].append(100 * gate / build.seconds)
+            for command in (["log"], ["history", "t0"]):
+                found = timed(folder, "dbt-wap", *command)
+                figures[f"`dbt-wap {command[0]}`"][tables].append(found.seconds)
+            figures["The latter's peak memory, in MB"][tables].append(found.peak_mb)
+    print("\n| | A tenth | Full size |\n|---|---|---|")
+    for work, sizes in figures.items():
+        digits = 0 if "memory" in work else 2 if "gate" in work else 1
+        print(f"| {work} | {' | '.join(spread(each, digits) for each in sizes.values())} |", flush=True)

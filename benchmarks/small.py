@@ -3,9 +3,7 @@
 import random
 from pathlib import Path
 
-import psutil
-
-from benchmarks.measure import compare, require_equal, timed
+from benchmarks.measure import await_archive, compare, require_equal, timed
 from benchmarks.projects import accepted, arrow_table, checks, create, related, write
 
 STATUSES = ("placed", "shipped", "returned")
@@ -53,14 +51,6 @@ def seeds(number: int) -> dict[str, str]:
         "seeds/raw_orders.csv": "\n".join(["id,customer_id,day,status", *orders]),
         "seeds/raw_payments.csv": "\n".join(["id,order_id,method,cents", *payments]),
     }
-
-
-def await_archive() -> None:
-    """The first command ever leaves a process that makes the class-data archive."""
-    psutil.wait_procs(
-        [each for each in psutil.process_iter(["cmdline"]) if "-Xshare:dump" in " ".join(each.info["cmdline"] or ())],
-        300,
-    )
 
 
 def run(root: Path, rounds: int) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from dbt.wap.branch import Branch
-from dbt.wap.catalogs.protocol import Pointer
+from dbt.wap.catalogs.protocol import Catalog, Changes, Pointer
 from dbt.wap.errors import ConflictError, RefusedError, UnknownOutcomeError, WapError
 from dbt.wap.lake import Lake
 from dbt.wap.notices import Notify
@@ -65,20 +65,30 @@ def _step_by_step(lake: Lake, publication: Publication, *, give_up: bool) -> Pub
         landed = catalog.landed(changes)
         if give_up:
             return _stopped(publication, landed, "`dbt-wap publish --give-up` was run.")
-        try:
+        while True:
             rest = changes.only(changes.relations.keys() - landed.keys(), changes.schemas.keys())
-            catalog.publish(rest, _message(publication))
-        except WapError as error:
+            error = _attempt(catalog, rest, _message(publication))
             landed = catalog.landed(changes)
-            if len(landed) < len(changes.relations) or not changes.relations:
-                if not isinstance(error, (ConflictError, RefusedError)):
-                    raise
-                return _stopped(publication, landed, str(error), getattr(error, "names", ()))
-        landed = catalog.landed(changes)
-    except WapError as error:
-        raise UnknownOutcomeError(_pending_text(publication, landed, error, lake.settings.flags)) from None
+            if error is None or (changes.relations and len(landed) == len(changes.relations)):
+                break
+            if not isinstance(error, (ConflictError, RefusedError)):
+                raise error
+            conflicts = set(getattr(error, "names", ()))
+            # A client that sends a request again, as AWS's does, can conflict with its own first try.
+            if not (conflicts and conflicts <= landed.keys() & rest.relations.keys()):
+                return _stopped(publication, landed, str(error), sorted(conflicts))
+    except WapError as cause:
+        raise UnknownOutcomeError(_pending_text(publication, landed, cause, lake.settings.flags)) from None
     entries = {name: replace(each, after=landed.get(name, each.after)) for name, each in publication.relations.items()}
     return replace(publication, status="complete", relations=entries)
+
+
+def _attempt(catalog: Catalog, changes: Changes, message: str) -> WapError | None:
+    try:
+        catalog.publish(changes, message)
+    except WapError as error:
+        return error
+    return None
 
 
 def _message(publication: Publication) -> str:

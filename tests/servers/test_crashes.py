@@ -1,10 +1,14 @@
-from contextlib import closing
+import json
+from contextlib import closing, nullcontext
 
 import pytest
 from hive_metastore.ttypes import ShowLocksRequest
 
+from dbt.wap.catalogs.glue import GlueCatalog
+from dbt.wap.errors import UnknownOutcomeError
 from tests.servers.support.lakes import new_database
-from tests.support.crashes import Sweep
+from tests.servers.support.relay import Relay
+from tests.support.crashes import Sweep, publish
 from tests.support.lake import open_lake
 from tests.support.models import APPENDED, table, when_finished
 from tests.support.overlap import publish_from_eight_processes
@@ -17,6 +21,36 @@ def test_a_death_at_any_step_leaves_main_whole_or_the_journal_makes_it_so(lake, 
     if hasattr(lake, "metastore"):
         with lake.metastore() as client:
             assert client.show_locks(ShowLocksRequest()).locks == []
+
+
+@pytest.mark.parametrize("commits", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "server", "swap"), [("hive", "metastore", b"alter_table"), ("glue", "glue", b"VersionId")]
+)
+def test_a_swap_whose_connection_drops_is_finished(lake_on, request, kind, server, swap, commits):
+    lake, port = lake_on(kind), request.getfixturevalue(server).port
+    with Relay(port) as relay:
+        keys = json.loads(json.dumps(lake.keys).replace(f':{port}"', f':{relay.port}"'))
+        sweep = Sweep(lake.root, keys, lake.ids, is_atomic=False)
+        value = sweep.do(sweep.stage)
+        relay.cut_after, relay.delivers_the_last = [swap], commits
+
+        # AWS's client sends the request again by itself.
+        with pytest.raises(UnknownOutcomeError, match="is unfinished") if kind == "hive" else nullcontext():
+            sweep.do(publish)
+
+        assert relay.cut_after == []
+        sweep.assert_publish_can_be_finished(value)
+
+
+def test_a_swap_that_is_sent_twice_and_refused_the_second_time_is_no_conflict(lake_on, monkeypatch):
+    """AWS refuses the client's second try, where moto takes it."""
+    lake, swap = lake_on("glue"), GlueCatalog._swap
+    sweep = Sweep(lake.root, lake.keys, lake.ids, is_atomic=False)
+    sweep.do(sweep.stage)
+    monkeypatch.setattr(GlueCatalog, "_swap", lambda *arguments: [swap(*arguments) for _ in range(2)])
+    sweep.do(publish)
+    assert sweep.main() == [[1, 2]] * 2
 
 
 def test_eight_processes_on_postgres_lose_no_update_and_meet_no_lock_error(shop, postgres):
