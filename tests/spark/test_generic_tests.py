@@ -30,6 +30,8 @@ CASES = [
     ("wap_range", {"column_name": "day", "min": "2024-01-01"}, 1),
     ("wap_pattern", {"column_name": "code", "pattern": r"[A-Z]{2}-\d+"}, 2),
     ("wap_expression", {"expression": "amount > id"}, 1),
+    ("wap_expression", {"expression": "exists (select 1 from range(3) as other(n) where n = id)"}, 2),
+    ("wap_expression", {"expression": "id not in (select n from range(2) as other(n))"}, 1),
     ("wap_timely", {"column_name": "seen", "max_age": "4h"}, 0),
     ("wap_timely", {"column_name": "seen", "max_age": "2 hours"}, 1),
     ("wap_timely", {"column_name": "shipped", "since": "ordered", "max_lag": "1h"}, 1),
