@@ -15,8 +15,6 @@ PARTS = {"small": (small.run, 5), "large": (large.run, 3), "scale": (scale.run, 
 @click.option("--rounds", type=click.IntRange(min=1))
 def main(parts: tuple[str, ...], rounds: int | None) -> None:
     for name in parts or PARTS:
-        if name != "scale":
-            print("\n| Work | Here | Peer | Ratio | Target |\n|---|---|---|---|---|")
         run, usual = PARTS[name]
         with tempfile.TemporaryDirectory() as folder:
             run(Path(folder), rounds or usual)

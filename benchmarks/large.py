@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow.compute
 
-from benchmarks.measure import await_archive, compare, require_equal, timed
+from benchmarks.measure import COMPARISON_HEADER, await_archive, compare, require_equal, timed
 from benchmarks.projects import accepted, arrow_table, checks, create, related
 
 ROWS = 20_000_000
@@ -43,6 +43,7 @@ def totals(folder: Path, name: str) -> list[int]:
 
 
 def run(root: Path, rounds: int) -> None:
+    print(COMPARISON_HEADER)
     folders = {name: create(root, name, FILES) for name in ("ours", "dbt-spark")}
     whole = ["--vars", json.dumps({"low": 0, "high": ROWS})]
     figures: dict[tuple[str, str], list[float]] = defaultdict(list)

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 BIN = Path(sys.executable).parent
+COMPARISON_HEADER = "\n| Work | Here | Peer | Ratio | Target |\n|---|---|---|---|---|"
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import random
 from pathlib import Path
 
-from benchmarks.measure import await_archive, compare, require_equal, timed
+from benchmarks.measure import COMPARISON_HEADER, await_archive, compare, require_equal, timed
 from benchmarks.projects import accepted, arrow_table, checks, create, related, write
 
 STATUSES = ("placed", "shipped", "returned")
@@ -54,6 +54,7 @@ def seeds(number: int) -> dict[str, str]:
 
 
 def run(root: Path, rounds: int) -> None:
+    print(COMPARISON_HEADER)
     folders = {name: create(root, name, FILES) for name in ("cold", "dbt-spark", "warm", "dbt-duckdb")}
     seconds: dict[str, list[float]] = {name: [] for name in folders}
     try:

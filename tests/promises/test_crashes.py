@@ -13,7 +13,10 @@ ON_A_SMALL_DISK = 'mount -t tmpfs -o size=32m disk "$1" && echo mounted && exec 
 
 @pytest.mark.parametrize("work", ["publishes", "undoes", "collects"])
 def test_a_death_at_any_step_leaves_main_whole_and_needs_no_clean_up(shop, work):
-    getattr(Sweep(shop.root, {}, shop.ids, is_atomic=True), work)()
+    sweep = Sweep(shop.root, {}, shop.ids, is_atomic=True)
+    getattr(sweep, work)()
+    if work == "publishes":  # Time travel finds each publication once, and nothing of the tries that died.
+        assert len(shop.table("a.one").history()) == len(sweep.rows)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It mounts a file system in a namespace of its own.")
