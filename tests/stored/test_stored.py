@@ -1,31 +1,17 @@
-"""What each released format stored still opens, whole. scripts/store_lake.py made the archives."""
+"""What each released format stored still opens, whole."""
 
-import shutil
-import tarfile
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 
 from dbt.wap.state.migrations import FORMAT
-from tests.support.project import Project
-
-HOME = Path("/tmp/dbt-spark-wap-stored")
-
-
-class Stored(Project):
-    def __init__(self):
-        self.root = HOME
+from tests.support.stored import unpacked
 
 
 @pytest.fixture(params=range(1, FORMAT + 1))
 def stored(request):
-    with FileLock(f"{HOME}.lock"):
-        shutil.rmtree(HOME, ignore_errors=True)
-        with tarfile.open(Path(__file__).with_name(f"format-{request.param}.tar.xz")) as archive:
-            archive.extractall(HOME, filter="data")
-        yield Stored()
-        shutil.rmtree(HOME)
+    with unpacked(f"format-{request.param}") as project:
+        yield project
 
 
 def test_its_history_and_branches_are_there_and_work_goes_on(stored):

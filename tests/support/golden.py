@@ -1,0 +1,24 @@
+"""Compares what users and programs rely on with a recorded copy. `GOLDEN=write` records it again."""
+
+import json
+import os
+from pathlib import Path
+
+FOLDER = Path(__file__).parents[1] / "public" / "golden"
+
+
+def assert_golden(name, found):
+    file, found = FOLDER / f"{name}.json", json.loads(json.dumps(found))
+    if os.environ.get("GOLDEN") == "write":
+        file.write_text(json.dumps(found, indent=1, sort_keys=True) + "\n")
+    assert found == json.loads(file.read_text())
+
+
+def fields(value, path=""):
+    """Each path in a JSON document with its type. A key with a dot in it is a name, and not a field."""
+    if isinstance(value, dict) and value:
+        steps = {key: "*" if "." in key else key for key in value}
+        return sorted({line for key, each in value.items() for line in fields(each, f"{path}.{steps[key]}")})
+    if isinstance(value, list) and value:
+        return sorted({line for each in value for line in fields(each, f"{path}[]")})
+    return [f"{path}: {type(value).__name__}"]
