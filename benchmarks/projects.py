@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
-from dbt.wap.spark import jars
-from dbt.wap.spark.extension import ICEBERG_EXTENSIONS
-from dbt.wap.spark.installation import find_java
+from dbt.wap.spark.runtime import jars
+from dbt.wap.spark.runtime.extension import ICEBERG_EXTENSIONS
+from dbt.wap.spark.runtime.installation import find_java
 
 THREADS = 4
 _HEAP = {"spark.driver.memory": "4g"}

@@ -20,7 +20,7 @@ def dbt_with_a_stopwatch() -> None:
     """Runs dbt, and prints the seconds spent opening the branch, asking the gate, publishing and closing."""
     from dbt.cli.main import cli
 
-    from dbt.adapters.spark_wap.lifecycle import Lifecycle
+    from dbt.adapters.spark_wap.lifecycle.events import Lifecycle
 
     spent = []
 

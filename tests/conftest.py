@@ -45,10 +45,10 @@ def shop(tmp_path):
 @pytest.fixture(scope="session", autouse=True)
 def one_jvm_for_every_catalog(request):
     """A JVM's class path is fixed when it starts, and the tests of a process share one."""
-    from dbt.wap import site
-    from dbt.wap.spark import jars
+    from dbt.wap.lake import spark_workspace
+    from dbt.wap.spark.runtime import jars
 
     with pytest.MonkeyPatch.context() as patch:
         if any(item.nodeid.startswith("tests/servers/") for item in request.session.items):
-            patch.setattr(site, "driver_jars", lambda _: (jars.SQLITE, jars.POSTGRESQL, jars.AWS))
+            patch.setattr(spark_workspace, "driver_jars", lambda _: (jars.SQLITE, jars.POSTGRESQL, jars.AWS))
         yield

@@ -6,7 +6,7 @@ import pytest
 from py4j.java_gateway import GatewayParameters, JavaGateway
 from py4j.protocol import Py4JError
 
-from dbt.wap.spark.jars import cache_folder
+from dbt.wap.spark.runtime.jars import cache_folder
 from tests.support.models import APPENDED, checks
 
 NAMES_ITS_JVM = """

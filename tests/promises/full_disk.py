@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from dbt.wap.errors import WapError
+from dbt.wap.core.errors import WapError
 from tests.support.crashes import Sweep, collect, publish, undo_unless_done
 from tests.support.project import Project
 

@@ -10,17 +10,18 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from dbt.wap import gate, gc
 from dbt.wap.catalogs import sql
-from dbt.wap.errors import WapError
-from dbt.wap.gate import Ask
-from dbt.wap.origin import Origin
-from dbt.wap.publish import publish
-from dbt.wap.site import Site
-from dbt.wap.state.branches import now_ms
-from dbt.wap.undo import plan_undo, undo
-from dbt.wap.waive import waive
-from dbt.wap.workspace import Workspace
+from dbt.wap.commands import gc
+from dbt.wap.commands.publish import publish
+from dbt.wap.commands.undo import plan_undo, undo
+from dbt.wap.commands.waive import waive
+from dbt.wap.core.author import Origin
+from dbt.wap.core.clock import now_ms
+from dbt.wap.core.errors import WapError
+from dbt.wap.gate import decide as gate
+from dbt.wap.gate.decide import Ask
+from dbt.wap.lake.spark_workspace import Site
+from dbt.wap.lake.workspace import Workspace
 from tests.promises.world import APPENDING, PARENTS, World, finish
 
 SETTINGS = settings(

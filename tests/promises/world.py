@@ -8,16 +8,16 @@ import itertools
 from contextlib import closing
 from functools import cache
 
-from dbt.adapters.spark_wap.conclusion import conclude
-from dbt.wap import journal
-from dbt.wap.catalogs.protocol import Change, Changes, Pointer
-from dbt.wap.errors import WapError
-from dbt.wap.origin import Origin
-from dbt.wap.project import DataTest, Node, Project
-from dbt.wap.site import Site
-from dbt.wap.start import Request, choose_branch, enrol
-from dbt.wap.work import Work
-from dbt.wap.workspace import Workspace
+from dbt.adapters.spark_wap.lifecycle.conclusion import conclude
+from dbt.wap.commands.dbt_command import Work
+from dbt.wap.commands.exclusive import settled
+from dbt.wap.core.author import Origin
+from dbt.wap.core.errors import WapError
+from dbt.wap.core.pointers import Change, Changes, Pointer
+from dbt.wap.core.project import DataTest, Node, Project
+from dbt.wap.lake.spark_workspace import Site
+from dbt.wap.lake.workspace import Workspace
+from dbt.wap.write.begin import Request, choose_branch, enrol
 from tests.support.lake import ids_at, open_lake, rows_of, stage, written
 
 # `events` and `clicks` append a batch. `report` is rebuilt from `events`.
@@ -58,7 +58,7 @@ class World:
         request = Request(name, frozenset(selection), f"{name} {selection}", Origin("test", invocation), retries)
         with closing(open_lake(self.root)) as lake:
             try:
-                with journal.settled(lake, _ignore):
+                with settled(lake, _ignore):
                     branch, command = enrol(choose_branch(lake, request, _ignore), project, request, _ignore)
                     work = Work(branch, command, request, project)
             except WapError:

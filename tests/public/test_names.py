@@ -5,10 +5,10 @@ from contextlib import closing
 from dataclasses import replace
 
 from dbt.wap.catalogs import hive
-from dbt.wap.catalogs.protocol import Change, Pointer
+from dbt.wap.core.pointers import Change, Pointer
+from dbt.wap.core.settings import AlertSettings
 from dbt.wap.database import postgres
-from dbt.wap.quality import alerts
-from dbt.wap.settings import AlertSettings
+from dbt.wap.monitor import alerts
 from tests.support.golden import assert_golden
 from tests.support.lake import open_lake
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from dbt.wap.catalogs.lazy import LazyCatalog
+from dbt.wap.catalogs.shared.lazy import LazyCatalog
 from dbt.wap.state.publications import PublicationLog
 from tests.support.models import APPENDED, TABLE, checks, model, table, when_finished
 

@@ -5,7 +5,7 @@ import pytest
 from hive_metastore.ttypes import ShowLocksRequest
 
 from dbt.wap.catalogs.glue import GlueCatalog
-from dbt.wap.errors import UnknownOutcomeError
+from dbt.wap.core.errors import UnknownOutcomeError
 from tests.servers.support.lakes import new_database
 from tests.servers.support.relay import Relay
 from tests.support.crashes import Sweep, publish

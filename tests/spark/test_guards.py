@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from dbt.adapters.spark_wap.credentials import SparkWapCredentials
-from dbt.wap.errors import WapError
-from dbt.wap.lake import Lake
-from dbt.wap.site import launch_for
-from dbt.wap.spark.methods import open_session
-from dbt.wap.spark.session import Destination
+from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
+from dbt.wap.core.errors import WapError
+from dbt.wap.lake.lake import Lake
+from dbt.wap.lake.spark_workspace import launch_for
+from dbt.wap.lake.workspace import Workspace
+from dbt.wap.spark.sessions.open import open_session
+from dbt.wap.spark.sessions.session import Destination
 from dbt.wap.state.ledger import Ledger
-from dbt.wap.workspace import Workspace
 from tests.support.models import APPENDED, ROWS, TABLE, checks, table
 from tests.support.project import Project
 from tests.support.spark import SPARK_SETTINGS

@@ -1,4 +1,4 @@
-from dbt.wap import execution
+from dbt.wap.write import execute
 from tests.support.models import TABLE, checks, model, table
 from tests.support.odd_names import build_with_odd_names
 
@@ -21,7 +21,7 @@ def test_a_seed_past_the_limit_is_refused_without_being_read(shop):
 
 
 def test_a_result_past_the_limit_is_refused(shop, monkeypatch):
-    monkeypatch.setattr(execution, "MOST_ROWS", 10)
+    monkeypatch.setattr(execute, "MOST_ROWS", 10)
     shop.write({"models/orders.sql": "{% do run_query('select * from range(' ~ var('n') ~ ')') %}" + TABLE})
     shop.dbt("build", n=10)
     assert "more than 10 rows" in shop.dbt("build", ok=False, n=10**15)

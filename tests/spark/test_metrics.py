@@ -14,7 +14,7 @@ import pytest
 import yaml
 from playwright.sync_api import sync_playwright
 
-from dbt.wap.quality import alerts
+from dbt.wap.monitor import alerts
 from tests.support.models import APPENDED, TABLE, append_outside, checks, model, table, when_finished
 
 MERGED = model(

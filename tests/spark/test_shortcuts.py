@@ -5,12 +5,12 @@ import random
 import pyarrow
 import pytest
 
-from dbt.adapters.spark_wap import toolkit
-from dbt.wap.execution import Executor
-from dbt.wap.shortcuts.prove import Proof
-from dbt.wap.shortcuts.recognise import recognise
-from dbt.wap.site import Site
-from dbt.wap.workspace import Workspace
+from dbt.adapters.spark_wap.jinja import tables
+from dbt.wap.audit.shortcuts.prove import Proof
+from dbt.wap.audit.shortcuts.recognise import recognise
+from dbt.wap.lake.spark_workspace import Site
+from dbt.wap.lake.workspace import Workspace
+from dbt.wap.write.execute import Executor
 from tests.support.lake import open_lake
 from tests.support.models import APPENDED, TABLE, checks, model
 from tests.support.spark import SPARK_SETTINGS
@@ -212,7 +212,7 @@ def test_over_random_histories_no_shortcut_passes_what_the_query_fails(shop, see
 @pytest.mark.parametrize("strategy", ["merge", "delete+insert"])
 @pytest.mark.parametrize("key", ["id", "concat('007-', lpad(id, 3, '0'))", "date_add(date'2024-01-01', int(id))"])
 def test_a_bounded_merge_scans_less_and_gives_the_same_rows(shop, monkeypatch, strategy, key):
-    monkeypatch.setattr(toolkit, "LARGE_TABLE", 1)
+    monkeypatch.setattr(tables, "LARGE_TABLE", 1)
     rows = f"select if(id = 105, null, {key}) as k, {{{{ var('n') }}}} as n from range({{{{ var('ids') }}}})"
     shop.write(
         {"models/orders.sql": model(rows, materialized="incremental", incremental_strategy=strategy, unique_key="k")}

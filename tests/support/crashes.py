@@ -5,13 +5,16 @@ import os
 import signal
 from contextlib import closing
 
-from dbt.wap import checkpoints, gc, journal
-from dbt.wap.catalogs import glue, hive, http
+from dbt.wap.catalogs import glue, hive
+from dbt.wap.catalogs.shared import http
+from dbt.wap.commands import gc
+from dbt.wap.commands.exclusive import settled
+from dbt.wap.commands.undo import plan_undo, undo
+from dbt.wap.core.author import Origin
+from dbt.wap.core.clock import now_ms
 from dbt.wap.database.base import Database
-from dbt.wap.origin import Origin
-from dbt.wap.state.branches import now_ms
-from dbt.wap.storage import Storage
-from dbt.wap.undo import plan_undo, undo
+from dbt.wap.iceberg.storage import Storage
+from dbt.wap.lake import checkpoints
 from tests.support.children import exit_codes
 from tests.support.lake import open_lake, publish_branch, stage
 
@@ -52,7 +55,7 @@ def publish(lake):
 
 
 def undo_unless_done(lake):
-    with journal.settled(lake, print):
+    with settled(lake, print):
         (latest,) = lake.publications.latest(1)
     if latest.undoes is None:
         undo(lake, latest, plan_undo(lake, latest, print), Origin("test"), print)

@@ -8,15 +8,15 @@ from pyiceberg.catalog import load_catalog
 from pyiceberg.catalog.memory import InMemoryCatalog
 from pyiceberg.table import StaticTable
 
-from dbt.adapters.spark_wap.credentials import SparkWapCredentials
-from dbt.wap.catalogs.protocol import Change, Changes, Pointer
-from dbt.wap.gate import Ask
-from dbt.wap.lake import Lake
-from dbt.wap.origin import Origin
-from dbt.wap.project import Project
-from dbt.wap.publish import publish
-from dbt.wap.site import Site
-from dbt.wap.workspace import Workspace
+from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
+from dbt.wap.commands.publish import publish
+from dbt.wap.core.author import Origin
+from dbt.wap.core.pointers import Change, Changes, Pointer
+from dbt.wap.core.project import Project
+from dbt.wap.gate.decide import Ask
+from dbt.wap.lake.lake import Lake
+from dbt.wap.lake.spark_workspace import Site
+from dbt.wap.lake.workspace import Workspace
 
 
 def open_lake(root, **keys):

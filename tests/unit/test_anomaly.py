@@ -1,4 +1,4 @@
-from dbt.wap.quality.anomaly import Expectation
+from dbt.wap.audit.anomaly import Expectation
 
 DAY_MS = 86_400_000
 

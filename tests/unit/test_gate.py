@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from dbt.wap.gate import Ask, decide, is_stalled
-from dbt.wap.project import DataTest, Node, Project
-from dbt.wap.record import ABSENT, UNVERSIONED, Build, Command, Mark, Record, Staged, TestResult
-from dbt.wap.restart import plan_restart
-from dbt.wap.spoilage import spoiled, unfinished
+from dbt.wap.core.evidence import ABSENT, UNVERSIONED, Build, Command, Mark, Record, Staged, TestResult
+from dbt.wap.core.project import DataTest, Node, Project
+from dbt.wap.gate.blocked import spoiled, unfinished
+from dbt.wap.gate.decide import Ask, decide, is_stalled
+from dbt.wap.gate.restart import plan_restart
 
 
 def node(name, kind="table", *parents, relation=True):

@@ -20,7 +20,7 @@ def forbidden_imports(source):
 
 def test_the_engine_imports_nothing_of_dbts():
     found = {path.relative_to(ENGINE): forbidden_imports(path.read_text()) for path in ENGINE.rglob("*.py")}
-    assert Path("gate.py") in found
+    assert Path("gate", "decide.py") in found
     assert {path: names for path, names in found.items() if names} == {}
 
 

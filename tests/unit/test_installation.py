@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from dbt.wap.errors import WapError
-from dbt.wap.spark import jars
-from dbt.wap.spark.installation import find_java
+from dbt.wap.core.errors import WapError
+from dbt.wap.spark.runtime import jars
+from dbt.wap.spark.runtime.installation import find_java
 
 JAR = jars.Jar("org.example", "thing", "1.0", 1, hashlib.sha256(b"jar").hexdigest())
 

@@ -1,8 +1,8 @@
 import pytest
 
-from dbt.wap.errors import WapError
-from dbt.wap.files import snake_case
-from dbt.wap.names import Spellings, check_branch_name, relation_name, split_name
+from dbt.wap.core.errors import WapError
+from dbt.wap.core.names import Spellings, check_branch_name, relation_name, split_name
+from dbt.wap.write.read_files import snake_case
 
 
 @pytest.mark.parametrize("parts", [("a", "t"), ("a.b", "t"), ("a", "b.t"), ("a", "x`y")])

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from dbt_common.exceptions import DbtRuntimeError
 
-from dbt.adapters.spark_wap.credentials import SparkWapCredentials
+from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
 
 
 def load(**keys):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from dbt.wap.errors import WapError
+from dbt.wap.core.errors import WapError
 from tests.support.children import exit_codes
 from tests.support.lake import append, client_on, open_lake, publish_branch
 from tests.support.models import create_outside

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from dbt.wap.errors import WapError
-from dbt.wap.seeds.encoding import read_text
-from dbt.wap.seeds.reader import Seed, SeedColumn, read_seed
+from dbt.wap.core.errors import WapError
+from dbt.wap.write.seeds.encoding import read_text
+from dbt.wap.write.seeds.reader import Seed, SeedColumn, read_seed
 
 CLEAN = "id,name,price\n1,Ann,1.5\n2,Bo,\n"
 TABLE = (

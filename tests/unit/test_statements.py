@@ -2,9 +2,10 @@ from decimal import Decimal
 
 import pytest
 
-from dbt.wap.errors import WapError
-from dbt.wap.spark.bindings import bind
-from dbt.wap.spark.statements import Statement, refuse_raw_file_writes, split
+from dbt.wap.core.errors import WapError
+from dbt.wap.core.statements import Statement, split
+from dbt.wap.spark.sessions.bindings import bind
+from dbt.wap.write.guards import refuse_raw_file_writes
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,10 @@
 
 import pytest
 
-from dbt.wap.errors import WapError
-from dbt.wap.tables.evolution import plan_columns
-from dbt.wap.tables.layout import Layout
-from dbt.wap.tables.types import Array, Field, Struct
+from dbt.wap.core.errors import WapError
+from dbt.wap.core.types import Array, Field, Struct
+from dbt.wap.iceberg.evolution import plan_columns
+from dbt.wap.iceberg.layout import Layout
 
 
 @pytest.mark.parametrize(

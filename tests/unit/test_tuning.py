@@ -3,9 +3,9 @@ import subprocess
 
 import pytest
 
-from dbt.adapters.spark_wap.collector import seldom_collecting
-from dbt.wap.spark.installation import find_java
-from dbt.wap.spark.tuning import jvm_options
+from dbt.adapters.spark_wap.dbt_internals.collector import seldom_collecting
+from dbt.wap.spark.runtime.installation import find_java
+from dbt.wap.spark.runtime.tuning import jvm_options
 
 
 def collector_of(heap, theirs=""):

@@ -8,9 +8,11 @@ import pytest
 from click.shell_completion import ShellComplete
 
 from dbt.adapters.spark_wap.cli.main import main
-from dbt.wap import checkpoints, retention
-from dbt.wap.origin import Origin
-from dbt.wap.record import Command
+from dbt.wap.commands import tidy
+from dbt.wap.commands.reset import reset_branch
+from dbt.wap.core.author import Origin
+from dbt.wap.core.evidence import Command
+from dbt.wap.lake import checkpoints
 from tests.support.lake import append, client_on, open_lake, publish_branch, rows_of
 from tests.support.models import append_outside, create_outside
 
@@ -112,7 +114,7 @@ def test_gc_deletes_what_a_reset_left_behind_and_keeps_what_was_published_and_un
     branch = stage(lake, "b", 2)
     kept = shop.files()
     stage(lake, "b", 3)
-    checkpoints.reset(branch, 0, print)
+    reset_branch(branch, 0, print)
     left_behind = shop.files().keys() - kept.keys()
     publish_branch(lake, "b")
     shop.wap("undo", "--yes")
@@ -142,12 +144,12 @@ def test_gc_keeps_the_files_of_a_table_that_came_to_the_branch_with_a_past(shop,
 
 def test_failed_builds_do_not_pile_up_and_named_branches_stay(lake):
     lake.open_branch("mine", "named", "manual")
-    for number in range(retention.KEPT_BRANCHES + 3):
+    for number in range(tidy.KEPT_BRANCHES + 3):
         lake.open_branch(f"build_{number}", "build", "auto")
         time.sleep(0.002)
-    retention.tidy(lake)
+    tidy.tidy(lake)
     names = [entry.name for entry in lake.branches()]
-    assert (len(names), names[-2:]) == (retention.KEPT_BRANCHES + 1, ["build_3", "mine"])
+    assert (len(names), names[-2:]) == (tidy.KEPT_BRANCHES + 1, ["build_3", "mine"])
 
 
 def test_records_of_closed_branches_go_after_a_month_and_publications_stay(shop, lake, monkeypatch):
@@ -155,10 +157,10 @@ def test_records_of_closed_branches_go_after_a_month_and_publications_stay(shop,
     branch.ledger.add_command(Command(0, "run", "succeeded"), Origin("test"))
     publish_branch(lake, "b")
     lake.close_branch(branch, "dropped")
-    later = retention.now_ms() + 100 * retention.DAY_MS
-    monkeypatch.setattr(retention, "now_ms", lambda: later)
+    later = tidy.now_ms() + 100 * tidy.DAY_MS
+    monkeypatch.setattr(tidy, "now_ms", lambda: later)
 
-    retention.tidy(lake)
+    tidy.tidy(lake)
 
     assert lake.register.last_closed("b") is None
     assert [each["id"] for each in shop.wap("log", "--json")] == ["1"]

@@ -2,12 +2,12 @@
 
 from dbt.adapters.base.plugin import AdapterPlugin
 
-from dbt.adapters.spark_wap.collector import seldom_collecting
+from dbt.adapters.spark_wap.dbt_internals.collector import seldom_collecting
 from dbt.include.spark_wap import PACKAGE_PATH
 
 with seldom_collecting():
-    from dbt.adapters.spark_wap.credentials import SparkWapCredentials
     from dbt.adapters.spark_wap.impl import SparkWapAdapter
+    from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
 
 Plugin = AdapterPlugin(
     adapter=SparkWapAdapter,  # type: ignore[arg-type]

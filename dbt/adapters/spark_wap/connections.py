@@ -12,15 +12,15 @@ from dbt.adapters.spark.connections import SparkConnectionManager
 from dbt_common.events.contextvars import get_node_info
 from dbt_common.events.functions import fire_event
 
-from dbt.adapters.spark_wap import messages
-from dbt.adapters.spark_wap.audits import Anomaly, answer
-from dbt.adapters.spark_wap.lifecycle import Lifecycle
-from dbt.wap.errors import SparkError, WapError
-from dbt.wap.execution import Execution, Executor
-from dbt.wap.redaction import without_secrets
-from dbt.wap.spark.bindings import bind
-from dbt.wap.spark.pool import SessionPool
-from dbt.wap.spark.session import Result, Session
+from dbt.adapters.spark_wap.dbt_internals import messages
+from dbt.adapters.spark_wap.lifecycle.events import Lifecycle
+from dbt.adapters.spark_wap.lifecycle.verdicts import Anomaly, answer
+from dbt.wap.core.errors import SparkError, WapError
+from dbt.wap.core.secrets import without_secrets
+from dbt.wap.spark.sessions.bindings import bind
+from dbt.wap.spark.sessions.pool import SessionPool
+from dbt.wap.spark.sessions.session import Result, Session
+from dbt.wap.write.execute import Execution, Executor
 
 if TYPE_CHECKING:
     import agate

@@ -1,12 +1,12 @@
 """What `dbt debug` checks and prints."""
 
-from dbt.adapters.spark_wap import messages
-from dbt.wap.explain import count
-from dbt.wap.names import split_name
-from dbt.wap.pinned import reading
-from dbt.wap.probe import probe_storage
-from dbt.wap.site import Site
-from dbt.wap.spark.lexer import quote_name
+from dbt.adapters.spark_wap.dbt_internals import messages
+from dbt.wap.core.names import split_name
+from dbt.wap.core.sql import quote_name
+from dbt.wap.core.words import count
+from dbt.wap.lake.at_versions import reading
+from dbt.wap.lake.spark_workspace import Site
+from dbt.wap.lake.storage_check import probe_storage
 
 _MOST_NAMES = 50
 

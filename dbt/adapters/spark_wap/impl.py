@@ -19,19 +19,19 @@ from dbt_common.contracts.constraints import ConstraintType
 from dbt_common.contracts.metadata import CatalogTable
 
 from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
+from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
+from dbt.adapters.spark_wap.dbt_internals.seed_files import check_encodings
 from dbt.adapters.spark_wap.debug import check_target
 from dbt.adapters.spark_wap.introspection import Introspection
-from dbt.adapters.spark_wap.lifecycle import Lifecycle
-from dbt.adapters.spark_wap.messages import user_errors
-from dbt.adapters.spark_wap.metering import Meter
+from dbt.adapters.spark_wap.jinja.tables import Toolkit
+from dbt.adapters.spark_wap.lifecycle.events import Lifecycle
+from dbt.adapters.spark_wap.lifecycle.metering import Meter
 from dbt.adapters.spark_wap.python_models import run_python
 from dbt.adapters.spark_wap.relation import SparkWapColumn, SparkWapRelation
-from dbt.adapters.spark_wap.seeds import check_encodings
-from dbt.adapters.spark_wap.toolkit import Toolkit
-from dbt.wap.errors import WapError
-from dbt.wap.reach import take_for_python
-from dbt.wap.spark.lexer import quote_name
-from dbt.wap.spark.statements import split
+from dbt.wap.core.errors import WapError
+from dbt.wap.core.sql import quote_name
+from dbt.wap.core.statements import split
+from dbt.wap.lake.on_demand import take_for_python
 
 if TYPE_CHECKING:
     import agate

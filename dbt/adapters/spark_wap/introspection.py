@@ -9,11 +9,11 @@ from dbt_common.contracts.metadata import CatalogTable, ColumnMetadata, StatsIte
 
 from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
 from dbt.adapters.spark_wap.relation import SparkWapRelation
-from dbt.wap.errors import SparkError, WapError
-from dbt.wap.names import split_name
-from dbt.wap.tables.metadata import Metadata
-from dbt.wap.tables.types import Field
-from dbt.wap.workspace import Workspace
+from dbt.wap.core.errors import SparkError, WapError
+from dbt.wap.core.names import split_name
+from dbt.wap.core.types import Field
+from dbt.wap.iceberg.metadata import Metadata
+from dbt.wap.lake.workspace import Workspace
 
 if TYPE_CHECKING:
     import agate

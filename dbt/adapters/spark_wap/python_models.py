@@ -4,8 +4,8 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from dbt.wap.errors import WapError
-from dbt.wap.spark.session import Session
+from dbt.wap.core.errors import WapError
+from dbt.wap.spark.sessions.session import Session
 
 
 def run_python(session: Session, code: str, file: str, run_sql: Callable[[str], object]) -> None:

@@ -8,7 +8,7 @@ from dbt.adapters.contracts.relation import HasQuoting, Policy, RelationConfig
 from dbt.adapters.spark.column import SparkColumn
 from dbt.adapters.spark.relation import SparkIncludePolicy, SparkRelation
 
-from dbt.wap.spark.lexer import quote_name
+from dbt.wap.core.sql import quote_name
 
 
 @dataclass(frozen=True, eq=False, repr=False)

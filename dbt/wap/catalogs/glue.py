@@ -8,12 +8,12 @@ from typing import Any
 from botocore.exceptions import BotoCoreError, ClientError
 from pyiceberg.catalog import glue
 
-from dbt.wap.catalogs.lazy import JOURNALLED, LazyCatalog
-from dbt.wap.catalogs.metastore import hive_type, parameters_for, pointer_in
-from dbt.wap.catalogs.protocol import Change, Changes, Kind, Pointer
-from dbt.wap.errors import ConflictError, RefusedError, WapError
-from dbt.wap.names import split_name
-from dbt.wap.tables.metadata import Metadata
+from dbt.wap.catalogs.shared.lazy import JOURNALLED, LazyCatalog
+from dbt.wap.catalogs.shared.metastore import hive_type, parameters_for, pointer_in
+from dbt.wap.core.errors import ConflictError, RefusedError, WapError
+from dbt.wap.core.names import split_name
+from dbt.wap.core.pointers import Change, Changes, Kind, Pointer
+from dbt.wap.iceberg.metadata import Metadata
 
 _ABSENT = "EntityNotFoundException"
 _RACES = ("ConcurrentModificationException", "AlreadyExistsException", "VersionMismatchException", _ABSENT)

@@ -15,12 +15,12 @@ from thrift.protocol.TBinaryProtocol import TBinaryProtocol
 from thrift.Thrift import TApplicationException, TException
 from thrift.transport import TSocket, TTransport
 
-from dbt.wap.catalogs.lazy import JOURNALLED, LazyCatalog
-from dbt.wap.catalogs.metastore import POINTER, hive_type, parameters_for, pointer_in
-from dbt.wap.catalogs.protocol import Change, Changes, Kind, Pointer
-from dbt.wap.errors import ConflictError, RefusedError, WapError
-from dbt.wap.names import split_name
-from dbt.wap.tables.metadata import Metadata
+from dbt.wap.catalogs.shared.lazy import JOURNALLED, LazyCatalog
+from dbt.wap.catalogs.shared.metastore import POINTER, hive_type, parameters_for, pointer_in
+from dbt.wap.core.errors import ConflictError, RefusedError, WapError
+from dbt.wap.core.names import split_name
+from dbt.wap.core.pointers import Change, Changes, Kind, Pointer
+from dbt.wap.iceberg.metadata import Metadata
 
 logging.getLogger(TSocket.__name__).setLevel(logging.CRITICAL)  # It prints a traceback for a refused connection.
 

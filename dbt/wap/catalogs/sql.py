@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from dbt.wap.catalogs.compare import conflicts_with
-from dbt.wap.catalogs.jdbc import JdbcBranches, JdbcPointers
-from dbt.wap.catalogs.protocol import Changes, Listing, Outline, Pointer
+from dbt.wap.catalogs.branch_store import JdbcBranches
+from dbt.wap.catalogs.shared.compare import conflicts_with
+from dbt.wap.catalogs.shared.jdbc import JdbcPointers
+from dbt.wap.core.errors import ConflictError
+from dbt.wap.core.pointers import Changes, Listing, Outline, Pointer
+from dbt.wap.core.settings import CatalogSettings
 from dbt.wap.database.base import Annex, Database
-from dbt.wap.errors import ConflictError
-from dbt.wap.settings import CatalogSettings
 
 
 class SqlCatalog(JdbcBranches):

@@ -10,7 +10,7 @@ from typing import Protocol
 from sqlalchemy import Connection, Engine, Table
 from sqlalchemy.exc import DBAPIError
 
-from dbt.wap.errors import UnknownOutcomeError, WapError
+from dbt.wap.core.errors import UnknownOutcomeError, WapError
 
 
 class Leases(Protocol):

@@ -10,8 +10,8 @@ from sqlalchemy import Connection, Engine, Table, create_engine, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.schema import CreateSchema, DropSchema
 
+from dbt.wap.core.errors import WapError, needs_extra
 from dbt.wap.database.base import Annex, Database
-from dbt.wap.errors import WapError, needs_extra
 
 _TURN = "turn"
 _LONGEST_WAIT = "15min"

@@ -2,37 +2,15 @@
 
 import re
 import secrets
-import time
-from dataclasses import asdict, dataclass
-from typing import Literal
+from dataclasses import asdict
 
 from sqlalchemy import ColumnElement, select
 
+from dbt.wap.core.clock import now_ms
+from dbt.wap.core.evidence import BranchEntry, BranchKind
+from dbt.wap.core.settings import PublishMode, Settings
 from dbt.wap.database.base import Database
-from dbt.wap.settings import PublishMode, Settings
 from dbt.wap.state.schema import branches, commands
-
-BranchKind = Literal["build", "staging", "named", "aside", "scratch"]
-BranchStatus = Literal["open", "published", "dropped"]
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000
-
-
-@dataclass(frozen=True)
-class BranchEntry:
-    id: str  # Names files, schemas and Nessie references, so it has only letters, digits and _.
-    catalog: str
-    name: str
-    kind: BranchKind
-    publish: PublishMode
-    status: BranchStatus
-    project: str
-    target: str
-    created_ms: int
-    clean_ms: int
-    used_ms: int
 
 
 class BranchRegister:

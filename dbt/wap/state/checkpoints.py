@@ -1,15 +1,15 @@
-"""The states that a branch can return to, and the versions that it has staged on the way."""
+"""The states that a branch can return to."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import func, select
 
-from dbt.wap.catalogs.protocol import Changes
+from dbt.wap.core.clock import now_ms
+from dbt.wap.core.pointers import Changes
 from dbt.wap.database.base import Database
-from dbt.wap.state.branches import now_ms
-from dbt.wap.state.schema import branches, checkpoints, drafts
+from dbt.wap.state.schema import branches, checkpoints
 
 KEPT = 200
 
@@ -66,40 +66,3 @@ class Checkpoints:
     def clear(self) -> None:
         with self._database.transaction() as connection:
             connection.execute(checkpoints.delete().filter_by(branch_id=self._branch_id))
-
-
-@dataclass(frozen=True)
-class Draft:
-    branch_id: str
-    location: str
-    relation: str
-    base: str | None  # The version that it was made from.
-    clean_ms: int
-    created_ms: int
-
-
-class Drafts:
-    def __init__(self, database: Database, catalog: str) -> None:
-        self._database = database
-        self._catalog = catalog
-
-    def add(self, branch_id: str, new: Iterable[Draft]) -> None:
-        with self._database.transaction() as connection:
-            known: set[str] = set(connection.scalars(select(drafts.c.location).filter_by(branch_id=branch_id)))
-            if rows := {each.location: asdict(each) for each in new if each.location not in known}:
-                connection.execute(drafts.insert(), list(rows.values()))
-
-    def older_than(self, cutoff_ms: int) -> list[Draft]:
-        """Those noted before then, and all of a branch that has not been used since."""
-        old = (drafts.c.created_ms <= cutoff_ms) | (branches.c.used_ms <= cutoff_ms)
-        own = branches.c.catalog == self._catalog
-        query = select(*(drafts.c[each.name] for each in fields(Draft)))
-        with self._database.transaction(write=False) as connection:
-            rows = connection.execute(query.where(drafts.c.branch_id == branches.c.id, own, old))
-            return [Draft(**row) for row in rows.mappings()]
-
-    def remove(self, branch_id: str, locations: Collection[str]) -> None:
-        if locations:
-            removal = drafts.delete().filter_by(branch_id=branch_id).where(drafts.c.location == bindparam("gone"))
-            with self._database.transaction() as connection:
-                connection.execute(removal, [{"gone": each} for each in locations])

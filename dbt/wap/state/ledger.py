@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Executable, RowMapping, Table, func, select
 
+from dbt.wap.core.author import Origin
+from dbt.wap.core.clock import now_ms
+from dbt.wap.core.evidence import Build, Command, Mark, MarkKind, TestResult
+from dbt.wap.core.project import Project
 from dbt.wap.database.base import Database
-from dbt.wap.origin import Origin
-from dbt.wap.project import Project
-from dbt.wap.record import Build, Command, Mark, MarkKind, TestResult
 from dbt.wap.state import schema
-from dbt.wap.state.branches import now_ms
 
 T = TypeVar("T", Command, Build, TestResult, Mark)
 

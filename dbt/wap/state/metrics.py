@@ -6,9 +6,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, bindparam, select
 
+from dbt.wap.core.clock import now_ms
+from dbt.wap.core.evidence import Measure
 from dbt.wap.database.base import Database
-from dbt.wap.record import Measure
-from dbt.wap.state.branches import now_ms
 from dbt.wap.state.schema import commands, observations, publications, writes
 
 

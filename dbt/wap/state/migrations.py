@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection, inspect, select
 
+from dbt.wap.core.errors import WapError
 from dbt.wap.database.base import Database
-from dbt.wap.errors import WapError
 from dbt.wap.state.schema import formats, layout
 
 # Step N takes format N + 1 to format N + 2. A released step never changes.

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, RowMapping, select
 
-from dbt.wap.catalogs.protocol import Change, Changes, Pointer
+from dbt.wap.core.author import Origin
+from dbt.wap.core.pointers import Change, Changes, Pointer
+from dbt.wap.core.settings import Settings
 from dbt.wap.database.base import Database
-from dbt.wap.origin import Origin
-from dbt.wap.settings import Settings
 from dbt.wap.state.schema import publications, published
 
 Status = Literal["pending", "complete", "partial", "abandoned"]

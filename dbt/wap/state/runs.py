@@ -6,10 +6,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Select, null, select
 
-from dbt.wap.catalogs.protocol import Changes
+from dbt.wap.core.author import Origin
+from dbt.wap.core.pointers import Changes
+from dbt.wap.core.settings import Settings
 from dbt.wap.database.base import Database
-from dbt.wap.origin import Origin
-from dbt.wap.settings import Settings
 from dbt.wap.state.schema import branches, commands, runs
 
 

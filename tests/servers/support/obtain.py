@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from dbt.wap.spark.installation import find_java, spark_home
-from dbt.wap.spark.jars import cache_folder
+from dbt.wap.spark.runtime.installation import find_java, spark_home
+from dbt.wap.spark.runtime.jars import cache_folder
 
 
 def unavailable(reason):

@@ -14,7 +14,7 @@ import boto3
 import psycopg
 from botocore.exceptions import BotoCoreError, ClientError
 
-from dbt.wap.spark.installation import spark_home
+from dbt.wap.spark.runtime.installation import spark_home
 from tests.servers.support.obtain import from_conda_forge, from_maven, java_21
 from tests.servers.support.process import LOOPBACK, QUICK_JVM, Server, free_port, wait_until
 
@@ -91,7 +91,7 @@ def metastore(folder):
         "datanucleus.connectionPoolingType": "DBCP",
         "hive.metastore.schema.verification": "false",
         "hive.metastore.warehouse.dir": folder / "warehouse",
-        "log4j.configurationFile": Path(__file__).parents[3] / "dbt/wap/spark/log4j2.properties",
+        "log4j.configurationFile": Path(__file__).parents[3] / "dbt/wap/spark/runtime/log4j2.properties",
     }
     options, port = [f"-D{key}={value}" for key, value in settings.items()], free_port()
     class_path = f"{spark_home()}/jars/*"

@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 
-from dbt.wap.spark.installation import spark_home
+from dbt.wap.spark.runtime.installation import spark_home
 from tests.servers.support.obtain import from_maven, spark_35
 from tests.servers.support.process import LOOPBACK, QUICK_JVM, Server, free_port, wait_until
 from tests.support.project import Project

@@ -3,24 +3,18 @@
 import click
 import yaml
 
-from dbt.adapters.spark_wap.cli.output import (
-    confirm,
-    json_option,
-    moment,
-    print_json,
-    print_table,
-    printable,
-    progress,
-    yes_option,
-)
-from dbt.adapters.spark_wap.cli.status import look_at
+from dbt.adapters.spark_wap.cli.output import confirm, json_option, print_json, print_table, progress, yes_option
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
-from dbt.wap import checkpoints, journal
-from dbt.wap.branch import Branch
-from dbt.wap.errors import WapError
-from dbt.wap.explain import count
-from dbt.wap.joining import ADVICE, ENGINES, settings_for
-from dbt.wap.settings import PublishMode
+from dbt.wap.commands.engine_config import ADVICE, ENGINES, settings_for
+from dbt.wap.commands.exclusive import settled
+from dbt.wap.commands.reset import reset_branch
+from dbt.wap.commands.status import look_at
+from dbt.wap.core.clock import moment
+from dbt.wap.core.errors import WapError
+from dbt.wap.core.settings import PublishMode
+from dbt.wap.core.words import count, printable
+from dbt.wap.lake import checkpoints
+from dbt.wap.lake.branch import Branch
 
 _name = click.argument("name", shell_complete=BRANCH_NAMES)
 
@@ -105,7 +99,7 @@ def drop(target: Target, name: str, yes: bool) -> None:
         confirm(
             f"Drop branch {found.name} and its {count(len(found.changes().relations), 'staged relation')}?", yes=yes
         )
-    with journal.settled(lake, progress):
+    with settled(lake, progress):
         found.current_entry()
         found.require_idle()
         lake.close_branch(found, "dropped")
@@ -158,7 +152,7 @@ def reset(target: Target, name: str, back: int | None, to: int | None) -> None:
         raise click.UsageError("Give either --back or --to.")
     found = _caught_up(target, name)
     was, then = checkpoints.find(found, back=0, to=None), checkpoints.find(found, back=back, to=to)
-    checkpoints.reset(found, then.number, progress)
+    reset_branch(found, then.number, progress)
     click.echo(f"Branch {found.name} is at checkpoint {then.number} ({printable(then.label)}). Main is unchanged.")
     click.echo(f"Take that back: dbt-wap branch reset {found.name} --to {was.number}{target.lake.settings.flags}")
 

@@ -9,18 +9,19 @@ from dataclasses import asdict
 import click
 
 from dbt.adapters.spark_wap.cli.names import publication_numbered, relation_among
-from dbt.adapters.spark_wap.cli.output import json_option, print_json, print_table, printable, progress, working
-from dbt.adapters.spark_wap.cli.status import required_branch
+from dbt.adapters.spark_wap.cli.output import json_option, print_json, print_table, progress, working
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, RELATION_NAMES, Target, with_target
-from dbt.wap.branch import Branch
-from dbt.wap.catalogs.protocol import Change, Changes, Pointer
-from dbt.wap.diff.layout import Block, blocks
-from dbt.wap.diff.rows import RowDiff, compare_rows
-from dbt.wap.diff.summary import summarise
-from dbt.wap.errors import WapError
-from dbt.wap.lake import Lake
-from dbt.wap.pinned import pinned, reading
-from dbt.wap.site import Site
+from dbt.wap.commands.status import required_branch
+from dbt.wap.core.errors import WapError
+from dbt.wap.core.pointers import Change, Changes, Pointer
+from dbt.wap.core.words import printable
+from dbt.wap.lake.at_versions import pinned, reading
+from dbt.wap.lake.branch import Branch
+from dbt.wap.lake.lake import Lake
+from dbt.wap.lake.spark_workspace import Site
+from dbt.wap.monitor.diff.rows import RowDiff, compare_rows
+from dbt.wap.monitor.diff.summary import summarise
+from dbt.wap.monitor.tables import Block, blocks
 
 
 @click.command()

@@ -3,23 +3,16 @@
 import click
 
 from dbt.adapters.spark_wap.cli.names import test_among
-from dbt.adapters.spark_wap.cli.output import (
-    cut,
-    json_option,
-    limit_option,
-    moment,
-    print_json,
-    print_rows,
-    progress,
-    working,
-)
-from dbt.adapters.spark_wap.cli.status import look_at, required_branch
+from dbt.adapters.spark_wap.cli.output import cut, json_option, limit_option, print_json, print_rows, progress, working
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, TEST_NAMES, Target, with_target
-from dbt.wap.errors import WapError
-from dbt.wap.explain import aligned, count, next_steps
-from dbt.wap.failures import failing_rows
-from dbt.wap.origin import current_origin
-from dbt.wap.waive import waive as waive_test
+from dbt.wap.commands.failing_rows import failing_rows
+from dbt.wap.commands.status import look_at, required_branch
+from dbt.wap.commands.waive import waive as waive_test
+from dbt.wap.core.author import current_origin
+from dbt.wap.core.clock import moment
+from dbt.wap.core.errors import WapError
+from dbt.wap.core.words import aligned, count
+from dbt.wap.gate.explain import next_steps
 
 _RUNS_SEARCHED = 200
 _VERBS = {"fail": "failed", "warn": "warned", "error": "could not run"}

@@ -3,12 +3,11 @@
 import click
 from rich.filesize import decimal
 
-from dbt.adapters.spark_wap.cli.options import duration
-from dbt.adapters.spark_wap.cli.output import confirm, json_option, print_json, progress, working, yes_option
+from dbt.adapters.spark_wap.cli.output import confirm, duration, json_option, print_json, progress, working, yes_option
 from dbt.adapters.spark_wap.cli.target import Target, with_target
-from dbt.wap.explain import count
-from dbt.wap.gc import Garbage, collect, find_garbage
-from dbt.wap.state.branches import now_ms
+from dbt.wap.commands.gc import Garbage, collect, find_garbage
+from dbt.wap.core.clock import now_ms
+from dbt.wap.core.words import count
 
 
 def _amount(garbage: Garbage) -> str:

@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 from dbt.adapters.spark_wap.cli.names import is_run, publication_numbered, relation_among, run_numbered
-from dbt.adapters.spark_wap.cli.output import json_option, limit_option, moment, print_json, print_table, printable
+from dbt.adapters.spark_wap.cli.output import json_option, limit_option, print_json, print_table
 from dbt.adapters.spark_wap.cli.target import RELATION_NAMES, Target, with_target
-from dbt.wap.branch import Branch
-from dbt.wap.catalogs.protocol import Change, Pointer
-from dbt.wap.diff.summary import kind_of, row_count, verb_of
-from dbt.wap.explain import aligned, count
-from dbt.wap.lake import Lake
+from dbt.wap.core.clock import moment
+from dbt.wap.core.pointers import Change, Pointer
+from dbt.wap.core.words import aligned, count, printable
+from dbt.wap.lake.branch import Branch
+from dbt.wap.lake.lake import Lake
+from dbt.wap.monitor.diff.summary import kind_of, row_count, verb_of
 from dbt.wap.state.publications import Publication
 from dbt.wap.state.runs import Run
 

@@ -9,9 +9,10 @@ import click
 from rich.filesize import decimal
 
 from dbt.adapters.spark_wap.cli.names import relation_among
-from dbt.adapters.spark_wap.cli.output import json_option, limit_option, moment, print_json, print_table
+from dbt.adapters.spark_wap.cli.output import json_option, limit_option, print_json, print_table
 from dbt.adapters.spark_wap.cli.target import RELATION_NAMES, Target, with_target
-from dbt.wap.quality.writes import Figures
+from dbt.wap.core.clock import moment
+from dbt.wap.monitor.writes import Figures
 from dbt.wap.state.metrics import Write
 
 _BARS = "▁▂▃▄▅▆▇█"

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
-from dbt.wap.errors import WapError, suggestion
-from dbt.wap.lake import Lake
-from dbt.wap.names import split_name
-from dbt.wap.project import quarantine_id
+from dbt.wap.core.errors import WapError, suggestion
+from dbt.wap.core.names import split_name
+from dbt.wap.core.project import quarantine_id
+from dbt.wap.lake.lake import Lake
 from dbt.wap.state.publications import Publication
 from dbt.wap.state.runs import Run
 

@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import datetime, timezone
 
 import click
 from rich import box
@@ -12,8 +11,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from dbt.wap.explain import count
-from dbt.wap.spark.session import Result
+from dbt.wap.core.clock import FORM, seconds_in
+from dbt.wap.core.words import count, printable
+from dbt.wap.spark.sessions.session import Result
 
 # A pipe has no width, and a name that is cut or wrapped cannot be searched for.
 _UNBOUNDED = 100_000
@@ -62,11 +62,6 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     (console if console.is_terminal else Console(width=_UNBOUNDED)).print(table)
 
 
-def printable(cell: object) -> str:
-    text = "NULL" if cell is None else str(cell)
-    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
-
-
 def cut(result: Result, limit: int) -> dict[str, object]:
     """The JSON fields of a query that was run with one row more than `limit`."""
     rows = result.rows[: limit or None]
@@ -100,5 +95,8 @@ def confirm(question: str, *, yes: bool) -> None:
         click.confirm(f"{question} (--yes skips this question)", abort=True, err=True)
 
 
-def moment(milliseconds: int) -> str:
-    return datetime.fromtimestamp(milliseconds / 1000, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+def duration(_: click.Context, __: click.Parameter, text: str) -> int:
+    """A callback that gives seconds."""
+    if (seconds := seconds_in(text)) is None:
+        raise click.BadParameter(f"Give {FORM}.")
+    return seconds

@@ -8,14 +8,14 @@ import yaml
 from dbt.adapters.spark_wap.cli.names import relation_among
 from dbt.adapters.spark_wap.cli.output import json_option, print_json, print_table, progress, working
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, RELATION_NAMES, Target, with_target
-from dbt.wap.names import MAIN, split_name
-from dbt.wap.pinned import reading
-from dbt.wap.project import Project
-from dbt.wap.quality.layout import profile_blocks
-from dbt.wap.quality.profile import Profile, suggested_tests
-from dbt.wap.quality.profile import profile as profile_rows
-from dbt.wap.reach import take_for_statement
-from dbt.wap.spark.statements import Statement
+from dbt.wap.core.names import MAIN, split_name
+from dbt.wap.core.project import Project
+from dbt.wap.core.statements import Statement
+from dbt.wap.lake.at_versions import reading
+from dbt.wap.lake.on_demand import take_for_statement
+from dbt.wap.monitor.profile import Profile, suggested_tests
+from dbt.wap.monitor.profile import profile as profile_rows
+from dbt.wap.monitor.tables import profile_blocks
 
 
 @click.command()

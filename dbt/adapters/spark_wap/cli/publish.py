@@ -5,21 +5,21 @@ from contextlib import closing
 import click
 
 from dbt.adapters.spark_wap.cli.output import json_option, print_json, progress, working
-from dbt.adapters.spark_wap.cli.status import describe, required_branch
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
-from dbt.adapters.spark_wap.conclusion import Conclusion, after_publish
-from dbt.adapters.spark_wap.manifest import project_of
-from dbt.wap import journal
-from dbt.wap.errors import WapError
-from dbt.wap.explain import summary
-from dbt.wap.gate import Ask
-from dbt.wap.lake import Lake
-from dbt.wap.origin import current_origin
-from dbt.wap.publish import publish as publish_branch
-from dbt.wap.publish import rehearse
-from dbt.wap.quality.alerts import alert_on
-from dbt.wap.site import Site
-from dbt.wap.workspace import Workspace
+from dbt.adapters.spark_wap.lifecycle.conclusion import Conclusion, after_publish
+from dbt.adapters.spark_wap.project.manifest import project_of
+from dbt.wap.commands.publish import publish as publish_branch
+from dbt.wap.commands.publish import rehearse
+from dbt.wap.commands.status import describe, required_branch
+from dbt.wap.core.author import current_origin
+from dbt.wap.core.errors import WapError
+from dbt.wap.gate.decide import Ask
+from dbt.wap.gate.explain import summary
+from dbt.wap.lake.lake import Lake
+from dbt.wap.lake.spark_workspace import Site
+from dbt.wap.lake.workspace import Workspace
+from dbt.wap.monitor.alerts import alert_on
+from dbt.wap.publish import journal
 
 
 @click.command()

@@ -7,8 +7,8 @@ import click
 from dbt.adapters.spark_wap.cli.names import run_numbered
 from dbt.adapters.spark_wap.cli.output import progress, working
 from dbt.adapters.spark_wap.cli.target import Target, with_target
-from dbt.adapters.spark_wap.report.page import Report
-from dbt.wap.errors import WapError
+from dbt.wap.core.errors import WapError
+from dbt.wap.monitor.report.page import Report
 
 
 @click.command()

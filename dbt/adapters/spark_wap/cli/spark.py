@@ -5,13 +5,12 @@ from pathlib import Path
 
 import click
 
-from dbt.adapters.spark_wap.cli.options import duration
-from dbt.adapters.spark_wap.cli.output import json_option, print_json, progress, working
+from dbt.adapters.spark_wap.cli.output import duration, json_option, print_json, progress, working
 from dbt.adapters.spark_wap.cli.target import Target, with_target
-from dbt.wap.errors import WapError
-from dbt.wap.site import launch_for
-from dbt.wap.spark.launch import needed_jars
-from dbt.wap.spark.warm import WarmSpark
+from dbt.wap.core.errors import WapError
+from dbt.wap.lake.spark_workspace import launch_for
+from dbt.wap.spark.runtime.launch import needed_jars
+from dbt.wap.spark.warm.control import WarmSpark
 
 
 @click.group()

@@ -7,13 +7,13 @@ import click
 
 from dbt.adapters.spark_wap.cli.output import cut, json_option, limit_option, print_json, print_rows, progress, working
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
-from dbt.wap import checkpoints
-from dbt.wap.errors import WapError
-from dbt.wap.execution import Execution, Executor
-from dbt.wap.names import MAIN
-from dbt.wap.site import Site
-from dbt.wap.spark.statements import DELETING_PROCEDURES, Statement, split
-from dbt.wap.workspace import Workspace
+from dbt.wap.core.errors import WapError
+from dbt.wap.core.names import MAIN
+from dbt.wap.core.statements import DELETING_PROCEDURES, Statement, split
+from dbt.wap.lake import checkpoints
+from dbt.wap.lake.spark_workspace import Site
+from dbt.wap.lake.workspace import Workspace
+from dbt.wap.write.execute import Execution, Executor
 
 
 @click.command()

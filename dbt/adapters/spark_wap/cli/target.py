@@ -12,14 +12,14 @@ from typing import Any
 import click
 from dbt_common.exceptions import DbtBaseException
 
-from dbt.adapters.spark_wap.credentials import SparkWapCredentials
-from dbt.adapters.spark_wap.invocation import locating_flags
-from dbt.wap.errors import ConflictError, WapError
-from dbt.wap.lake import Lake
-from dbt.wap.names import STAGING
-from dbt.wap.redaction import without_secrets
-from dbt.wap.settings import Settings
-from dbt.wap.undo import UndoRefusedError
+from dbt.adapters.spark_wap.dbt_internals.invocation import locating_flags
+from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
+from dbt.wap.commands.undo import UndoRefusedError
+from dbt.wap.core.errors import ConflictError, WapError
+from dbt.wap.core.names import STAGING
+from dbt.wap.core.secrets import without_secrets
+from dbt.wap.core.settings import Settings
+from dbt.wap.lake.lake import Lake
 
 _FOLDER = click.Path(exists=True, file_okay=False)
 _OPTIONS = {

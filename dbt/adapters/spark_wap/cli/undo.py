@@ -3,14 +3,15 @@
 import click
 
 from dbt.adapters.spark_wap.cli.names import publication_numbered
-from dbt.adapters.spark_wap.cli.output import confirm, json_option, moment, print_json, progress, working, yes_option
+from dbt.adapters.spark_wap.cli.output import confirm, json_option, print_json, progress, working, yes_option
 from dbt.adapters.spark_wap.cli.target import Target, with_target
-from dbt.wap import journal
-from dbt.wap.errors import WapError
-from dbt.wap.explain import count
-from dbt.wap.origin import current_origin
-from dbt.wap.undo import plan_undo
-from dbt.wap.undo import undo as undo_publication
+from dbt.wap.commands.exclusive import settled
+from dbt.wap.commands.undo import plan_undo
+from dbt.wap.commands.undo import undo as undo_publication
+from dbt.wap.core.author import current_origin
+from dbt.wap.core.clock import moment
+from dbt.wap.core.errors import WapError
+from dbt.wap.core.words import count
 
 
 @click.command()
@@ -29,7 +30,7 @@ def undo(target: Target, publication: str | None, yes: bool, as_json: bool) -> N
       dbt-wap undo 7 --yes
     """
     lake = target.lake
-    with journal.settled(lake, progress):
+    with settled(lake, progress):
         latest = [publication_numbered(lake, publication)] if publication else lake.publications.latest(1, own=True)
     if not latest:
         raise WapError(f"This project and target have published nothing yet. See: dbt-wap log{lake.settings.flags}")

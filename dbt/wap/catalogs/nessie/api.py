@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
-from dbt.wap.catalogs.http import Client, ClientCredentials, HttpRefusedError
-from dbt.wap.catalogs.protocol import EXISTS, MARKER_PREFIX, Kind, Listing, Pointer
-from dbt.wap.errors import WapError
-from dbt.wap.names import relation_name
-from dbt.wap.settings import CatalogSettings
+from dbt.wap.catalogs.shared.http import Client, ClientCredentials, HttpRefusedError
+from dbt.wap.core.errors import WapError
+from dbt.wap.core.names import relation_name
+from dbt.wap.core.pointers import EXISTS, MARKER_PREFIX, Kind, Listing, Pointer
+from dbt.wap.core.settings import CatalogSettings
 
 _KINDS: Mapping[str, Kind] = {"ICEBERG_TABLE": "table", "ICEBERG_VIEW": "view"}
 

@@ -5,14 +5,14 @@ import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from http import HTTPStatus
 
-from dbt.wap.catalogs.compare import conflicts_with, landed_pointers
-from dbt.wap.catalogs.http import HttpRefusedError
 from dbt.wap.catalogs.nessie.api import NessieApi
 from dbt.wap.catalogs.nessie.pointers import NessieBranch, NessiePointers, namespace
-from dbt.wap.catalogs.protocol import Changes, Listing, Outline, Pointer
-from dbt.wap.errors import ConflictError, WapError
-from dbt.wap.settings import CatalogSettings
-from dbt.wap.storage import Storage
+from dbt.wap.catalogs.shared.compare import conflicts_with, landed_pointers
+from dbt.wap.catalogs.shared.http import HttpRefusedError
+from dbt.wap.core.errors import ConflictError, WapError
+from dbt.wap.core.pointers import Changes, Listing, Outline, Pointer
+from dbt.wap.core.settings import CatalogSettings
+from dbt.wap.iceberg.storage import Storage
 
 _ATTEMPTS = 3
 

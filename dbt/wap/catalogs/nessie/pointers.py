@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from http import HTTPStatus
 from typing import Any
 
-from dbt.wap.catalogs.compare import schemas_to_write
-from dbt.wap.catalogs.http import HttpRefusedError
 from dbt.wap.catalogs.nessie.api import Commit, NessieApi
-from dbt.wap.catalogs.protocol import EXISTS, MARKER_PREFIX, Changes, Listing, Pointer
-from dbt.wap.names import split_name
-from dbt.wap.settings import CatalogSettings
-from dbt.wap.storage import Storage
+from dbt.wap.catalogs.shared.compare import schemas_to_write
+from dbt.wap.catalogs.shared.http import HttpRefusedError
+from dbt.wap.core.names import split_name
+from dbt.wap.core.pointers import EXISTS, MARKER_PREFIX, Changes, Listing, Pointer
+from dbt.wap.core.settings import CatalogSettings
+from dbt.wap.iceberg.storage import Storage
 
 _ATTEMPTS = 10
 

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote
 
-from dbt.wap.catalogs.http import Client, ClientCredentials, HttpRefusedError
-from dbt.wap.catalogs.protocol import Kind
-from dbt.wap.names import split_name
-from dbt.wap.settings import CatalogSettings
+from dbt.wap.catalogs.shared.http import Client, ClientCredentials, HttpRefusedError
+from dbt.wap.core.names import split_name
+from dbt.wap.core.pointers import Kind
+from dbt.wap.core.settings import CatalogSettings
 
 TRANSACTIONS = "POST /v1/{prefix}/transactions/commit"
 VIEWS = "POST /v1/{prefix}/namespaces/{namespace}/views"

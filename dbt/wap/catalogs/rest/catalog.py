@@ -5,19 +5,19 @@ from functools import partial
 from http import HTTPStatus
 from typing import Any
 
-from dbt.wap.catalogs.http import HttpRefusedError
-from dbt.wap.catalogs.lazy import JOURNALLED, LazyCatalog
-from dbt.wap.catalogs.protocol import Change, Changes, Kind, Pointer
 from dbt.wap.catalogs.rest import replay
 from dbt.wap.catalogs.rest.api import TRANSACTIONS, VIEWS, RestApi
+from dbt.wap.catalogs.shared.http import HttpRefusedError
+from dbt.wap.catalogs.shared.lazy import JOURNALLED, LazyCatalog
+from dbt.wap.core.clock import now_ms
+from dbt.wap.core.errors import ConflictError
+from dbt.wap.core.names import split_name
+from dbt.wap.core.parallel import in_parallel
+from dbt.wap.core.pointers import Change, Changes, Kind, Pointer
+from dbt.wap.core.settings import CatalogSettings
 from dbt.wap.database.base import Database
-from dbt.wap.errors import ConflictError
-from dbt.wap.names import split_name
-from dbt.wap.settings import CatalogSettings
-from dbt.wap.state.branches import now_ms
-from dbt.wap.storage import Storage
-from dbt.wap.tables.contents import in_parallel
-from dbt.wap.tables.metadata import Metadata
+from dbt.wap.iceberg.metadata import Metadata
+from dbt.wap.iceberg.storage import Storage
 
 
 class RestCatalog(LazyCatalog):

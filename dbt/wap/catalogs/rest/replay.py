@@ -6,8 +6,8 @@ That is sound only onto the version that the branch began from, which the requir
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from dbt.wap.errors import RefusedError
-from dbt.wap.tables.metadata import LAYOUT_PARTS, Json, Metadata
+from dbt.wap.core.errors import RefusedError
+from dbt.wap.iceberg.metadata import LAYOUT_PARTS, Json, Metadata
 
 _NOTHING = Metadata("", {})
 # For each of LAYOUT_PARTS: the action that adds an item, its key, the action that selects one, and its key.

@@ -1,0 +1,1 @@
+"""All that the adapter takes from dbt without a documented interface. tests/unit/test_dbt_internals.py checks it."""

@@ -1,0 +1,1 @@
+"""The decisions behind the macros, which reach them as `adapter.wap`. Internal."""

@@ -1,0 +1,62 @@
+"""Finds a seed's file, and hands its cells to Spark in one piece."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dbt_common.exceptions import CompilationError
+
+from dbt.adapters.spark_wap.dbt_internals import messages
+from dbt.wap.core.errors import WapError
+from dbt.wap.spark.sessions.rows import ColumnType, Rows
+from dbt.wap.spark.sessions.session import Session
+from dbt.wap.write.seeds.reader import Seed, read_seed
+
+if TYPE_CHECKING:
+    import agate
+
+_LARGEST_SEED_MB = 200
+
+
+@dataclass(frozen=True)
+class StagedSeed:
+    seed: Seed
+    shown_as: str
+    table: "agate.Table"  # For `dbt seed --show` and for hooks that read `results`.
+
+
+def stage_seed(config: Any, node: Any, session: Session, view: str) -> StagedSeed:
+    """The view has the columns `line`, `cell_1`, `cell_2` and so on, the cells as text."""
+    import agate
+
+    path = _path(config, node)
+    if path.is_file() and path.stat().st_size > _LARGEST_SEED_MB * 1_000_000:
+        raise CompilationError(
+            f"{node.original_file_path} is larger than {_LARGEST_SEED_MB} MB, and a seed is held in memory. "
+            "Move it out of the seeds' folder, and read it in a model with read_files()."
+        )
+    try:
+        seed = read_seed(
+            path,
+            shown_as=node.original_file_path,
+            delimiter=node.config.delimiter,
+            column_types=node.config.column_types,
+        )
+    except WapError as error:
+        raise CompilationError(str(error)) from None
+    if seed.unknown_types:
+        messages.warning(
+            f"`column_types` names columns that {node.original_file_path} lacks: {', '.join(seed.unknown_types)}"
+        )
+    names, values = [each.name for each in seed.columns], [each.values for each in seed.columns]
+    cells: dict[str, ColumnType] = {f"cell_{number}": "string" for number in range(1, len(names) + 1)}
+    session.stage_rows(view, Rows({"line": "bigint", **cells}, list(zip(seed.lines, *values, strict=True))))
+    table = agate.Table(list(zip(*values, strict=True)), names, [agate.Text(cast_nulls=False)] * len(names))
+    return StagedSeed(seed, node.original_file_path, table)
+
+
+def _path(config: Any, node: Any) -> Path:
+    """A manifest may have been parsed in another folder, so the present one is tried first."""
+    package = "" if node.package_name == config.project_name else Path(config.packages_install_path, node.package_name)
+    path = Path(config.project_root, package, node.original_file_path)
+    return path if path.exists() else Path(node.root_path, node.original_file_path)

@@ -1,0 +1,93 @@
+"""The decisions behind the generic tests, which reach them as `adapter.wap.quality`. Internal."""
+
+import re
+import uuid
+from typing import Any
+
+from dbt.adapters.base.relation import BaseRelation
+from dbt_common.exceptions import CompilationError
+
+from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
+from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
+from dbt.adapters.spark_wap.introspection import Introspection
+from dbt.adapters.spark_wap.lifecycle.verdicts import Anomaly
+from dbt.adapters.spark_wap.project.manifest import digest
+from dbt.adapters.spark_wap.relation import SparkWapRelation
+from dbt.wap.audit.anomaly import TABLE_METRICS, Expectation
+from dbt.wap.core.clock import FORM, now_ms, seconds_in
+from dbt.wap.core.errors import WapError
+from dbt.wap.core.sql import quote_string
+
+
+class Quality:
+    def __init__(self, config: Any, connections: SparkWapConnectionManager, introspection: Introspection) -> None:
+        self._config = config
+        self._connections = connections
+        self._introspection = introspection
+
+    def number(self, name: str, value: object, most: float | None = None) -> str:
+        """As an exact decimal for SQL."""
+        if not isinstance(value, (int, float)) or isinstance(value, bool) or value < 0 or (most and value > most):
+            raise CompilationError(
+                f"`{name}` must be a number {'from 0 to 1' if most else 'of 0 or more'}, and is {value!r}."
+            )
+        return f"{value:.12f}".rstrip("0").rstrip(".")
+
+    def interval(self, name: str, value: object) -> str:
+        if (seconds := seconds_in(value)) is None:
+            raise CompilationError(f"`{name}` must be {FORM}, and is {value!r}.")
+        return f"interval {seconds} seconds"
+
+    def limit(self, value: object) -> str:
+        """A number or a date stands for itself, and other text is SQL. A bare date would be read as a subtraction."""
+        return quote_string(str(value)) if re.fullmatch(r"\d{4}-\d\d-\d\d([ T][\d:.+Z-]+)?", str(value)) else str(value)
+
+    def _tested(self) -> Any:
+        test, manifest = self._connections.node, self._connections.lifecycle.manifest
+        node_id = test.attached_node or test.depends_on.nodes[-1]
+        return manifest.nodes.get(node_id) or manifest.sources[node_id]
+
+    @user_errors()
+    def subject(self, test: str) -> BaseRelation:
+        """The relation that the running test is on. Its `model` is a subquery when it has a `where`."""
+        node = self._tested()
+        relation = SparkWapRelation.create_from(self._config, node)
+        if getattr(node, "is_ephemeral_model", False) or self._introspection.name_of(relation) is None:
+            raise WapError(
+                f"{test} compares with main, and {node.name} is ephemeral or in another catalog. "
+                "Test a model made from it."
+            )
+        return relation
+
+    @user_errors()
+    def lost_columns(self, relation: BaseRelation) -> list[str]:
+        workspace, name = self._introspection.workspace, self._introspection.name_of(relation) or ""
+        kept = {each.name.lower() for each in self._introspection.fields(relation)}
+        base = workspace.branch.pointers.base.get([name]).get(name) if workspace.branch else None
+        return (
+            [
+                each.name
+                for each in workspace.lake.storage.metadata(base.location).columns
+                if each.name.lower() not in kept
+            ]
+            if base
+            else []
+        )
+
+    @user_errors()
+    def anomaly(self, where: str | None, **arguments: Any) -> Anomaly:
+        expectation, node = Expectation(**arguments), self._tested()
+        lifecycle, workspace = self._connections.lifecycle, self._introspection.workspace
+        relation = SparkWapRelation.create_from(self._config, node)
+        name = self._introspection.name_of(relation) or relation.render()
+        column = None if expectation.metric in TABLE_METRICS else str(expectation.column).lower()
+        series = digest(workspace.catalog_name, name, expectation.metric, column, where)
+        history = workspace.lake.metrics.history(series, expectation.lookback)
+        version, is_staged = uuid.uuid4().hex, False
+        if lifecycle.work is not None:
+            version, is_staged = lifecycle.work.data_read_by(node.unique_id)
+        is_known = bool(history) and history[-1]["version"] == version
+        baseline = None if is_staged else history[-1]["total"] if history else 0
+        found = Anomaly(expectation, series, name, version, expectation.relevant(history, now_ms()), baseline, is_known)
+        self._connections.anomalies[self._connections.node.unique_id] = found
+        return found

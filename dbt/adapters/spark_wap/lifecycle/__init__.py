@@ -1,0 +1,1 @@
+"""Follows a dbt command, and tells the engine what happens in it."""

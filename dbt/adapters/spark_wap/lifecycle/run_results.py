@@ -1,0 +1,46 @@
+"""Completes run_results.json with what dbt cannot know: the branch, and a publish that failed."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dbt.wap.core.evidence import Measure
+from dbt.wap.monitor.writes import Figures
+
+
+@dataclass
+class NodeFacts:
+    # As text, because it does not survive the doubles that JSON readers and dbt's own log turn numbers into.
+    snapshot_id: str | None = None
+    rows_affected: int = 0
+    audit: str | None = None  # How a test was answered.
+    measure: Measure | None = None
+    quarantined: int | None = None
+    figures: Figures | None = None
+    advice: Sequence[str] = ()
+
+    def to_json(self) -> dict[str, object]:
+        optional = {
+            "audit": self.audit,
+            "note": self.measure and self.measure["note"],
+            "metrics": self.figures and vars(self.figures),
+            "advice": self.advice,
+        }
+        told = {key: value for key, value in optional.items() if value}
+        return {"snapshot_id": self.snapshot_id, "rows_affected": self.rows_affected, **told}
+
+
+def complete(path: Path, branch: str, facts: Mapping[str, NodeFacts], project: str, failure: str | None) -> None:
+    document = json.loads(path.read_text(encoding="utf-8"))
+    if failure is not None:
+        # `dbt retry` passes over rows of operations, and then asks the gate again.
+        row = {"unique_id": f"operation.{project}.wap_publish", "status": "error", "message": failure, "failures": 1}
+        row |= {"timing": [], "thread_id": "main", "execution_time": 0.0, "adapter_response": {}}
+        document["results"].append(row | dict.fromkeys(("compiled", "compiled_code", "relation_name", "batch_results")))
+    for result in document["results"]:
+        defaults = {"branch": branch, **facts.get(result["unique_id"], NodeFacts()).to_json()}
+        result["adapter_response"] = {**defaults, **result["adapter_response"]}
+    draft = path.with_suffix(".json.tmp")
+    draft.write_text(json.dumps(document), encoding="utf-8")
+    draft.replace(path)

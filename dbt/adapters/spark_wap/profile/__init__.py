@@ -1,0 +1,1 @@
+"""A `spark_wap` target in profiles.yml."""

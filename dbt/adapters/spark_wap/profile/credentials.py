@@ -1,0 +1,149 @@
+"""A `spark_wap` target in profiles.yml."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from dbt.adapters.spark.connections import SparkCredentials
+
+from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
+from dbt.adapters.spark_wap.profile.catalog import catalog_of
+from dbt.adapters.spark_wap.profile.checks import as_text, check_choice, check_keys
+from dbt.adapters.spark_wap.profile.monitoring import advice_of, alerts_of
+from dbt.adapters.spark_wap.profile.spark import server_of
+from dbt.wap.core.errors import WapError
+from dbt.wap.core.names import check_branch_name
+from dbt.wap.core.secrets import remember
+from dbt.wap.core.settings import PublishMode, Settings
+
+
+@dataclass
+class SparkWapCredentials(SparkCredentials):
+    method: str = "session"  # type: ignore[assignment]
+    port: int | None = None  # type: ignore[assignment]
+    password: str | None = field(default=None, repr=False)
+    token: str | None = field(default=None, repr=False)
+    server_side_parameters: dict[str, Any] = field(default_factory=dict, repr=False)
+    catalog: dict[str, Any] | None = field(default=None, repr=False)
+    state: str | None = field(default=None, repr=False)
+    wap: bool = True
+    branch: str | None = None
+    publish: str | None = None
+    unbranched: list[str] = field(default_factory=list)
+    require_tests: str = "all"
+    views_as: str = "view"
+    shortcuts: bool = True
+    advice: dict[str, Any] | None = None
+    alerts: dict[str, Any] | None = field(default=None, repr=False)
+
+    @classmethod
+    @user_errors()
+    def validate(cls, data: Any) -> None:
+        check_keys(data, [each.name for each in fields(cls) if each.init] + ["type", "threads"], "key")
+        # The schema check would print a value of the wrong type, and these may hold secrets.
+        for key in ("catalog", "server_side_parameters", "alerts"):
+            if not isinstance(data.get(key, {}), (Mapping, type(None))):
+                raise WapError(f"`{key}` must be a mapping of keys to values.")
+        if data.get("host") and "method" not in data:
+            raise WapError("`host` is set, and `method` is not. Add `method: connect` or `method: thrift`.")
+        catalog = data.get("catalog") or {}
+        for part in (data, data.get("server_side_parameters"), data.get("alerts"), catalog, catalog.get("properties")):
+            if isinstance(part, Mapping):
+                remember(part)
+        for key in ("password", "token", "state"):
+            if not isinstance(data.get(key), (str, type(None))):
+                raise WapError(f"`{key}` must be text. Put it in quotes.")
+        super().validate(data)
+
+    @user_errors()
+    def __post_init__(self) -> None:
+        if not self.schema:
+            raise WapError(
+                "`schema` is missing. Add the schema in which models are built, such as `schema: analytics`."
+            )
+        server_of(self)
+        advice_of(self.advice)
+        alerts_of(self.alerts)
+        check_choice("require_tests", self.require_tests, ["all", "selected"])
+        check_choice("views_as", self.views_as, ["view", "table"])
+        name = catalog_of(self.catalog, self.state, Path())[0].name
+        if self.database not in (None, name, self.schema):
+            raise WapError(
+                f"`database` is {self.database}, but the catalog is called {name}. Set `catalog.name` instead."
+            )
+        self.database = name
+        self.server_side_parameters = as_text(self.server_side_parameters)
+        for key in self.server_side_parameters:
+            if re.fullmatch(
+                rf"spark\.sql\.catalog\.{name}(__main)?(\..*)?|spark\.sql\.defaultCatalog|spark\.wap\..*", key
+            ):
+                raise WapError(
+                    f"`server_side_parameters` sets {key}, which would take connections off their branch. "
+                    "Remove it, and describe the catalog under `catalog`."
+                )
+        if self._branch() and not self.wap:
+            raise WapError(f"Branch {self._branch()} is named, but `wap: false` writes straight to main. Remove one.")
+        if self._publish() == "manual" and not self.wap:
+            raise WapError("Publishing is `manual`, but `wap: false` writes straight to main. Remove one.")
+
+    def _branch(self) -> str | None:
+        name = os.environ.get("DBT_WAP_BRANCH") or self.branch
+        return check_branch_name(name) if name else None
+
+    def _publish(self) -> PublishMode | None:
+        variable = os.environ.get("DBT_WAP_PUBLISH")
+        mode = variable or self.publish
+        if not mode:
+            return None
+        check_choice("DBT_WAP_PUBLISH" if variable else "publish", mode, ["auto", "manual"])
+        return "auto" if mode == "auto" else "manual"
+
+    def settings(self, root: Path, project: str, target: str, log_folder: Path, flags: str) -> Settings:
+        """Relative paths start at `root`, the project's folder."""
+        catalog, state = catalog_of(self.catalog, self.state, root)
+        return Settings(
+            project=project,
+            target=target,
+            schema=self.schema or "",
+            catalog=catalog,
+            state=state,
+            spark=self.server_side_parameters,
+            root=root,
+            log_folder=root / log_folder,
+            server=server_of(self),
+            wap=self.wap,
+            branch=self._branch(),
+            publish=self._publish(),
+            unbranched=tuple(self.unbranched),
+            require_tests="selected" if self.require_tests == "selected" else "all",
+            views_as="table" if self.views_as == "table" else "view",
+            shortcuts=self.shortcuts,
+            advice=advice_of(self.advice),
+            alerts=alerts_of(self.alerts),
+            flags=flags,
+        )
+
+    def owns(self, database: str | None, schema: str | None) -> bool:
+        """Whether a relation is in the branched catalog. dbt-spark leaves `database` out, or repeats the schema."""
+        if database is None or database.strip("`").lower() == str(self.database).lower():
+            return True
+        is_catalog = database == "spark_catalog" or f"spark.sql.catalog.{database}" in self.server_side_parameters
+        return database == schema and not is_catalog
+
+    @property
+    def type(self) -> str:
+        return "spark_wap"
+
+    @property
+    def unique_field(self) -> str:
+        return f"{self.host or self.method}/{self.database}"
+
+    def _connection_keys(self) -> tuple[str, ...]:
+        return ("method", "host", "port", "database", "schema", "wap", "unbranched", "require_tests")
+
+    def connection_info(self, *, with_aliases: bool = False) -> Iterable[tuple[str, Any]]:
+        """What `dbt debug` prints and `target` holds. `catalog` is the name, never the mapping with its secrets."""
+        return [*super().connection_info(with_aliases=with_aliases), ("catalog", self.database)]

@@ -1,0 +1,81 @@
+"""The range in which a metric is expected, learnt from its published history. Pure functions."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timezone
+
+from dbt.wap.core.errors import WapError, suggestion
+from dbt.wap.core.evidence import Measure
+
+TABLE_METRICS = ("row_count", "rows_added")
+COLUMN_METRICS = ("null_fraction", "distinct_count", "mean", "sum", "min", "max")
+_DAYS_IN_A_WEEK = 7
+# A sum of doubles differs in its last digits from one run to the next.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Expectation:
+    metric: str
+    column: str | None
+    sigmas: float
+    min_history: int
+    window: int
+    same_weekday: bool
+    tolerance: float
+
+    def __post_init__(self) -> None:
+        known = (*TABLE_METRICS, *COLUMN_METRICS)
+        if self.metric not in known:
+            raise WapError(
+                f"wap_anomaly has no metric `{self.metric}`.{suggestion(str(self.metric), known)} "
+                f"It has: {', '.join(known)}."
+            )
+        if self.metric in COLUMN_METRICS and not self.column:
+            raise WapError(
+                f"wap_anomaly's metric {self.metric} needs a column: put the test under one, or give `column`."
+            )
+        numbers = (self.sigmas, self.tolerance, self.min_history, self.window)
+        if not all(isinstance(each, (int, float)) for each in numbers) or not (
+            self.sigmas > 0 and self.tolerance >= 0 and 2 <= self.min_history <= self.window
+        ):
+            raise WapError("wap_anomaly needs numbers, with sigmas > 0, tolerance >= 0 and 2 <= min_history <= window.")
+
+    @property
+    def label(self) -> str:
+        return self.metric if self.metric in TABLE_METRICS else f"{self.metric} of {self.column}"
+
+    @property
+    def lookback(self) -> int:
+        """How many of the latest measures `relevant` needs. One weekday may be missing from many."""
+        return int(self.window) * (4 * _DAYS_IN_A_WEEK if self.same_weekday else 1)
+
+    def relevant(self, history: Sequence[Measure], now_ms: int) -> list[float]:
+        like = [each for each in history if not self.same_weekday or _weekday(each["at_ms"]) == _weekday(now_ms)]
+        return [each["value"] for each in like if each["value"] is not None][-int(self.window) :]
+
+    def band(self, values: Sequence[float]) -> tuple[float, float] | None:
+        """None while there are too few. Values that never varied have no spread to go by, so `tolerance` is used."""
+        if len(values) < self.min_history:
+            return None
+        mean, spread = statistics.fmean(values), statistics.stdev(values)
+        margin = self.sigmas * spread if spread > abs(mean) * _ROUNDING else abs(mean) * max(self.tolerance, _ROUNDING)
+        return mean - margin, mean + margin
+
+    def note(self, value: float | None, values: Sequence[float]) -> str:
+        found = f"{self.label} is {_shown(value)}"
+        if (band := self.band(values)) is None:
+            return f"{found}, and is not judged yet: {len(values)} of {self.min_history} published runs are known"
+        return f"{found}, and {_shown(band[0])} to {_shown(band[1])} is expected from {len(values)} published runs"
+
+
+def _weekday(at_ms: int) -> int:
+    return datetime.fromtimestamp(at_ms / 1000, timezone.utc).weekday()
+
+
+def _shown(value: float | None) -> str:
+    if value is None or not math.isfinite(value):
+        return "no number"
+    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:,.5g}"

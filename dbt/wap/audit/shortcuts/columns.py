@@ -1,0 +1,120 @@
+"""One column of one snapshot: its files, their statistics, and its values."""
+
+import re
+import struct
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from dbt.wap.core.parallel import in_parallel
+from dbt.wap.iceberg.manifests import File, files_of, manifests_of
+from dbt.wap.iceberg.metadata import Metadata
+from dbt.wap.iceberg.storage import Storage
+
+# Past these, Spark is quicker, and dbt's process would need too much memory.
+_MOST_ROWS = 5_000_000
+_MOST_BYTES = 64_000_000
+_FAMILIES = {"int": "integer", "long": "integer", "date": "date", "string": "string"}
+
+
+class UndecidedError(Exception):
+    """The shortcut cannot tell."""
+
+
+@dataclass(frozen=True)
+class StoredColumn:
+    storage: Storage
+    metadata: Metadata
+    field_id: int
+    type: str
+
+    @classmethod
+    def named(cls, storage: Storage, metadata: Metadata | None, name: str) -> "StoredColumn":
+        if metadata is None:
+            raise UndecidedError
+        found = [each for each in metadata.schema["fields"] if each["name"].lower() == name]
+        if len(found) != 1 or not isinstance(found[0]["type"], str):
+            raise UndecidedError
+        return cls(storage, metadata, found[0]["id"], found[0]["type"])
+
+    @property
+    def family(self) -> str:
+        """Columns of one family compare here as they do in Spark."""
+        if self.type not in _FAMILIES:
+            raise UndecidedError
+        return _FAMILIES[self.type]
+
+    def files(self, snapshot_id: int | None) -> dict[str, File]:
+        manifests = manifests_of(self.storage, self.metadata.snapshots[snapshot_id] if snapshot_id else {})
+        if any(each.lists_deletes and each.live_files != 0 for each in manifests):
+            raise UndecidedError
+        listed = [file for each in in_parallel(partial(files_of, self.storage), manifests) for file in each]
+        files = {each.path: each for each in listed}
+        if len(files) != len(listed):  # A file that is listed twice has its rows twice.
+            raise UndecidedError
+        return files
+
+    def nulls(self, file: File) -> int | None:
+        return None if (count := file.statistic("null_value_counts", self.field_id)) is None else int(count)
+
+    def bounds(self, file: File) -> tuple[Any, Any]:
+        """Each is None if it is unknown. A string's are bytes, and may have been cut short: outwards."""
+        low, high = (file.statistic(name, self.field_id) for name in ("lower_bounds", "upper_bounds"))
+        return self._decoded(low), self._decoded(high)
+
+    def _decoded(self, bound: bytes | None) -> Any:
+        if bound is None or self.type == "string":
+            return bound
+        # A file from before a widening has the narrower type's bytes.
+        if self.type in ("int", "long", "date"):
+            return int.from_bytes(bound, "little", signed=True)
+        if self.type in ("float", "double"):
+            return struct.unpack("<f" if len(bound) == 4 else "<d", bound)[0]
+        if scale := re.fullmatch(r"decimal\(\d+, ?(\d+)\)", self.type):
+            return Decimal(f"{int.from_bytes(bound, 'big', signed=True)}E-{scale[1]}")
+        raise UndecidedError
+
+    def may_hold(self, files: Collection[File], values: Any) -> list[File]:
+        """Those whose bounds do not rule out all of the values."""
+        import pyarrow.compute
+
+        if not len(values):
+            return []
+        least, most = (each.as_py() for each in pyarrow.compute.min_max(values).values())
+        bounded = ((file, *self.bounds(file)) for file in files)
+        return [file for file, low, high in bounded if (low is None or low <= most) and (high is None or least <= high)]
+
+    def values(self, files: Sequence[File]) -> Any:
+        """An Arrow array without the nulls: of int64, or for strings of their bytes."""
+        import pyarrow
+
+        kind = pyarrow.large_binary() if self.family == "string" else pyarrow.int64()
+        stored = (each.statistic("column_sizes", self.field_id) or each.record["file_size_in_bytes"] for each in files)
+        if sum(each.record["record_count"] for each in files) > _MOST_ROWS or sum(stored) > _MOST_BYTES:
+            raise UndecidedError
+        try:
+            columns = [each.cast("int32") if self.family == "date" else each for each in in_parallel(self._read, files)]
+            return pyarrow.chunked_array(
+                [part.cast(kind) for each in columns for part in each.chunks], kind
+            ).drop_null()
+        except (pyarrow.ArrowException, OSError):
+            raise UndecidedError from None
+
+    def _read(self, file: File) -> Any:
+        import pyarrow.parquet
+
+        if file.record["file_format"].upper() != "PARQUET" or file.record.get("key_metadata"):
+            raise UndecidedError
+        with self.storage.open(file.path) as stream:
+            parquet = pyarrow.parquet.ParquetFile(stream)
+            wanted = str(self.field_id).encode()
+            # By id, as columns are renamed. A file without it gets its values from a default or its partition.
+            names = [
+                each.name for each in parquet.schema_arrow if (each.metadata or {}).get(b"PARQUET:field_id") == wanted
+            ]
+            table = parquet.read(columns=names)
+        if len(names) != 1 or table.column_names != names or table.num_rows != file.record["record_count"]:
+            raise UndecidedError
+        return table.column(0)

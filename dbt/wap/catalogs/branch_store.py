@@ -1,0 +1,65 @@
+"""Branches as JDBC catalogs in the state database, for every catalog but Nessie."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+
+from dbt.wap.catalogs.shared.jdbc import JdbcPointers, base_catalog_name
+from dbt.wap.core.pointers import EXISTS, MARKER_PREFIX, Change, Changes, Listing
+from dbt.wap.database.base import Annex, Database
+
+
+class JdbcBranch(JdbcPointers):
+    """The base is a second catalog in the same database, so that both can move in one transaction."""
+
+    def __init__(self, annex: Annex, catalog_name: str, options: Mapping[str, str], branch_id: str) -> None:
+        super().__init__(annex, catalog_name, options)
+        self.base = JdbcPointers(annex, base_catalog_name(catalog_name), options)
+        self.marker = MARKER_PREFIX + branch_id
+
+    def fill(self, main: Listing) -> None:
+        with self.database.transaction():
+            self.create_layout()
+            copy = Changes.between(Listing({}, {}), main)
+            self.base.apply(copy)
+            self.apply(Changes(copy.relations, {**copy.schemas, self.marker: Change(None, EXISTS)}))
+
+    def read_with_base(self) -> tuple[Listing, Listing]:
+        with self.database.transaction(write=False):
+            return self.read(), self.base.read()
+
+    def reset(self, changes: Changes) -> None:
+        if not changes:
+            return
+        with self.exclusively():
+            unmoved = changes.starting_from(self.read())
+            self.apply(unmoved)
+            self.base.apply(unmoved)
+
+    def rebase(self, changes: Changes) -> None:
+        with self.database.transaction():
+            self.reset(changes)
+            self.base.apply(changes)
+
+
+class JdbcBranches(ABC):
+    """For a catalog whose branches are JDBC catalogs in the state database."""
+
+    def __init__(self, catalog_name: str, database: Database, options: Mapping[str, str]) -> None:
+        self._name = catalog_name
+        self._database = database
+        self._options = options
+
+    @abstractmethod
+    def present(self, names: Collection[str]) -> Listing: ...
+
+    def create_branch(self, branch_id: str) -> JdbcBranch:
+        main = self.present(())
+        branch = JdbcBranch(self._database.annex(branch_id, create=True), self._name, self._options, branch_id)
+        branch.fill(main)
+        return branch
+
+    def branch(self, branch_id: str) -> JdbcBranch:
+        return JdbcBranch(self._database.annex(branch_id, create=False), self._name, self._options, branch_id)
+
+    def drop_branch(self, branch_id: str) -> None:
+        self._database.drop_annex(branch_id)

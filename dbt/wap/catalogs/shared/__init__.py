@@ -1,0 +1,1 @@
+"""What several catalogs have in common."""

@@ -1,0 +1,107 @@
+"""JSON over HTTP for the REST and Nessie catalogs, with a bearer token or OAuth2 client credentials."""
+
+import logging
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import requests
+from requests.adapters import HTTPAdapter
+from urllib3 import Retry
+
+from dbt.wap.core.errors import RefusedError, WapError
+from dbt.wap.core.parallel import PARALLEL_REQUESTS
+from dbt.wap.core.secrets import remember
+
+_TIMEOUT_SECONDS = (20, 300)
+_UNAUTHORIZED = (401, 419)
+
+logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)  # It would print each try before our error.
+
+
+class HttpRefusedError(RefusedError):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class ClientCredentials:
+    endpoint: str
+    form: Mapping[str, str] = field(repr=False)
+    login: tuple[str, str] | None = field(default=None, repr=False)  # Sent as a header, where the form has none.
+
+
+class Client:
+    def __init__(
+        self, label: str, token: str | None, credentials: ClientCredentials | None, headers: Mapping[str, str]
+    ) -> None:
+        self._label = label
+        self._token = token
+        self._credentials = credentials
+        self._renewing = threading.Lock()
+        self._session = requests.Session()
+        self._session.headers.update(headers)
+        # Only what cannot have had an effect is sent again.
+        retry = Retry(3, backoff_factor=0.3, allowed_methods=["GET"], status_forcelist=[429, 502, 503, 504])
+        for scheme in ("http://", "https://"):
+            self._session.mount(scheme, HTTPAdapter(max_retries=retry, pool_maxsize=PARALLEL_REQUESTS))
+
+    def call(self, method: str, url: str, body: object = None, query: Mapping[str, str] | None = None) -> Any:
+        """Raises `HttpRefusedError` if the request surely had no effect, and `WapError` if nobody knows."""
+        token = self._token or self._renew(None)
+        response = self._send(method, url, json=body, params=query, headers=_bearer(token))
+        if response.status_code in _UNAUTHORIZED and self._credentials is not None:
+            response = self._send(method, url, json=body, params=query, headers=_bearer(self._renew(token)))
+        return self._answer(response)
+
+    def pages(self, url: str, query: Mapping[str, str], parameter: str, key: str) -> Iterator[Any]:
+        """Follows the token under `key` in each page, which the next request sends as `parameter`."""
+        while True:
+            yield (page := self.call("GET", url, query=query))
+            if not page.get(key):
+                return
+            query = {**query, parameter: page[key]}
+
+    def _renew(self, expired: str | None) -> str | None:
+        with self._renewing:
+            if self._credentials is not None and self._token == expired:
+                grant, login = {"grant_type": "client_credentials", **self._credentials.form}, self._credentials.login
+                answer = self._answer(self._send("POST", self._credentials.endpoint, data=grant, auth=login))
+                self._token = answer.get("access_token")
+                remember({"token": self._token})
+            return self._token
+
+    def _send(self, method: str, url: str, **arguments: Any) -> requests.Response:
+        try:
+            return self._session.request(method, url, timeout=_TIMEOUT_SECONDS, **arguments)
+        except requests.RequestException as error:
+            cause: BaseException = error
+            while deeper := cause.__cause__ or cause.__context__:
+                cause = deeper
+            raise WapError(
+                f"{self._label} gave no answer to {method} {url}: {cause}. Check `catalog.uri`, and that it is up."
+            ) from None
+
+    def _answer(self, response: requests.Response) -> Any:
+        try:
+            body = response.json() if response.content else {}
+        except ValueError:
+            body = None
+        if response.ok and isinstance(body, dict):
+            return body
+        detail = body.get("error") or body if isinstance(body, dict) else "the reply is not JSON. Check `catalog.uri`"
+        said = str(detail.get("message") or detail if isinstance(detail, dict) else detail).strip().rstrip(".")[:600]
+        status, request = response.status_code, response.request
+        text = f"{self._label} answered {status} to {request.method} {str(request.url).partition('?')[0]}: {said}."
+        if status in (*_UNAUTHORIZED, 403):
+            text += " Check the token or credential in `catalog.properties`, and its rights."
+        raise HttpRefusedError(text, status) if 400 <= status < 500 and status not in (408, 429) else WapError(text)
+
+    def close(self) -> None:
+        self._session.close()
+
+
+def _bearer(token: str | None) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token}"} if token else {}

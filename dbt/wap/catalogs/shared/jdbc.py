@@ -1,0 +1,155 @@
+"""The rows of an Iceberg JDBC catalog, which hold main in a `sql` catalog, and the branches of most catalogs."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import Column, ColumnElement, MetaData, String, Table, Text, bindparam, inspect, select, tuple_
+
+from dbt.wap.core.names import relation_name, split_name
+from dbt.wap.core.pointers import MARKER_PREFIX, Change, Changes, Listing, Pointer
+from dbt.wap.database.base import Annex
+
+_NAMES_PER_QUERY = 400
+
+
+@lru_cache(maxsize=64)
+def _layout(schema: str | None) -> tuple[Table, Table]:
+    layout = MetaData(schema=schema)
+    tables = Table(
+        "iceberg_tables",
+        layout,
+        Column("catalog_name", String(255), primary_key=True),
+        Column("table_namespace", String(255), primary_key=True),
+        Column("table_name", String(255), primary_key=True),
+        Column("metadata_location", Text),
+        Column("previous_metadata_location", Text),
+        Column("iceberg_type", String(5)),
+    )
+    namespaces = Table(
+        "iceberg_namespace_properties",
+        layout,
+        Column("catalog_name", String(255), primary_key=True),
+        Column("namespace", String(255), primary_key=True),
+        Column("property_key", String(255), primary_key=True),
+        Column("property_value", Text),
+    )
+    return tables, namespaces
+
+
+class JdbcPointers:
+    def __init__(self, annex: Annex, catalog_name: str, options: Mapping[str, str]) -> None:
+        self.database = annex.database
+        self.catalog_name = catalog_name
+        self._schema = annex.schema
+        self._tables, self._namespaces = _layout(annex.schema)
+        self._options = options
+
+    def create_layout(self) -> None:
+        with self.database.transaction() as connection:
+            self._tables.metadata.create_all(connection)
+            columns = inspect(connection).get_columns(self._tables.name, self._schema)
+            if "iceberg_type" not in {column["name"] for column in columns}:
+                # Iceberg's own step from its first layout to the one that has views.
+                connection.exec_driver_sql("alter table iceberg_tables add column iceberg_type varchar(5)")
+
+    @contextmanager
+    def exclusively(self) -> Iterator[None]:
+        with self.database.transaction():
+            self.database.exclude_writers(self._tables, self._namespaces)
+            yield
+
+    def spark_options(self) -> Mapping[str, str]:
+        return {
+            **self._options,
+            **self.database.jdbc_options(self._schema),
+            "type": "jdbc",
+            "jdbc.schema-version": "V1",
+            "jdbc.init-catalog-tables": "false",
+        }
+
+    def pyiceberg_options(self) -> Mapping[str, str]:
+        shared = {key: value for key, value in self._options.items() if not key.startswith(("jdbc.", "io-impl"))}
+        return {
+            **shared,
+            "type": "sql",
+            "uri": self.database.sqlalchemy_url(self._schema),
+            "init_catalog_tables": "false",
+        }
+
+    def read(self, schema: str | None = None) -> Listing:
+        properties = select(self._namespaces).where(self._namespaces.c.catalog_name == self.catalog_name)
+        if schema is not None:
+            properties = properties.where(self._namespaces.c.namespace == schema)
+        schemas: dict[str, dict[str, str]] = defaultdict(dict)
+        with self.database.transaction(write=False) as connection:
+            relations = self._relations(*([] if schema is None else [self._tables.c.table_namespace == schema]))
+            for row in connection.execute(properties):
+                if not row.namespace.startswith(MARKER_PREFIX):
+                    schemas[row.namespace][row.property_key] = row.property_value
+        return Listing(relations, dict(schemas))
+
+    def get(self, names: Collection[str]) -> dict[str, Pointer]:
+        keys = [split_name(name) for name in names]
+        found: dict[str, Pointer] = {}
+        with self.database.transaction(write=False):
+            for start in range(0, len(keys), _NAMES_PER_QUERY):
+                chunk = keys[start : start + _NAMES_PER_QUERY]
+                # SQLite uses the primary key for the two plain lists, and not for the list of pairs.
+                found |= self._relations(
+                    self._tables.c.table_namespace.in_({schema for schema, _ in chunk}),
+                    self._tables.c.table_name.in_({table for _, table in chunk}),
+                    tuple_(self._tables.c.table_namespace, self._tables.c.table_name).in_(chunk),
+                )
+        return found
+
+    def _relations(self, *conditions: ColumnElement[bool]) -> dict[str, Pointer]:
+        column = self._tables.c
+        query = select(column.table_namespace, column.table_name, column.iceberg_type, column.metadata_location)
+        with self.database.transaction(write=False) as connection:
+            rows: Sequence[Any] = connection.execute(
+                query.where(column.catalog_name == self.catalog_name, *conditions)
+            ).all()
+        return {
+            relation_name(schema, table): Pointer("view" if kind == "VIEW" else "table", location)
+            for schema, table, kind, location in rows
+            if location is not None
+        }
+
+    def apply(self, changes: Changes) -> None:
+        """Sets each name to `after`, whatever it holds. The caller's transaction has checked `before`."""
+        with self.database.transaction() as connection:
+            keys = [dict(zip(("schema", "table"), split_name(name), strict=True)) for name in changes.relations]
+            if keys:
+                removal = self._tables.delete().where(
+                    self._tables.c.catalog_name == self.catalog_name,
+                    self._tables.c.table_namespace == bindparam("schema"),
+                    self._tables.c.table_name == bindparam("table"),
+                )
+                connection.execute(removal, keys)
+            if rows := [self._row(name, each, each.after) for name, each in changes.relations.items() if each.after]:
+                connection.execute(self._tables.insert(), rows)
+            for schema, change in changes.schemas.items():
+                ours = {"catalog_name": self.catalog_name, "namespace": schema}
+                connection.execute(self._namespaces.delete().filter_by(**ours))
+                for key, value in (change.after or {}).items():
+                    connection.execute(
+                        self._namespaces.insert(), {**ours, "property_key": key, "property_value": value}
+                    )
+
+    def _row(self, name: str, change: Change[Pointer], after: Pointer) -> dict[str, str | None]:
+        schema, table = split_name(name)
+        return {
+            "catalog_name": self.catalog_name,
+            "table_namespace": schema,
+            "table_name": table,
+            "metadata_location": after.location,
+            "previous_metadata_location": change.before.location if change.before else None,
+            "iceberg_type": after.kind.upper(),
+        }
+
+
+def base_catalog_name(catalog_name: str) -> str:
+    return f"{catalog_name}__main"

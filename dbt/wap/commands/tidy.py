@@ -1,0 +1,50 @@
+"""Keeps the state database from growing without end where nobody runs `dbt-wap gc`. No file is deleted here."""
+
+from sqlalchemy import select
+
+from dbt.wap.core.clock import now_ms
+from dbt.wap.lake.branch import Branch
+from dbt.wap.lake.lake import Lake
+from dbt.wap.state import schema
+
+DAY_MS = 86_400_000
+KEPT_BRANCHES = 20
+_RUN_DAYS = 30
+_DRAFT_DAYS = 90
+_METRIC_DAYS = 400
+
+
+def tidy(lake: Lake) -> None:
+    _retire_branches(lake)
+    branches, commands, runs, drafts = schema.branches, schema.commands, schema.runs, schema.drafts
+    cutoff = now_ms() - _RUN_DAYS * DAY_MS
+    closed = select(branches.c.id).where(branches.c.status != "open")
+    old = (commands.c.started_ms < cutoff) & (commands.c.settled | commands.c.branch_id.in_(closed))
+    with lake.database.transaction() as connection:
+        connection.execute(runs.delete().where(runs.c.command.in_(select(commands.c.number).where(old))))
+        connection.execute(commands.delete().where(old))
+        connection.execute(schema.passes.delete().where(schema.passes.c.used_ms < now_ms() - _DRAFT_DAYS * DAY_MS))
+        connection.execute(schema.writes.delete().where(schema.writes.c.at_ms < now_ms() - _METRIC_DAYS * DAY_MS))
+        connection.execute(drafts.delete().where(drafts.c.created_ms < now_ms() - _DRAFT_DAYS * DAY_MS))
+        connection.execute(
+            branches.delete().where(
+                branches.c.status != "open",
+                (branches.c.used_ms < cutoff) | (branches.c.kind == "scratch"),
+                ~select(commands.c.number).where(commands.c.branch_id == branches.c.id).exists(),
+                ~select(drafts.c.location).where(drafts.c.branch_id == branches.c.id).exists(),
+            )
+        )
+
+
+def _retire_branches(lake: Lake) -> None:
+    """Each failed `dbt build` leaves a branch. Those that a person named, or has yet to publish, stay."""
+    owner = (lake.settings.project, lake.settings.target)
+    left = [
+        entry
+        for entry in lake.register.open()
+        if entry.kind in ("build", "aside") and entry.publish == "auto" and (entry.project, entry.target) == owner
+    ]
+    for entry in left[KEPT_BRANCHES:]:
+        branch = Branch(lake, entry)
+        if not branch.is_in_use():
+            lake.close_branch(branch, "dropped")

@@ -1,0 +1,64 @@
+"""Takes a publication back, as a new publication."""
+
+from dbt.wap.commands.exclusive import settled
+from dbt.wap.core.author import Origin
+from dbt.wap.core.clock import now_ms
+from dbt.wap.core.errors import ConflictError, Notify, WapError
+from dbt.wap.core.evidence import Record
+from dbt.wap.core.pointers import Change, Changes
+from dbt.wap.lake.at_versions import pinned
+from dbt.wap.lake.lake import Lake
+from dbt.wap.publish import journal
+from dbt.wap.publish.journal import begin
+from dbt.wap.publish.revert import later_work, loss, successor
+from dbt.wap.state.publications import Entry, Publication
+
+
+class UndoRefusedError(WapError):
+    def __init__(self, number: int, problems: list[str]) -> None:
+        listed = "".join(f"\n  {problem}" for problem in problems)
+        super().__init__(f"Publication {number} cannot be undone. Main is unchanged.{listed}")
+
+
+def plan_undo(lake: Lake, publication: Publication, notify: Notify) -> Changes:
+    """From what main holds now to what it held before. Raises if that would lose later work, or cannot be had."""
+    main = lake.catalog.main.get(publication.relations.keys())
+    problems = [
+        f"{name}: {problem}"
+        for name, entry in publication.relations.items()
+        if (problem := later_work(lake, name, entry, main.get(name), publication) or loss(lake, entry, main.get(name)))
+    ]
+    if problems:
+        raise UndoRefusedError(publication.number, problems)
+    changes = Changes(
+        {name: Change(main.get(name), entry.before) for name, entry in publication.relations.items()},
+        publication.changes.reversed().schemas,
+    )
+    # A schema that has been filled or altered since stays as it is.
+    changes = changes.only(changes.relations.keys(), changes.schemas.keys() - set(lake.catalog.conflicts(changes)))
+    with pinned(lake, changes.relations, notify) as site:
+        broken = site.views.broken(changes, Record(), lake.memory.project())
+    if problems := [
+        f"the view {name} stays, and {why}" for name, why in broken.items() if name not in changes.relations
+    ]:
+        raise UndoRefusedError(publication.number, problems)
+    return changes
+
+
+def undo(lake: Lake, publication: Publication, changes: Changes, origin: Origin, notify: Notify) -> int:
+    """Applies what `plan_undo` gave, if main is still as it was then. Returns the new publication's number."""
+    with settled(lake, notify):
+        if conflicts := lake.catalog.conflicts(changes):
+            raise ConflictError(conflicts)
+        at_ms = now_ms()
+        entries = {
+            name: Entry(change.before, change.after, successor(lake, change, at_ms))
+            for name, change in changes.relations.items()
+        }
+        number = begin(
+            lake, Publication("", "undo", origin, at_ms, entries, changes.schemas, undoes=publication.number)
+        )
+    ended = journal.finish(lake, number)
+    if ended.status == "abandoned":
+        raise ConflictError(ended.conflicts)
+    return number

@@ -1,0 +1,108 @@
+"""A target's settings, checked and with every default filled in."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+PublishMode = Literal["auto", "manual"]
+
+
+@dataclass(frozen=True)
+class Server:
+    method: str = "session"
+    host: str = ""
+    port: int = 0
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+    token: str | None = field(default=None, repr=False)
+    auth: str = "NONE"
+    kerberos_service_name: str | None = None
+    use_ssl: bool = False
+    connect_retries: int = 0
+    connect_timeout: int = 10  # Seconds between tries, as in dbt-spark.
+    query_timeout: int | None = None
+
+    @property
+    def is_remote(self) -> bool:
+        return self.method != "session"
+
+    def __str__(self) -> str:
+        return (
+            f"Spark's {self.method.title()} server at {self.host}:{self.port}"
+            if self.is_remote
+            else "Spark in this process"
+        )
+
+
+@dataclass(frozen=True)
+class CatalogSettings:
+    name: str
+    type: str
+    uri: str = field(repr=False)
+    warehouse: str
+    properties: Mapping[str, str] = field(repr=False)
+
+    @property
+    def file_options(self) -> dict[str, str]:
+        """What every Iceberg catalog in Spark is given, whether it shows main or a branch."""
+        io = {} if self.warehouse.startswith("file:") else {"io-impl": "org.apache.iceberg.io.ResolvingFileIO"}
+        return {**io, **self.properties, "warehouse": self.warehouse}
+
+
+@dataclass(frozen=True)
+class AdviceSettings:
+    small_files: float = 100
+    small_file_mib: float = 3
+    merge_rewrite: float = 0.3
+    overwrite: float = 0.6
+
+
+@dataclass(frozen=True)
+class AlertSettings:
+    webhook: str = field(repr=False)
+    repeat_seconds: int
+
+
+@dataclass(frozen=True)
+class Settings:
+    project: str
+    target: str
+    schema: str
+    catalog: CatalogSettings
+    state: str = field(repr=False)  # The state database's URL.
+    spark: Mapping[str, str] = field(repr=False)
+    root: Path  # The project's folder.
+    log_folder: Path
+    server: Server = field(default_factory=Server)
+    wap: bool = True
+    branch: str | None = None
+    publish: PublishMode | None = None
+    unbranched: tuple[str, ...] = ()
+    require_tests: Literal["all", "selected"] = "all"
+    views_as: Literal["view", "table"] = "view"
+    shortcuts: bool = True
+    advice: AdviceSettings = field(default_factory=AdviceSettings)
+    alerts: AlertSettings | None = None
+    # The flags that found this target, such as " --target prod", for the commands that messages suggest.
+    flags: str = ""
+
+    @property
+    def staging_branch(self) -> str:
+        """Projects and developers that share a catalog often share a target's name too, so that is not enough."""
+        owner = hashlib.sha256(f"{self.project}\0{self.target}\0{self.schema}".encode()).hexdigest()[:6]
+        return f"staging_{re.sub(r'[^A-Za-z0-9_]', '_', self.target)[:60]}_{owner}"
+
+    @cached_property
+    def unbranched_pattern(self) -> str | None:
+        """The `unbranched` globs as one expression that Python and Java read alike."""
+        wildcards = {"*": ".*", "?": "."}
+        globs = ("".join(wildcards.get(char) or re.escape(char) for char in glob) for glob in self.unbranched)
+        return "|".join(globs) or None
+
+    def is_unbranched(self, schema: str) -> bool:
+        pattern = self.unbranched_pattern
+        return pattern is not None and re.fullmatch(pattern, schema.split(".")[0], re.IGNORECASE) is not None

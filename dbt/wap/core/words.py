@@ -1,0 +1,17 @@
+"""Small helpers for text that people read."""
+
+from collections.abc import Sequence
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def aligned(steps: Sequence[tuple[str, str]]) -> list[str]:
+    width = max((len(label) for label, _ in steps), default=0) + 1
+    return [f"{label + ':':<{width}} {text}" for label, text in steps]
+
+
+def printable(cell: object) -> str:
+    text = "NULL" if cell is None else str(cell)
+    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)

@@ -1,0 +1,1 @@
+"""Iceberg's files: metadata, manifests, and the storage that holds them."""

@@ -1,0 +1,1 @@
+"""An open catalog, its branches, and Spark sessions on them."""

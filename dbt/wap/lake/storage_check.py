@@ -1,0 +1,34 @@
+"""Shows that Spark and this process reach the same warehouse, each with its own credentials."""
+
+import secrets
+
+from dbt.wap.core.errors import SparkError, WapError
+from dbt.wap.core.sql import quote_name
+from dbt.wap.lake.spark_workspace import Site
+
+_PREFIX = "__wap_probe_"  # WapCatalog.java answers for such a schema by writing an empty file of that name.
+
+
+def needs_probe(site: Site) -> bool:
+    settings = site.workspace.lake.settings
+    return settings.server.is_remote or not settings.catalog.warehouse.startswith("file:")
+
+
+def probe_storage(site: Site) -> None:
+    lake, name = site.workspace.lake, _PREFIX + secrets.token_hex(8)
+    warehouse = lake.settings.catalog.warehouse
+    session = site.sessions.shared()
+    try:
+        session.run(f"describe namespace {quote_name(site.workspace.catalog_name)}.{name}")
+    except SparkError as error:
+        vended = " A REST server's vended credentials do not reach a branch." * (lake.settings.catalog.type == "rest")
+        raise WapError(
+            f"Spark cannot write in the warehouse {warehouse}, so nothing was run. It needs storage access of its "
+            f"own: give it a role, or keys in `catalog.properties`.{vended}\nSpark said: {error}"
+        ) from None
+    if not lake.storage.exists(f"{warehouse}/{name}"):
+        raise WapError(
+            f"dbt cannot see a file that Spark has just written in {warehouse}, so nothing was run. Both have to "
+            "reach the same storage under that name: use an object store, or a folder that both have mounted."
+        )
+    lake.storage.delete(f"{warehouse}/{name}")

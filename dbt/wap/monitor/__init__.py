@@ -1,0 +1,1 @@
+"""What people look at: differences, metrics, profiles, alerts and the report."""

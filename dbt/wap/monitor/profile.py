@@ -1,0 +1,136 @@
+"""Describes each column of a relation, and suggests the tests that hold on it."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from dbt.wap.core.sql import quote_name
+from dbt.wap.core.types import Field
+from dbt.wap.spark.sessions.session import Session
+
+QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+# Up to this many rows, distinct counts and quantiles are exact.
+EXACT_ROWS = 1_000_000
+_FREQUENT = 10
+_MOST_CORRELATED = 20
+_NUMERIC = ("tinyint", "smallint", "int", "bigint", "float", "double", "decimal")
+_UNORDERED = ("binary", "variant", "void")
+
+
+@dataclass
+class ColumnProfile:
+    name: str
+    type: str
+    nulls: int = 0
+    completeness: float | None = None  # The share that is neither null nor blank.
+    distinct: int | None = None
+    min: Any = None
+    max: Any = None
+    mean: float | None = None
+    quantiles: Mapping[str, float] = field(default_factory=dict)
+    frequent: list[Mapping[str, Any]] = field(default_factory=list)
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.type.partition("(")[0] in _NUMERIC
+
+
+@dataclass(frozen=True)
+class Profile:
+    rows: int
+    exact: bool
+    columns: Sequence[ColumnProfile]
+    correlations: Sequence[Mapping[str, Any]]
+
+
+def profile(session: Session, source: str) -> Profile:
+    fields = session.columns(f"select * from {source}")
+    ((rows,),) = session.run(f"select count(*) from {source}").rows
+    exact, columns = rows <= EXACT_ROWS, [ColumnProfile(each.name, str(each.type)) for each in fields]
+    asked = [
+        (own, key, sql) for own, each in zip(columns, fields, strict=True) for key, sql in _aggregates(own, each, exact)
+    ]
+    pairs = list(itertools.combinations([each.name for each in columns if each.is_numeric][:_MOST_CORRELATED], 2))
+    correlations = [f"corr({quote_name(one)}, {quote_name(other)})" for one, other in pairs]
+    (values,) = session.run(f"select {', '.join([*(sql for _, _, sql in asked), *correlations])} from {source}").rows
+    for (column, key, _), value in zip(asked, values, strict=False):
+        setattr(column, key, dict(zip(map(str, QUANTILES), value or (), strict=False)) if key == "quantiles" else value)
+    _count_values(session, source, [own for own, each in zip(columns, fields, strict=True) if _is_ordered(each)], exact)
+    found = zip(pairs, values[len(asked) :], strict=True)
+    return Profile(
+        rows,
+        exact,
+        columns,
+        [{"columns": pair, "pearson": r} for pair, r in found if r is not None and math.isfinite(r)],
+    )
+
+
+def _is_ordered(column: Field) -> bool:
+    return isinstance(column.type, str) and column.type not in _UNORDERED
+
+
+def _aggregates(own: ColumnProfile, column: Field, exact: bool) -> Iterator[tuple[str, str]]:
+    name = quote_name(column.name)
+    filled = f"{name} rlike '\\\\S'" if column.type == "string" else f"{name} is not null"
+    yield "nulls", f"count_if({name} is null)"
+    yield "completeness", f"try_divide(count_if({filled}), count(*))"
+    if _is_ordered(column):
+        yield from (
+            ("min", f"min({name})"),
+            ("max", f"max({name})"),
+            ("distinct", f"approx_count_distinct({name}, 0.02)"),
+        )
+    if own.is_numeric:
+        number = f"nanvl(cast({name} as double), null)"
+        yield "mean", f"avg({number})"
+        yield "quantiles", f"{'percentile' if exact else 'percentile_approx'}({number}, array{QUANTILES})"
+
+
+def _count_values(session: Session, source: str, columns: Sequence[ColumnProfile], exact: bool) -> None:
+    """In one pass over all columns. On a large table, those whose values hardly repeat are left out."""
+    columns = [each for each in columns if exact or (each.distinct or 0) <= EXACT_ROWS]
+    if not columns:
+        return
+    texts = ", ".join(f"cast({quote_name(each.name)} as string)" for each in columns)
+    cells = f"select posexplode(array({texts})) from {source}"
+    counted = f"select pos, col, count(*) as n from ({cells}) where col is not null group by pos, col"
+    windows = "row_number() over (partition by pos order by n desc, col) as place, count(*) over (partition by pos)"
+    ranked = (
+        f"select * from (select pos, col, n, {windows} from ({counted})) where place <= {_FREQUENT} order by pos, place"
+    )
+    for position, value, count, _, distinct in session.run(ranked).rows:
+        columns[position].distinct = distinct
+        columns[position].frequent.append({"value": value, "count": count})
+
+
+def suggested_tests(found: Profile, column: ColumnProfile) -> list[object]:
+    """As dbt's YAML has them. Each holds on the profiled rows."""
+    present = found.rows - column.nulls
+    if not present:
+        return []
+    tests: list[object] = ["not_null"] if not column.nulls else []
+    is_whole = column.type in ("string", "int", "bigint")
+    values = [each["value"] for each in column.frequent]
+    if is_whole and present > 1 and column.frequent and column.frequent[0]["count"] == 1:
+        return [*tests, "unique"]
+    # dbt puts a value between quotes as it is, and renders it as Jinja first.
+    is_plain = all(each.isprintable() and not set(each) & set("'\\{($") for each in values)
+    if (
+        column.type == "string"
+        and values
+        and is_plain
+        and len(values) == column.distinct
+        and present >= 5 * len(values)
+    ):
+        tests.append({"accepted_values": {"arguments": {"values": sorted(values)}}})
+    if column.is_numeric and math.isfinite(column.min) and math.isfinite(column.max):
+        limits = {"min": 0 if column.min >= 0 else -_round_up(-column.min), "max": _round_up(max(0, column.max))}
+        tests.append({"wap_range": {"arguments": limits}})
+    return tests
+
+
+def _round_up(value: Any) -> int:
+    """To a power of ten, as tomorrow's values will not stop at today's largest."""
+    return int(10 ** len(str(math.floor(value))))

@@ -1,0 +1,124 @@
+"""Gathers what is known of a run, and renders it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from dbt.wap.commands.failing_rows import failing_rows
+from dbt.wap.core.clock import moment
+from dbt.wap.core.errors import Notify, WapError
+from dbt.wap.core.pointers import Change
+from dbt.wap.core.project import SUFFIX
+from dbt.wap.core.words import printable
+from dbt.wap.lake.at_versions import pinned
+from dbt.wap.lake.lake import Lake
+from dbt.wap.monitor.diff.summary import summarise
+from dbt.wap.monitor.profile import profile
+from dbt.wap.monitor.report.charts import Point, chart
+from dbt.wap.monitor.tables import Block, blocks, profile_blocks
+from dbt.wap.state.runs import Run
+
+_POINTS = 30
+# Charts and profiles are slow to make and to read, so a run of many models gets them for its largest writes.
+_MOST_RELATIONS = 20
+_ORDER = ("fail", "error", "warn", "pass")
+
+
+@dataclass(frozen=True)
+class Report:
+    lake: Lake
+    run: Run
+    samples: int
+    profiles: bool
+    progress: Notify
+
+    def render(self) -> str:
+        lake, run = self.lake, self.run
+        writes = sorted(lake.metrics.of_command(run.number), key=lambda each: -each.figures["records_added"])
+        largest = [each.relation for each in writes] or list(run.changes.relations)
+        tests = sorted(run.document.get("tests", ()), key=lambda each: (_ORDER.index(each["status"]), each["name"]))
+        in_spark = list(self._read_in_spark(largest[:_MOST_RELATIONS]))
+        environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+        environment.filters |= {"moment": moment, "printable": printable}
+        return environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).render(
+            run=run,
+            reasons=[
+                each for each in run.document.get("reasons", ()) if run.state != "rejected" or each["kind"] != "awaited"
+            ],
+            tests=tests,
+            samples=[self._sample(each) for each in tests if self.samples and each["status"] in ("fail", "warn")],
+            diff=blocks(summarise(lake.storage, run.changes), {}),
+            quarantined=[each for each in writes if each.figures["rows_quarantined"] is not None],
+            quarantine=[block for section, block in in_spark if section == "quarantine"],
+            advice=[(each.relation, text) for each in writes for text in each.advice],
+            profiles=[block for section, block in in_spark if section == "profiles"],
+            charts=[
+                *self._anomaly_charts(tests),
+                *self._write_charts([each.relation for each in writes][:_MOST_RELATIONS]),
+            ],
+            left_out=max(0, len(largest) - _MOST_RELATIONS),
+        )
+
+    def _sample(self, test: Mapping[str, Any]) -> Block:
+        try:
+            found = failing_rows(self.lake, self.run, test, self.samples, self.progress)
+        except WapError as error:
+            return Block(f"{test['name']}: {error}")
+        return Block(f"{test['name']}: some failing rows", [each.name for each in found.columns], found.rows)
+
+    def _read_in_spark(self, names: list[str]) -> Iterator[tuple[str, Block]]:
+        changes = self.run.changes.relations
+        tables = {
+            name: Change(None, each.after)
+            for name, each in changes.items()
+            if each.after and each.after.kind == "table"
+        }
+        if not self.profiles or not tables:
+            return
+        try:
+            with pinned(self.lake, tables, self.progress) as site:
+                for name in sorted(tables):
+                    source = site.workspace.sql_name(name)
+                    if name.endswith(SUFFIX) and name.removesuffix(SUFFIX) in names:
+                        tests = f"select explode(dbt_failed_tests) as test from {source}"
+                        query = f"select test, count(*) from ({tests}) group by 1 order by 1"
+                        yield (
+                            "quarantine",
+                            Block(
+                                f"{name}: all that it holds",
+                                ["failed test", "rows"],
+                                site.sessions.shared().run(query).rows,
+                            ),
+                        )
+                    elif name in names:
+                        found = profile(site.sessions.shared(), source)
+                        yield from (
+                            ("profiles", each) for each in profile_blocks(name, found, with_values=bool(self.samples))
+                        )
+        except WapError as error:
+            yield "profiles", Block(str(error))
+
+    def _anomaly_charts(self, tests: list[Mapping[str, Any]]) -> Iterator[tuple[str, str]]:
+        for measure in (each["measure"] for each in tests if "measure" in each):
+            earlier = [
+                each
+                for each in self.lake.metrics.history(measure["series"], 10 * _POINTS)
+                if each["at_ms"] < measure["at_ms"]
+            ]
+            points = [Point(each["at_ms"], each["value"], each["low"], each["high"]) for each in earlier[-_POINTS:]]
+            own = Point(
+                measure["at_ms"], measure["value"], measure["low"], measure["high"], self.run.publication is not None
+            )
+            yield f"{measure['relation']}: {measure['note']}", chart([*points, own])
+
+    def _write_charts(self, names: list[str]) -> Iterator[tuple[str, str]]:
+        for name in names:
+            writes = self.lake.metrics.of_relation(name, _POINTS, through=self.run.number)
+            points = [
+                Point(each.at_ms, each.figures["records_added"], is_published=each.publication is not None)
+                for each in writes
+            ]
+            yield f"{name}: records written", chart(points)

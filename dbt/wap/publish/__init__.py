@@ -1,0 +1,1 @@
+"""Step 3: move main's pointers."""

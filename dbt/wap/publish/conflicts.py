@@ -1,0 +1,32 @@
+"""Finds what someone else has changed on main since a branch took it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from dbt.wap.core.pointers import Changes, Pointer
+from dbt.wap.gate.outcome import Outcome
+from dbt.wap.iceberg.rebase import Maintained
+from dbt.wap.lake.lake import Lake
+
+
+def with_conflicts(lake: Lake, outcome: Outcome) -> Outcome:
+    conflicts = lake.catalog.conflicts(outcome.changes)
+    tables = maintained(lake, outcome.changes, conflicts)
+    return replace(
+        outcome,
+        conflicts=[name for name in conflicts if name not in tables or not tables[name].can_follow()],
+        maintained=tables,
+    )
+
+
+def maintained(lake: Lake, changes: Changes, conflicts: Collection[str]) -> Mapping[str, Maintained]:
+    """Those of the conflicts that nothing but maintenance caused."""
+    found, storage = {}, lake.storage
+    main: Mapping[str, Pointer] = lake.catalog.main.get(changes.relations.keys() & set(conflicts)) if conflicts else {}
+    for name, now in main.items():
+        before, after = changes.relations[name].before, changes.relations[name].after
+        if before is not None and after is not None and storage.exists(before.location):
+            base, staged, present = (storage.metadata(each.location) for each in (before, after, now))
+            if staged.uuid == base.uuid and present.differs_only_in_files(base):
+                found[name] = Maintained(storage, base, staged, present)
+    return found

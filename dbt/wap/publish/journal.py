@@ -1,0 +1,154 @@
+"""Carries a recorded publication to main, and finishes one that a crash or a lost connection left half done.
+
+Nothing notes the steps one by one: main itself shows which of them have landed.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from dbt.wap.catalogs.protocol import Catalog
+from dbt.wap.core.errors import ConflictError, RefusedError, UnknownOutcomeError, WapError
+from dbt.wap.core.evidence import Mark
+from dbt.wap.core.pointers import Changes, Pointer
+from dbt.wap.lake.branch import Branch
+from dbt.wap.lake.lake import Lake
+from dbt.wap.publish import journal
+from dbt.wap.state.publications import Publication
+
+
+def finish(lake: Lake, number: int, *, give_up: bool = False) -> Publication:
+    """Raises unless it ends complete, or abandoned for a conflict before anything had landed."""
+    with lake.lock():
+        publication = lake.publications.get(number)
+        assert publication is not None
+        if publication.status == "pending":
+            if lake.catalog.publishes_with_state:
+                publication = _at_once(lake, publication)
+            else:
+                publication = _step_by_step(lake, publication, give_up=give_up)
+            lake.publications.conclude(publication)
+            _update_branch(lake, publication)
+    if publication.status == "partial":
+        raise UnknownOutcomeError(_partial_text(publication, lake.settings.flags))
+    if publication.status == "abandoned" and not publication.conflicts and not give_up:
+        raise WapError(f"Publication {number} was given up: {next(iter(publication.held_back.values()))}")
+    return publication
+
+
+def _at_once(lake: Lake, publication: Publication) -> Publication:
+    """In the state database's transaction, so that any error takes all of it back."""
+    try:
+        lake.catalog.publish(publication.changes, _message(publication))
+    except ConflictError as error:
+        return _stopped(publication, {}, str(error), error.names)
+    return replace(publication, status="complete")
+
+
+def _step_by_step(lake: Lake, publication: Publication, *, give_up: bool) -> Publication:
+    catalog, changes = lake.catalog, publication.changes
+    landed: Mapping[str, Pointer | None] = {}
+    try:
+        landed = catalog.landed(changes)
+        if give_up:
+            return _stopped(publication, landed, "`dbt-wap publish --give-up` was run.")
+        while True:
+            rest = changes.only(changes.relations.keys() - landed.keys(), changes.schemas.keys())
+            error = _attempt(catalog, rest, _message(publication))
+            landed = catalog.landed(changes)
+            if error is None or (changes.relations and len(landed) == len(changes.relations)):
+                break
+            if not isinstance(error, (ConflictError, RefusedError)):
+                raise error
+            conflicts = set(getattr(error, "names", ()))
+            # A client that sends a request again, as AWS's does, can conflict with its own first try.
+            if not (conflicts and conflicts <= landed.keys() & rest.relations.keys()):
+                return _stopped(publication, landed, str(error), sorted(conflicts))
+    except WapError as cause:
+        raise UnknownOutcomeError(_pending_text(publication, landed, cause, lake.settings.flags)) from None
+    entries = {name: replace(each, after=landed.get(name, each.after)) for name, each in publication.relations.items()}
+    return replace(publication, status="complete", relations=entries)
+
+
+def _attempt(catalog: Catalog, changes: Changes, message: str) -> WapError | None:
+    try:
+        catalog.publish(changes, message)
+    except WapError as error:
+        return error
+    return None
+
+
+def _message(publication: Publication) -> str:
+    return f"dbt-spark-wap publication {publication.number} from {publication.branch}"
+
+
+def _stopped(
+    publication: Publication, landed: Mapping[str, Pointer | None], cause: str, conflicts: Sequence[str] = ()
+) -> Publication:
+    if publication.relations and len(landed) == len(publication.relations):
+        status, missing = "complete", []
+    else:
+        status = "partial" if landed else "abandoned"
+        missing = [name for name in publication.relations if name not in landed] or list(publication.schemas)
+    return replace(
+        publication,
+        status=status,  # type: ignore[arg-type]
+        relations={name: replace(publication.relations[name], after=after) for name, after in landed.items()},
+        schemas={},
+        held_back={**dict.fromkeys(missing, cause), **publication.held_back},
+        conflicts=list(conflicts),
+    )
+
+
+def _update_branch(lake: Lake, publication: Publication) -> None:
+    """Its pointers follow in `Branch.recover`, as they may be in another database."""
+    entry = lake.register.get(publication.branch_id)
+    if entry is None:
+        return
+    branch = Branch(lake, entry)
+    branch.ledger.add_marks(Mark(name, "conflict", 0) for name in publication.conflicts)
+    if publication.status == "abandoned":
+        return
+    staged = {name: each.staged for name, each in publication.relations.items()}
+    lake.drafts.remove(entry.id, [pointer.location for pointer in staged.values() if pointer])
+    since = {name: build.since for name, build in branch.ledger.builds().items() if name in staged}
+    lake.metrics.mark_published(entry.id, since, publication.number)
+    if publication.held_back:
+        branch.ledger.forget(staged.keys())
+        branch.checkpoints.clear()
+        return
+    is_spent = branch.settle()
+    if is_spent and {name: each.after for name, each in branch.changes().relations.items()} == staged:
+        lake.close_branch(branch, "published")
+        lake.publications.mark_settled(publication.number)
+
+
+def _listing(label: str, names: Sequence[str]) -> str:
+    return f"\n  {label}: {', '.join(names) or 'nothing'}"
+
+
+def _pending_text(publication: Publication, landed: Mapping[str, object], error: WapError, flags: str) -> str:
+    waiting = [name for name in publication.relations if name not in landed]
+    return (
+        f"Publication {publication.number} is unfinished, and main may hold a part of it. {error}"
+        f"{_listing('Known to be published', list(landed))}{_listing('Not known to be', waiting)}\n"
+        f"Finish:  dbt-wap publish{flags}   (so does the next dbt command that writes or tests)\n"
+        f"Give up: dbt-wap publish --give-up{flags}"
+    )
+
+
+def _partial_text(publication: Publication, flags: str) -> str:
+    return (
+        f"Publication {publication.number} stopped half way. {next(iter(publication.held_back.values()))}"
+        f"{_listing('Published', list(publication.relations))}"
+        f"{_listing('Not published', list(publication.held_back))}\n"
+        f"Go on:   dbt build{flags}   (it starts from main as it is now)\n"
+        f"Go back: dbt-wap undo {publication.number}{flags}"
+    )
+
+
+def begin(lake: Lake, publication: Publication) -> int:
+    """Call it under the lock, then `journal.finish` outside: a journal must be durable before its first step."""
+    number = lake.publications.add(publication)
+    if lake.catalog.publishes_with_state:
+        journal.finish(lake, number)
+    return number

@@ -1,0 +1,91 @@
+"""Makes up a publication: checks the staged files, and writes the copies that main will point at."""
+
+from collections.abc import Iterator
+
+from dbt.wap.core.author import Origin
+from dbt.wap.core.clock import now_ms
+from dbt.wap.core.errors import WapError
+from dbt.wap.core.evidence import Measure
+from dbt.wap.core.parallel import in_parallel
+from dbt.wap.core.pointers import Change, Changes, Pointer
+from dbt.wap.gate.decide import latest_result
+from dbt.wap.gate.outcome import Outcome
+from dbt.wap.iceberg.manifests import missing_file
+from dbt.wap.iceberg.metadata import Metadata
+from dbt.wap.lake.branch import Branch
+from dbt.wap.lake.lake import Lake
+from dbt.wap.state.publications import Entry, Publication
+
+
+def publication_of(branch: Branch, outcome: Outcome, origin: Origin) -> Publication:
+    lake, staged, record, project = branch.lake, outcome.passing, outcome.record, outcome.project
+    at_ms = now_ms()
+
+    def prepare(name: str) -> Change[Pointer]:
+        _check_files(lake, name, staged)
+        if table := outcome.maintained.get(name):
+            return Change(Pointer("table", table.main.location), _copy(lake, table.followed(), table.main, at_ms))
+        return Change(staged.relations[name].before, _for_main(lake, name, staged, at_ms))
+
+    copies = in_parallel(prepare, staged.relations)
+    entries = {}
+    for (name, change), copy in zip(staged.relations.items(), copies, strict=True):
+        build = record.builds.get(name)
+        entries[name] = Entry(
+            copy.before, change.after, copy.after, *((build.node_id, build.inputs) if build else (None, {}))
+        )
+    tests = [
+        {
+            "id": test.id,
+            "name": test.name,
+            "status": result.status,
+            "failures": result.failures,
+            "waiver": result.waiver,
+        }
+        for test in outcome.verdict.passed
+        if (result := latest_result(record, project, test)) and not outcome.held_back.keys() & result.reads.keys()
+    ]
+    return Publication(branch.entry.id, branch.name, origin, at_ms, entries, staged.schemas, tests, outcome.held_back)
+
+
+def measures_of(outcome: Outcome) -> Iterator[Measure]:
+    """Of anomaly tests that passed, warned or were waived on what is being published."""
+    for test_id in outcome.record.results_by_test.keys() & outcome.project.tests.keys():
+        result = latest_result(outcome.record, outcome.project, outcome.project.tests[test_id])
+        is_held = result is not None and outcome.held_back.keys() & result.reads.keys()
+        if result is not None and result.measure and result.status in ("pass", "warn") and not is_held:
+            yield result.measure
+
+
+def _check_files(lake: Lake, name: str, staged: Changes) -> None:
+    """Orphan clean-up on main knows nothing of branches, and may have deleted what an old one wrote."""
+    change, storage = staged.relations[name], lake.storage
+    if change.after is None or change.after.kind == "view":
+        return
+    base = storage.metadata(change.before.location) if change.before else None
+    if lost := missing_file(storage, storage.metadata(change.after.location), base):
+        raise WapError(
+            f"{name} has lost its file {lost}, perhaps to `remove_orphan_files` on main, so it cannot be "
+            "published. Drop the branch, and build again."
+        )
+
+
+def _for_main(lake: Lake, name: str, staged: Changes, at_ms: int) -> Pointer | None:
+    change = staged.relations[name]
+    if change.after is None:
+        return None
+    metadata = lake.storage.metadata(change.after.location)
+    if metadata.is_view:
+        return change.after
+    # A table that was renamed on the branch has its history under the name that was dropped.
+    origins = [change.before] if change.before else []
+    origins += [each.before for each in staged.relations.values() if each.before and each.after is None]
+    bases = (lake.storage.metadata(pointer.location) for pointer in origins if pointer.kind == "table")
+    base = next((each for each in bases if each.uuid == metadata.uuid), None)
+    return _copy(lake, metadata, base, at_ms)
+
+
+def _copy(lake: Lake, metadata: Metadata, base: Metadata | None, at_ms: int) -> Pointer:
+    location, document = metadata.as_published(base, at_ms)
+    lake.storage.write_metadata(location, document)
+    return Pointer("table", location)

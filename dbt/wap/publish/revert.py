@@ -1,0 +1,45 @@
+"""Whether a publication can be taken back, and the versions that do it."""
+
+from dbt.wap.core.pointers import Change, Pointer
+from dbt.wap.iceberg.manifests import missing_file
+from dbt.wap.lake.lake import Lake
+from dbt.wap.state.publications import Entry, Publication
+
+
+def later_work(lake: Lake, name: str, entry: Entry, now: Pointer | None, publication: Publication) -> str | None:
+    if now == entry.after:
+        return None
+    storage = lake.storage
+    then = storage.metadata(entry.after.location) if entry.after and storage.exists(entry.after.location) else None
+    if now is not None and then is not None and storage.metadata(now.location).shows_the_same_as(then):
+        return None
+    latest = lake.publications.of_relation(name, 1)[0]
+    if latest.number != publication.number:
+        return f"publication {latest.number} has changed it since, and that would be lost. Undo the later ones first."
+    return "someone else has changed it since, and that would be lost."
+
+
+def loss(lake: Lake, entry: Entry, now: Pointer | None) -> str | None:
+    if entry.before is None:
+        return None
+    storage = lake.storage
+    if not storage.exists(entry.before.location):
+        return f"its earlier version has expired: {entry.before.location} is gone."
+    earlier = storage.metadata(entry.before.location)
+    present = now and storage.metadata(now.location)
+    if present and present.uuid == earlier.uuid and earlier.snapshot and earlier.snapshot_id not in present.snapshots:
+        return f"its earlier snapshot {earlier.snapshot_id} has expired."
+    lost = missing_file(storage, earlier)
+    return lost and f"its earlier version has expired: {lost} is gone."
+
+
+def successor(lake: Lake, change: Change[Pointer], at_ms: int) -> Pointer | None:
+    """Going back to the old file would rewrite the table's history, so a new one follows the present."""
+    if change.before is None or change.after is None or change.after.kind == "view":
+        return change.after
+    present, earlier = (lake.storage.metadata(each.location) for each in (change.before, change.after))
+    if present.uuid != earlier.uuid:
+        return change.after
+    location, document = present.returned_to(earlier).as_published(present, at_ms)
+    lake.storage.write_metadata(location, document)
+    return Pointer("table", location)

@@ -1,1 +1,0 @@
-"""Audits that know a table's past: write metrics, advice, anomalies, profiles and alerts."""

@@ -1,0 +1,1 @@
+"""The local JVM and its jars."""

@@ -1,0 +1,58 @@
+"""A class-data archive, from which the JVM maps Spark's classes in place of reading and checking each.
+
+The first run lists the classes that it loads. When it has ended, a process in the background makes the archive.
+"""
+
+import contextlib
+import hashlib
+import os
+import subprocess
+from pathlib import Path
+
+from dbt.wap.spark.runtime.installation import find_java, spark_home
+from dbt.wap.spark.runtime.jars import cache_folder
+
+# A run that loaded fewer did no real work, and would make a poor archive.
+_FEWEST_CLASSES = 14_000
+_KEPT_ARCHIVES = 4
+_DUMP = (
+    'nice "$0" -Xshare:dump "-XX:SharedClassListFile=$1.list" "-XX:SharedArchiveFile=$1.part" -cp "$2" '
+    '&& mv "$1.part" "$1"'
+)
+
+
+class Archive:
+    def __init__(self, class_path: list[Path], scratch: Path) -> None:
+        self._java = Path(find_java()).resolve()
+        # The JVM ignores an archive once one of its jars has another time.
+        files = [self._java, *class_path, next((spark_home() / "jars").glob("spark-core_*.jar"))]
+        stamp = str([(str(each), each.stat().st_mtime_ns) for each in files])
+        self._file = cache_folder() / f"classes-{hashlib.sha256(stamp.encode()).hexdigest()[:16]}.jsa"
+        self._list = scratch / "classes.list"
+        self._is_wanted = os.environ.get("DBT_WAP_ARCHIVE", "true").lower() != "false"
+
+    @property
+    def options(self) -> str:
+        if not self._is_wanted:
+            return ""
+        return (
+            f'"-XX:SharedArchiveFile={self._file}"'
+            if self._file.exists()
+            else f'"-XX:DumpLoadedClassList={self._list}"'
+        )
+
+    def make_later(self, class_path: str) -> None:
+        """It is tried once: the list stays behind as the sign of that."""
+        with contextlib.suppress(OSError):
+            whole_lines = self._list.read_text().split("\n")[:-1]
+            if len(whole_lines) < _FEWEST_CLASSES:
+                return
+            with Path(f"{self._file}.list").open("x") as listed:
+                listed.write("\n".join([*whole_lines, ""]))
+            older = sorted(self._file.parent.glob("classes-*.jsa"), key=lambda each: each.stat().st_atime, reverse=True)
+            for each in older[_KEPT_ARCHIVES:]:
+                each.unlink()
+                Path(f"{each}.list").unlink(missing_ok=True)
+            silent = subprocess.DEVNULL
+            command = ["sh", "-c", _DUMP, str(self._java), str(self._file), class_path]
+            subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent, cwd="/", start_new_session=True)

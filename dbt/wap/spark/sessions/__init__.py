@@ -1,0 +1,1 @@
+"""A Spark session for each connection method."""

@@ -1,0 +1,74 @@
+"""Turns what pyspark and the JVM raise into Spark's own message, without a stack."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from py4j.protocol import Py4JError, Py4JJavaError, Py4JNetworkError
+from pyspark.errors import PySparkException
+from pyspark.errors.exceptions.captured import CapturedException
+
+from dbt.wap.core.errors import SparkError
+
+_STACK_OR_PLAN = re.compile(r"\n\s+at [\w.$/<>]+\(|\n\nJVM stacktrace:|\n\s*Driver stacktrace:|(?<=;)\n['\w]")
+_JARS = "A Spark server needs the adapter's jars on its class path. Get them: dbt-wap spark jars FOLDER"
+_HINTS = {
+    "dbt.wap.WapCatalog": _JARS,
+    "No suitable driver": _JARS,
+    "unknown is not supported until v3": "A bare `null` has no type. Write `cast(null as string)` or the like.",
+    "INVALID_PARAMETER_VALUE.PATTERN": "A pattern is a Java regular expression. Close or escape each ( [ { in it.",
+    "NOT_NULL_ASSERT_VIOLATION": "That column is `not null` in the table or in the model's contract.",
+}
+_ADVICE_FOR_SCALA = re.compile(r"\s*If the schema is inferred from a Scala.*", re.DOTALL)
+_POSITION = re.compile(r"line (\d+) pos (\d+)")
+
+
+@contextmanager
+def translated(prefix: str = "", sql: str = "") -> Iterator[None]:
+    try:
+        yield
+    except (Py4JError, PySparkException, ConnectionError) as error:
+        raise SparkError(prefix + tidy_message(_describe(error), sql)) from None
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, Py4JJavaError):
+        text = _java_message(error.java_exception)
+    elif isinstance(error, CapturedException) and error._origin is not None:
+        is_python = type(error).__name__ == "PythonException"
+        text = str(error) if is_python else _java_message(error._origin)
+    elif isinstance(error, (Py4JNetworkError, ConnectionError)) or type(error) is Py4JError:
+        text = "Lost the connection to Spark's JVM, which may have run out of memory. See logs/spark.log."
+    else:
+        text = str(error)
+    return text
+
+
+def tidy_message(text: str, sql: str) -> str:
+    text = _ADVICE_FOR_SCALA.sub("", _STACK_OR_PLAN.split(text, maxsplit=1)[0]).strip()
+    return _with_excerpt("\n".join([text, *(hint for sign, hint in _HINTS.items() if sign in text)]), sql)
+
+
+def _java_message(throwable: Any) -> str:
+    """The first message that says something. Failed jobs and writes wrap their cause in ones that do not."""
+    chain: list[str] = []
+    while throwable is not None and len(chain) < 10:
+        chain.append(throwable.getMessage() or throwable.getClass().getSimpleName())
+        throwable = throwable.getCause()
+    wrappers = ("Job aborted", "Writing job", "Exception thrown in awaitResult", "Multiple failures", "java.")
+    telling = [message for message in chain if not message.startswith(wrappers)] or chain[-1:]
+    first, root = telling[0], telling[-1]
+    if root in first:
+        return first
+    return f"{_STACK_OR_PLAN.split(first, maxsplit=1)[0].strip()}\nCause: {root}"
+
+
+def _with_excerpt(message: str, sql: str) -> str:
+    """Adds the line that the position points at, since dbt's comment and DDL shift the model's lines."""
+    position = _POSITION.search(message)
+    lines = sql.split("\n")
+    if position is None or "== SQL" in message or int(position[1]) > len(lines):
+        return message
+    line, column = lines[int(position[1]) - 1], int(position[2])
+    return f"{message}\n{line}\n{' ' * column}^" if column < len(line) else message

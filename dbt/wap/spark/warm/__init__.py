@@ -1,0 +1,1 @@
+"""A local Spark that outlives a command."""

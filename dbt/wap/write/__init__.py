@@ -1,0 +1,1 @@
+"""Step 1: build on a branch."""
