@@ -11,10 +11,10 @@ from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
 from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
 from dbt.adapters.spark_wap.introspection import Introspection
 from dbt.adapters.spark_wap.lifecycle.verdicts import Anomaly
-from dbt.adapters.spark_wap.project.manifest import digest
 from dbt.adapters.spark_wap.relation import SparkWapRelation
 from dbt.wap.audit.anomaly import TABLE_METRICS, Expectation
 from dbt.wap.core.clock import FORM, now_ms, seconds_in
+from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.sql import quote_string
 

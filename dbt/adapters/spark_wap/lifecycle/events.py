@@ -15,11 +15,12 @@ from dbt.adapters.spark_wap.lifecycle import run_results
 from dbt.adapters.spark_wap.lifecycle.conclusion import Conclusion, conclude
 from dbt.adapters.spark_wap.lifecycle.run_results import NodeFacts
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
-from dbt.adapters.spark_wap.project.manifest import digest, project_of
+from dbt.adapters.spark_wap.project.manifest import project_of
 from dbt.adapters.spark_wap.project.preflight import refuse_impossible
 from dbt.wap.commands.dbt_command import Work
 from dbt.wap.commands.exclusive import settled
 from dbt.wap.core.author import current_origin
+from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import UnknownOutcomeError, WapError
 from dbt.wap.core.evidence import CommandStatus
 from dbt.wap.lake.branch import Branch

@@ -1,22 +1,18 @@
 """Reduces dbt's manifest to the project that the gate reads."""
 
-import hashlib
-import json
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
 from dbt.adapters.spark_wap.project.quarantine import quarantining_tests
+from dbt.wap.core.digest import digest
+from dbt.wap.core.graph import reachable
 from dbt.wap.core.names import Spellings
 from dbt.wap.core.project import SUFFIX, DataTest, Node, Project, quarantine_id
 
 _VERBS = {"model": "run", "seed": "seed", "snapshot": "snapshot"}
 _TEST_SETTINGS = ("severity", "where", "limit", "fail_calc", "warn_if", "error_if")
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
 def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spellings) -> Project:
@@ -26,7 +22,9 @@ def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spell
 
     @cache
     def macro_digest(macro_id: str) -> str:
-        return digest([manifest.macros[each].macro_sql for each in sorted(_reachable_macros(manifest, macro_id))])
+        macros = manifest.macros
+        called = reachable([macro_id], lambda each: macros[each].depends_on.macros if each in macros else ())
+        return digest([macros[each].macro_sql for each in sorted(called) if each in macros])
 
     @cache
     def code_digest(node_id: str) -> str:
@@ -82,16 +80,6 @@ def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spell
 
 def _parents(node: Any) -> tuple[str, ...]:
     return tuple(sorted(set(getattr(node.depends_on, "nodes", ()))))
-
-
-def _reachable_macros(manifest: Any, macro_id: str) -> set[str]:
-    seen: set[str] = set()
-    waiting = [macro_id]
-    while waiting:
-        if (each := waiting.pop()) not in seen and each in manifest.macros:
-            seen.add(each)
-            waiting += manifest.macros[each].depends_on.macros
-    return seen
 
 
 def _keys(manifest: Any) -> dict[str, tuple[str, ...]]:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from dbt.wap.core.graph import reachable
+
 _ROW_TESTS = (
     "not_null",
     "unique",
@@ -49,10 +51,7 @@ def problem_with(test: Any, manifest: Any) -> str | None:
 
 
 def _ancestors(node: Any, manifest: Any) -> set[str]:
-    seen: set[str] = set()
-    waiting = list(getattr(node.depends_on, "nodes", ()))
-    while waiting:
-        if (each := waiting.pop()) not in seen and each in manifest.nodes:
-            seen.add(each)
-            waiting += getattr(manifest.nodes[each].depends_on, "nodes", ())
-    return seen
+    def parents(node_id: str) -> list[str]:
+        return [each for each in getattr(manifest.nodes[node_id].depends_on, "nodes", ()) if each in manifest.nodes]
+
+    return reachable(parents(node.unique_id), parents)
