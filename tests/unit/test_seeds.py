@@ -1,5 +1,6 @@
 import codecs
 import csv
+import gzip
 import io
 from pathlib import Path
 
@@ -40,6 +41,7 @@ def message(line: int, cause: str) -> str:
 SAVED = {
     "clean": CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
+    "two marks before a quote": "\ufeff\ufeff" + CLEAN.replace("id", '"id"'),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "no last line break": CLEAN.rstrip(),
@@ -87,14 +89,6 @@ def test_ways_of_saving_give_the_same_table(file: Path, content: str) -> None:
         ("a;b\n1,5;1.234\n", 2, "1.234 or 1234"),
         ("a;b\nx;950\ny;1.500\n", 3, "1.500 or 1500"),
         ("a;b\n1.5;1,234\n", 2, "1.234 or 1234"),
-        ("a\nx\nZoë\n".encode("cp1252"), 3, "Windows-1252"),
-        ("a\rx\rÉric\r".encode("cp1252"), 3, "Windows-1252"),
-        ("a\nМосква\n".encode("cp1251"), 2, "Windows-1251"),
-        (CLEAN.encode("utf-16"), 1, "UTF-16"),
-        (CLEAN.encode("utf-16-be"), 1, "UTF-16"),
-        (CLEAN.encode("utf-32"), 1, "UTF-32"),
-        (b"PK\x03\x04", 1, "workbook"),
-        (b"a\nx\0y\n", 2, "NUL"),
     ],
 )
 def test_an_unclear_file_is_refused_with_line_and_cause(
@@ -302,6 +296,25 @@ def test_column_types_ignore_case_and_unknown_keys_are_reported(file: Path) -> N
 def test_the_last_of_many_rows_still_decides_the_type(file: Path) -> None:
     column = load_column(file, [*map(str, range(100_000)), "007"])
     assert (column.type, len(column.values)) == ("string", 100_001)
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("a\nx\nZoë\n".encode("cp1252"), 3),
+        ("a\rx\rÉric\r".encode("cp1252"), 3),
+        (codecs.BOM_UTF8 + "a\r\nx\r\nÉric".encode("cp1252"), 3),
+        ("a\nМосква\n".encode("cp1251"), 2),
+        *((CLEAN.encode(name), 1) for name in ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le")),
+        ("Город\nМосква\n".encode("utf-16-le"), 2),
+        (gzip.compress(CLEAN.encode()), 1),
+        (b"PK\x03\x04\x14\x00", 1),
+        ("é\nx\0y\n".encode(), 2),
+    ],
+)
+def test_a_file_that_is_not_utf8_is_refused_with_its_line(file: Path, content: bytes, line: int) -> None:
+    with pytest.raises(WapError, match=message(line, "not UTF-8 text") + "it as UTF-8"):
+        load(file, content)
 
 
 def test_read_text_drops_only_the_byte_order_mark(file: Path) -> None:
