@@ -109,6 +109,23 @@ class Metadata:
             yield snapshot
             snapshot = self.snapshots.get(snapshot.get("parent-snapshot-id", -1), {})
 
+    @property
+    def refs(self) -> Mapping[str, Json]:
+        return self.document.get("refs") or {}
+
+    def is_compaction(self, snapshot_id: int) -> bool:
+        return bool(self.snapshots.get(snapshot_id, {}).get("summary", {}).get("operation") == _COMPACTION)
+
+    @cached_property
+    def carriers(self) -> list[int]:
+        """The snapshots that are known to hold the current rows, newest first. The last may have expired."""
+        found: list[int] = []
+        number = self.snapshot_id
+        while number is not None and number not in found:
+            found.append(number)
+            number = self.snapshots[number].get("parent-snapshot-id") if self.is_compaction(number) else None
+        return found
+
     def data_snapshot_id(self) -> int | None:
         """The last snapshot that changed rows, even if it has expired."""
         found = self.snapshot_id
@@ -140,12 +157,7 @@ class Metadata:
     def last_change_ms(self) -> int | None:
         """When the rows last changed for readers. Compaction does not count, and staged time does not either."""
         log = self.document.get("snapshot-log", ())
-        wanted = self.data_snapshot_id()
-        carriers = set()
-        for snapshot in self.ancestry():
-            carriers.add(snapshot["snapshot-id"])
-            if snapshot["snapshot-id"] == wanted:
-                break
+        carriers = self.snapshots.keys() & self.carriers
         times = [entry["timestamp-ms"] for entry in log if entry["snapshot-id"] in carriers]
         return min(times) if times else self.snapshot.get("timestamp-ms")
 
