@@ -33,7 +33,7 @@ def dbt_with_a_stopwatch() -> None:
 
         return run
 
-    for name in ("site", "_conclude", "_end"):
+    for name in ("_open", "_conclude", "_end"):
         setattr(Lifecycle, name, watched(getattr(Lifecycle, name)))
     atexit.register(lambda: print(f"\ngate {sum(spent)}"))
     cli(sys.argv[1:])

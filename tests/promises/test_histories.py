@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
+from dbt.wap.audit.views import ViewCheck
 from dbt.wap.catalogs import sql
 from dbt.wap.commands import gc
 from dbt.wap.commands.publish import publish
@@ -20,8 +21,7 @@ from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import WapError
 from dbt.wap.gate import decide as gate
 from dbt.wap.gate.decide import Ask
-from dbt.wap.lake.spark_workspace import Site
-from dbt.wap.lake.workspace import Workspace
+from dbt.wap.lake.spark_workspace import SparkWorkspace
 from tests.promises.world import APPENDING, PARENTS, World, finish
 
 SETTINGS = settings(
@@ -122,13 +122,15 @@ class Histories(RuleBasedStateMachine):
 
     def last_branch(self):
         last = self.lake.register.last_used()
-        return self.lake.find_branch(last.name) if last.status == "open" else None
+        return self.lake.branches.find(last.name) if last.status == "open" else None
 
     @rule(model=MODELS)
     def waive_a_test(self, model):
-        if (branch := self.last_branch()) and (test := branch.project().tests.get(f"test {model}")):
+        if (branch := self.last_branch()) and (
+            test := self.lake.projects.of_branch(branch.entry).tests.get(f"test {model}")
+        ):
             with contextlib.suppress(WapError):
-                waive(branch, test, "test", "A reason", print)
+                waive(self.lake, branch, test, "test", "A reason", print)
                 rows = self.world.rows(branch.pointers, model)
                 self.world.audited.add((test.definition, rows))
                 self.waived |= rows
@@ -136,8 +138,15 @@ class Histories(RuleBasedStateMachine):
     @rule(passing=st.booleans())
     def publish_by_hand(self, passing):
         if branch := self.last_branch():
-            views = Site(Workspace(self.lake, branch), print).views
-            publish(branch, branch.adopt(self.world.project()), Ask(passing=passing), views, Origin("test"), print)
+            views = ViewCheck(SparkWorkspace(self.lake, branch, print))
+            publish(
+                branch,
+                self.lake.projects.adopt(branch.entry, self.world.project()),
+                Ask(passing=passing),
+                views,
+                Origin("test"),
+                print,
+            )
 
     @rule()
     def undo_the_latest(self):
@@ -181,8 +190,8 @@ class Histories(RuleBasedStateMachine):
     was_running = False
 
     def _still_staged(self, entry):
-        branch = self.lake.branch(entry.name)
-        branch.recover()
+        branch = self.lake.branches.get(entry.name)
+        self.lake.branches.recover(branch)
         return branch.changes().relations
 
 

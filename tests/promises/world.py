@@ -8,16 +8,12 @@ import itertools
 from contextlib import closing
 from functools import cache
 
-from dbt.adapters.spark_wap.lifecycle.conclusion import conclude
-from dbt.wap.commands.dbt_command import Work
-from dbt.wap.commands.exclusive import settled
+from dbt.wap.commands import dbt_command
 from dbt.wap.core.author import Origin
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.pointers import Change, Changes, Pointer
 from dbt.wap.core.project import DataTest, Node, Project
-from dbt.wap.lake.spark_workspace import Site
-from dbt.wap.lake.workspace import Workspace
-from dbt.wap.write.begin import Request, choose_branch, enrol
+from dbt.wap.write.begin import Request
 from tests.support.lake import ids_at, open_lake, rows_of, stage, written
 
 # `events` and `clicks` append a batch. `report` is rebuilt from `events`.
@@ -58,9 +54,7 @@ class World:
         request = Request(name, frozenset(selection), f"{name} {selection}", Origin("test", invocation), retries)
         with closing(open_lake(self.root)) as lake:
             try:
-                with settled(lake, _ignore):
-                    branch, command = enrol(choose_branch(lake, request, _ignore), project, request, _ignore)
-                    work = Work(branch, command, request, project)
+                work = dbt_command.start(lake, request, lambda _: project, _ignore, _ignore)
             except WapError:
                 return False
             undone = []
@@ -72,36 +66,38 @@ class World:
                     undone.append(node)
             yield
             self.left_undone = (name, undone, invocation)
-            site = Site(Workspace(lake, branch), _ignore)
-            return not conclude(site, work, name, "failed" if undone else "succeeded").failed and not undone
+            return (
+                not dbt_command.finish(lake, work, "failed" if undone else "succeeded", _ignore).failed and not undone
+            )
 
     def _node(self, work, project, node, is_bad):
         model, pointers = node.removeprefix("test "), work.branch.pointers
         try:
-            work.node_starting(node)
+            work.builds.node_starting(node)
+            work.tests.test_starting(node)
         except WapError:
             return False
         yield
         read = model if node != model else next(iter(PARENTS[model]), None)
         if read and not pointers.get([f"a.{read}"]):
-            work.test_finished(node, "error", 0)
+            work.tests.test_finished(node, "error", 0)
             return False
         if node != model:
             rows = self.rows(pointers, model)
             failures = sum(row < 0 for row in rows)
-            status = "pass" if not failures else "warn" if work.waiver_of(node) else "fail"
+            status = "pass" if not failures else "warn" if work.tests.waiver_of(node) else "fail"
             if not failures:
                 self.audited.add((project.tests[node].definition, rows))
             yield
-            work.test_finished(node, status, failures)
+            work.tests.test_finished(node, status, failures)
             return status != "fail"
-        work.before_write()
+        work.builds.before_write()
         if model in APPENDING:
-            stage(work.branch, f"a.{model}", next(self.numbers), *([-next(self.numbers)] if is_bad else []))
+            stage(self.lake, work.branch, f"a.{model}", next(self.numbers), *([-next(self.numbers)] if is_bad else []))
         else:
-            stage(work.branch, f"a.{model}", *self.rows(pointers, read), replace=True)
+            stage(self.lake, work.branch, f"a.{model}", *self.rows(pointers, read), replace=True)
         yield
-        work.node_succeeded(node)
+        work.builds.node_succeeded(node)
         return True
 
     def _move_main(self, model, change):

@@ -81,7 +81,7 @@ def test_a_command_that_loses_its_database_connections_does_not_publish(lake_on,
                 "select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname like 'test%'"
             )
         with closing(open_lake(lake.root, **lake.keys)) as other:
-            other.branch(other.register.last_used().name).reap()
+            other.branches.reap(other.branches.at(other.register.last_used()))
 
     assert "lost its lease" in lake.dbt("build", ok=False, ids=[2], on_event=when_finished("log", cut_everyone_off))
     assert lake.ids("a.log") == [1]

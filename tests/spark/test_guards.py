@@ -113,7 +113,7 @@ def test_maintenance_in_hooks_runs_on_main_after_the_publish_and_not_after_a_fai
 
 def test_failed_maintenance_fails_the_command_and_says_that_the_publish_stands(shop):
     shop.write({"models/orders.sql": table(ROWS, post_hook="call lake.system.expire_snapshots('a.nope')")})
-    assert "That stands, but 1 maintenance call then failed" in shop.dbt("build", ok=False)
+    assert "The publish succeeded, but 1 maintenance call then failed" in shop.dbt("build", ok=False)
     assert shop.ids("a.orders") == [1]
 
 
@@ -129,7 +129,7 @@ def test_compaction_on_a_branch_needs_no_new_test(shop):
 def test_a_session_that_is_on_main_cannot_pass_for_a_branch(tmp_path):
     credentials = SparkWapCredentials(schema="a", server_side_parameters=SPARK_SETTINGS)
     lake = Lake(credentials.settings(tmp_path, "shop", "prod", Path("logs"), ""))
-    marker = lake.open_branch("b", "named", "manual").pointers.marker
+    marker = lake.branches.open("b", "named", "manual").pointers.marker
     on_main = Workspace(lake, None).destination()
     with pytest.raises(WapError, match="could not show that its catalog `lake` is on the branch"):
         open_session(launch_for(lake.settings, print), Destination("lake", on_main.settings, marker))

@@ -5,11 +5,10 @@ import random
 import pyarrow
 import pytest
 
-from dbt.adapters.spark_wap.jinja import tables
+from dbt.adapters.spark_wap.jinja import merges
 from dbt.wap.audit.shortcuts.prove import Proof
 from dbt.wap.audit.shortcuts.recognise import recognise
-from dbt.wap.lake.spark_workspace import Site
-from dbt.wap.lake.workspace import Workspace
+from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.write.execute import Executor
 from tests.support.lake import open_lake
 from tests.support.models import APPENDED, TABLE, checks, model
@@ -176,8 +175,8 @@ STEPS = (
 def test_over_random_histories_no_shortcut_passes_what_the_query_fails(shop, seed):
     shop.write({"models/sources.yml": {"sources": [{"name": "raw", "tables": [SOURCE, {"name": "parents"}]}]}})
     lake = open_lake(shop.root, server_side_parameters=SPARK_SETTINGS)
-    site = Site(Workspace(lake, None), print)
-    run = Executor(site.workspace, site.sessions.shared).run
+    workspace = SparkWorkspace(lake, None, print)
+    run = Executor(workspace, workspace.sessions.shared).run
     run("create schema raw; create table raw.parents using iceberg as select cast(id as int) as id from range(1, 10)")
     run("create table raw.rows (id int, code string, kind string, parent bigint, score double) using iceberg")
     shop.dbt("test")
@@ -192,7 +191,7 @@ def test_over_random_histories_no_shortcut_passes_what_the_query_fails(shop, see
         )
         failures = dict(counts[-1].result.rows)
         for index, sql in enumerate(statements):
-            proof = Proof.of(site.workspace, recognise(sql))
+            proof = Proof.of(workspace, recognise(sql))
             way = proof.attempt()
             assert not (way and failures[index]), f"step {number}, {step}: {way} passed {sql}"
             seen.add(way or ("failed" if failures[index] else "query"))
@@ -205,14 +204,14 @@ def test_over_random_histories_no_shortcut_passes_what_the_query_fails(shop, see
                         "update iceberg_tables set metadata_location = ? where table_name = ?",
                         (good[f"raw.{name}"], name),
                     )
-    site.sessions.close()
+    workspace.sessions.close()
     assert seen >= {"statistics", "new files", "files", "failed"}
 
 
 @pytest.mark.parametrize("strategy", ["merge", "delete+insert"])
 @pytest.mark.parametrize("key", ["id", "concat('007-', lpad(id, 3, '0'))", "date_add(date'2024-01-01', int(id))"])
 def test_a_bounded_merge_scans_less_and_gives_the_same_rows(shop, monkeypatch, strategy, key):
-    monkeypatch.setattr(tables, "LARGE_TABLE", 1)
+    monkeypatch.setattr(merges, "LARGE_TABLE", 1)
     rows = f"select if(id = 105, null, {key}) as k, {{{{ var('n') }}}} as n from range({{{{ var('ids') }}}})"
     shop.write(
         {"models/orders.sql": model(rows, materialized="incremental", incremental_strategy=strategy, unique_key="k")}

@@ -8,7 +8,7 @@ from contextlib import closing
 from dbt.wap.catalogs import glue, hive
 from dbt.wap.catalogs.shared import http
 from dbt.wap.commands import gc
-from dbt.wap.commands.exclusive import settled
+from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.commands.undo import plan_undo, undo
 from dbt.wap.core.author import Origin
 from dbt.wap.core.clock import now_ms
@@ -51,11 +51,11 @@ def die_after(steps, root, keys, work):
 
 def publish(lake):
     publish_branch(lake, "b")
-    lake.branch("b").recover()
+    lake.branches.recover(lake.branches.get("b"))
 
 
 def undo_unless_done(lake):
-    with settled(lake, print):
+    with exclusive(lake, print):
         (latest,) = lake.publications.latest(1)
     if latest.undoes is None:
         undo(lake, latest, plan_undo(lake, latest, print), Origin("test"), print)
@@ -78,12 +78,12 @@ class Sweep:
             return work(lake)
 
     def stage(self, lake):
-        branch, value = lake.find_branch("b") or lake.open_branch("b", "named", "manual"), next(self.values)
-        branch.recover()
-        branch.refresh()
+        branch, value = lake.branches.find("b") or lake.branches.open("b", "named", "manual"), next(self.values)
+        lake.branches.recover(branch)
+        branch.refresh(lake.catalog)
         for name in TABLES:
-            stage(branch, name, value)
-        checkpoints.mark(branch, "append")
+            stage(lake, branch, name, value)
+        checkpoints.mark(lake, branch, "append")
         return value
 
     def stage_and_publish(self, lake):

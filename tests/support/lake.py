@@ -9,14 +9,15 @@ from pyiceberg.catalog.memory import InMemoryCatalog
 from pyiceberg.table import StaticTable
 
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
+from dbt.wap.audit.views import ViewCheck
 from dbt.wap.commands.publish import publish
 from dbt.wap.core.author import Origin
 from dbt.wap.core.pointers import Change, Changes, Pointer
 from dbt.wap.core.project import Project
 from dbt.wap.gate.decide import Ask
 from dbt.wap.lake.lake import Lake
-from dbt.wap.lake.spark_workspace import Site
-from dbt.wap.lake.workspace import Workspace
+from dbt.wap.lake.spark_workspace import SparkWorkspace
+from dbt.wap.lake.workspace import take
 
 
 def open_lake(root, **keys):
@@ -36,8 +37,10 @@ def append(branch, name, value):
 
 
 def publish_branch(lake, name):
-    branch = lake.branch(name)
-    return publish(branch, Project(), Ask(), Site(Workspace(lake, branch), print).views, Origin("test"), print)
+    branch = lake.branches.get(name)
+    return publish(
+        lake, branch, Project(), Ask(), ViewCheck(SparkWorkspace(lake, branch, print)), Origin("test"), print
+    )
 
 
 def written(lake, name, pointer, change):
@@ -51,9 +54,9 @@ def written(lake, name, pointer, change):
     return Pointer("table", table.metadata_location)
 
 
-def stage(branch, name, *values, replace=False):
+def stage(lake, branch, name, *values, replace=False):
     """Appends on a branch of any catalog."""
-    branch.take([name])
+    take(lake, branch, [name])
     now = branch.pointers.get([name]).get(name)
 
     def change(table):
@@ -61,7 +64,7 @@ def stage(branch, name, *values, replace=False):
             warnings.simplefilter("ignore")  # That there was nothing to replace.
             (table.overwrite if replace else table.append)(rows_of(*values))
 
-    branch.pointers.apply(Changes({name: Change(now, written(branch.lake, name, now, change))}))
+    branch.pointers.apply(Changes({name: Change(now, written(lake, name, now, change))}))
 
 
 def ids_at(lake, pointer):

@@ -13,12 +13,12 @@ SHARED = ("a.one", "a.two")
 def write(root, keys, number, start):
     start.wait()
     with closing(open_lake(root, **keys)) as lake:
-        stage(lake.open_branch(f"own{number}", "named", "manual"), f"a.own{number}", number)
+        stage(lake.branches.open(f"own{number}", "named", "manual"), f"a.own{number}", number)
         assert publish_branch(lake, f"own{number}").publication
         for attempt in itertools.count():
-            branch = lake.open_branch(f"shared{number}-{attempt}", "named", "manual")
+            branch = lake.branches.open(f"shared{number}-{attempt}", "named", "manual")
             for name in SHARED:
-                stage(branch, name, number)
+                stage(lake, branch, name, number)
             outcome = publish_branch(lake, branch.name)
             if outcome.publication:
                 return

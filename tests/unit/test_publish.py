@@ -20,7 +20,7 @@ def lake(shop):
     for name in TABLES:
         create_outside(shop, name, 1)
     with closing(open_lake(shop.root)) as lake:
-        branch = lake.open_branch("b", "named", "manual")
+        branch = lake.branches.open("b", "named", "manual")
         for name in TABLES:
             append(branch, name, 2)
         yield lake
@@ -32,7 +32,7 @@ def publish_or_lose(root, name):
 
 def test_of_processes_that_publish_the_same_tables_at_once_exactly_one_wins(shop, lake):
     for value in (3, 4):
-        branch = lake.open_branch(f"b{value}", "named", "manual")
+        branch = lake.branches.open(f"b{value}", "named", "manual")
         for name in TABLES:
             append(branch, name, value)
 
@@ -44,7 +44,7 @@ def test_of_processes_that_publish_the_same_tables_at_once_exactly_one_wins(shop
 
 def test_a_write_that_lands_on_the_branch_just_after_the_publish_stays_staged(shop, lake):
     publish_branch(lake, "b")
-    append(lake.branch("b"), "a.one", 3)
+    append(lake.branches.get("b"), "a.one", 3)
     assert shop.ids("a.one") == [1, 2]
 
     assert list(publish_branch(lake, "b").changes.relations) == ["a.one"]
@@ -52,7 +52,7 @@ def test_a_write_that_lands_on_the_branch_just_after_the_publish_stays_staged(sh
 
 
 def test_a_renamed_table_keeps_its_history_and_shows_nothing_staged_to_time_travel(shop, lake):
-    client_on(lake.branch("b")).rename_table("a.one", "a.renamed")
+    client_on(lake.branches.get("b")).rename_table("a.one", "a.renamed")
     first, while_staged = shop.table("a.one").current_snapshot(), time.time_ns() // 1_000_000
     time.sleep(0.002)
     publish_branch(lake, "b")
@@ -63,7 +63,7 @@ def test_a_renamed_table_keeps_its_history_and_shows_nothing_staged_to_time_trav
 def test_a_branch_whose_manifest_list_is_gone_is_not_published(shop, lake):
     before = shop.pointers()
     Path(
-        client_on(lake.branch("b")).load_table("a.two").current_snapshot().manifest_list.removeprefix("file://")
+        client_on(lake.branches.get("b")).load_table("a.two").current_snapshot().manifest_list.removeprefix("file://")
     ).unlink()
     with pytest.raises(WapError, match=r"a\.two has lost its file"):
         publish_branch(lake, "b")
@@ -71,7 +71,7 @@ def test_a_branch_whose_manifest_list_is_gone_is_not_published(shop, lake):
 
 
 def test_a_branch_whose_file_is_gone_is_an_error_and_can_be_dropped(shop, lake):
-    lake.catalog.drop_branch(lake.branch("b").entry.id)
+    lake.catalog.drop_branch(lake.branches.get("b").entry.id)
     assert "Cannot use the database" in shop.wap("status", "b", code=2)
     assert shop.wap("branches", "--json")[0]["state"] == "unreadable"
     shop.wap("branch", "drop", "b", "--yes")
@@ -85,7 +85,7 @@ def test_a_state_database_from_a_newer_release_is_refused(shop, lake):
 
 
 def test_status_lists_what_is_staged_and_a_mistyped_branch_gets_a_suggestion(shop, lake):
-    lake.open_branch("release", "named", "manual")
+    lake.branches.open("release", "named", "manual")
     status = shop.wap("status", "b", "--json")
     assert (status["state"], [(each["name"], each["change"]) for each in status["relations"]]) == (
         "ready",

@@ -29,11 +29,11 @@ def lake(shop):
 
 
 def stage(lake, name, value, tables=TABLES):
-    branch = lake.find_branch(name) or lake.open_branch(name, "named", "manual")
-    branch.recover()
+    branch = lake.branches.find(name) or lake.branches.open(name, "named", "manual")
+    lake.branches.recover(branch)
     for each in tables:
         append(branch, each, value)
-    checkpoints.mark(branch, "append")
+    checkpoints.mark(lake, branch, "append")
     return branch
 
 
@@ -86,7 +86,7 @@ def test_publications_are_undone_from_the_latest_back(shop, lake):
 
 def test_undo_brings_back_a_dropped_table_unless_a_data_file_is_gone(shop, lake):
     (task,) = shop.table("a.one").scan().plan_files()
-    client_on(lake.open_branch("b", "named", "manual")).drop_table("a.one")
+    client_on(lake.branches.open("b", "named", "manual")).drop_table("a.one")
     publish_branch(lake, "b")
     file = Path(task.file.file_path.removeprefix("file://"))
     moved = file.rename(shop.root / "moved")
@@ -114,7 +114,7 @@ def test_gc_deletes_what_a_reset_left_behind_and_keeps_what_was_published_and_un
     branch = stage(lake, "b", 2)
     kept = shop.files()
     stage(lake, "b", 3)
-    reset_branch(branch, 0, print)
+    reset_branch(lake, branch, 0, print)
     left_behind = shop.files().keys() - kept.keys()
     publish_branch(lake, "b")
     shop.wap("undo", "--yes")
@@ -134,7 +134,7 @@ def test_gc_keeps_the_files_of_a_table_that_came_to_the_branch_with_a_past(shop,
         shop.catalog().drop_table("a.one")
     before = shop.files()
     time.sleep(0.003)
-    client = client_on(lake.open_branch("b", "named", "manual"))
+    client = client_on(lake.branches.open("b", "named", "manual"))
     table = client.rename_table("a.one", "a.new") if how == "renamed" else client.register_table("a.new", location)
     table.append(rows_of(2))
 
@@ -143,12 +143,12 @@ def test_gc_keeps_the_files_of_a_table_that_came_to_the_branch_with_a_past(shop,
 
 
 def test_failed_builds_do_not_pile_up_and_named_branches_stay(lake):
-    lake.open_branch("mine", "named", "manual")
+    lake.branches.open("mine", "named", "manual")
     for number in range(tidy.KEPT_BRANCHES + 3):
-        lake.open_branch(f"build_{number}", "build", "auto")
+        lake.branches.open(f"build_{number}", "build", "auto")
         time.sleep(0.002)
     tidy.tidy(lake)
-    names = [entry.name for entry in lake.branches()]
+    names = [entry.name for entry in lake.branches.listed()]
     assert (len(names), names[-2:]) == (tidy.KEPT_BRANCHES + 1, ["build_3", "mine"])
 
 
@@ -156,7 +156,7 @@ def test_records_of_closed_branches_go_after_a_month_and_publications_stay(shop,
     branch = stage(lake, "b", 2)
     branch.ledger.add_command(Command(0, "run", "succeeded"), Origin("test"))
     publish_branch(lake, "b")
-    lake.close_branch(branch, "dropped")
+    lake.branches.close(branch, "dropped")
     later = tidy.now_ms() + 100 * tidy.DAY_MS
     monkeypatch.setattr(tidy, "now_ms", lambda: later)
 
@@ -167,7 +167,7 @@ def test_records_of_closed_branches_go_after_a_month_and_publications_stay(shop,
 
 
 def test_a_shell_is_offered_the_names_of_branches(shop, lake):
-    lake.open_branch("release", "named", "manual")
+    lake.branches.open("release", "named", "manual")
     flags = ["--project-dir", str(shop.root), "--profiles-dir", str(shop.root)]
     offered = ShellComplete(main, {}, "dbt-wap", "_DBT_WAP_COMPLETE").get_completions(["status", *flags], "re")
     assert [each.value for each in offered] == ["release"]

@@ -13,8 +13,9 @@ from dbt_common.events.contextvars import get_node_info
 from dbt_common.events.functions import fire_event
 
 from dbt.adapters.spark_wap.dbt_internals import messages
-from dbt.adapters.spark_wap.lifecycle.events import Lifecycle
-from dbt.adapters.spark_wap.lifecycle.verdicts import Anomaly, answer
+from dbt.adapters.spark_wap.dbt_internals.data_tests import gives_verdict
+from dbt.adapters.spark_wap.lifecycle.context import CommandContext
+from dbt.adapters.spark_wap.lifecycle.verdicts import answer
 from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.secrets import without_secrets
 from dbt.wap.spark.sessions.bindings import bind
@@ -80,8 +81,7 @@ class Cursor:
 class SparkWapConnectionManager(SparkConnectionManager):
     TYPE = "spark_wap"
 
-    lifecycle: Lifecycle
-    anomalies: dict[str, Anomaly]
+    command: CommandContext
 
     @classmethod
     def open(cls, connection: Connection) -> Connection:
@@ -108,13 +108,13 @@ class SparkWapConnectionManager(SparkConnectionManager):
     @property
     def node(self) -> Any:
         """The node that this thread is running. dbt names the connection after it."""
-        manifest, name = self.lifecycle.manifest, self.get_thread_connection().name
+        manifest, name = self.command.manifest, self.get_thread_connection().name
         return getattr(manifest, "nodes", {}).get(name) or getattr(manifest, "unit_tests", {}).get(name)
 
     def session(self) -> Session:
         handle: Handle = self.get_thread_connection().handle
         if handle.session is None:
-            pool = self.lifecycle.site().sessions
+            pool = self.command.workspace().sessions
             if self.node is None:
                 handle.session = pool.shared()
             else:
@@ -124,8 +124,12 @@ class SparkWapConnectionManager(SparkConnectionManager):
         return handle.session
 
     def executor(self) -> Executor:
-        workspace, work = self.lifecycle.site().workspace, self.lifecycle.work
-        return Executor(workspace, self.session, work.before_write) if work else Executor(workspace, self.session)
+        workspace, running = self.command.workspace(), self.command.running
+        return (
+            Executor(workspace, self.session, running.builds.before_write)
+            if running
+            else Executor(workspace, self.session)
+        )
 
     def execute(
         self, sql: str, auto_begin: bool = False, fetch: bool = False, limit: int | None = None
@@ -163,8 +167,7 @@ class SparkWapConnectionManager(SparkConnectionManager):
 
     def _execute(self, executor: Executor, sql: str, *, fetch: bool, limit: int | None) -> list[Execution]:
         node = self.node
-        # A test may run other statements first, as when it stores its failures. The last one gives its verdict.
-        if node is None or node.resource_type != "test" or not fetch or "should_error" not in sql:
+        if node is None or node.resource_type != "test" or not fetch or not gives_verdict(sql):
             return executor.run(sql, fetch=fetch, limit=limit)
         executions: list[Execution] = []
 
@@ -172,23 +175,23 @@ class SparkWapConnectionManager(SparkConnectionManager):
             executions.extend(executor.run(sql, limit=limit))
             return executions[-1].result
 
-        result = answer(sql, executor, self.lifecycle.facts[node.unique_id], self.anomalies.get(node.unique_id), run)
+        result = answer(sql, executor, self.command.facts[node.unique_id], run)
         return executions or [Execution(result)]
 
     def _account(self, executor: Executor, executions: list[Execution]) -> SparkWapResponse:
-        node, work = self.node, self.lifecycle.work
+        node, running = self.node, self.command.running
         for execution in executions:
             if execution.held:
                 messages.info(f"{execution.held} is held back: it runs on main after the publish.")
-            if work is not None and execution.written:
-                work.statement_finished(node and node.unique_id, execution)
+            if running is not None and execution.written:
+                running.builds.statement_finished(node and node.unique_id, execution)
         written = [change for execution in executions for change in execution.written.values()]
         rows = sum(map(executor.rows_written, written))
         has_rows = any(change.after and change.after.kind == "table" for change in written)
         return self.respond(f"OK {rows} row{'' if rows == 1 else 's'}" if has_rows else "OK", rows)
 
     def respond(self, message: str, rows: int = 0) -> SparkWapResponse:
-        response = SparkWapResponse(message, rows_affected=rows, branch=self.lifecycle.site().workspace.name)
+        response = SparkWapResponse(message, rows_affected=rows, branch=self.command.workspace().name)
         if self.node is not None:
             self.get_thread_connection().handle.responses.append(response)
         return response

@@ -5,23 +5,23 @@ from dbt.wap.core.names import split_name
 from dbt.wap.core.sql import quote_name
 from dbt.wap.core.words import count
 from dbt.wap.lake.at_versions import reading
-from dbt.wap.lake.spark_workspace import Site
+from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.lake.storage_check import probe_storage
 
 _MOST_NAMES = 50
 
 
-def check_target(site: Site) -> None:
+def check_target(workspace: SparkWorkspace) -> None:
     """Each line is printed once its check has passed, so the first that is missing is where to look."""
-    workspace = site.workspace
-    lake, settings = workspace.lake, workspace.lake.settings
+    workspace = workspace
+    lake, settings = workspace.lake, workspace.settings
     outline = lake.outline
     messages.info(f"  State database: {lake.database.label}")
     messages.info(f"  Catalog from dbt: {settings.catalog.type}, with {count(len(outline.relations), 'relation')}")
-    messages.info(f"  Spark: {site.sessions.shared().version} ({settings.server})")
+    messages.info(f"  Spark: {workspace.sessions.shared().version} ({settings.server})")
     if workspace.branch is not None:
         messages.info("  Branches from Spark: a session has proved that it is on one")
-        probe_storage(site)
+        probe_storage(workspace)
         messages.info(f"  Warehouse: Spark writes, and dbt reads, in {settings.catalog.warehouse}")
     with reading(lake, None, messages.info) as main:
         main.sessions.shared().run(f"show namespaces in {quote_name(workspace.catalog_name)}")
@@ -32,7 +32,7 @@ def check_target(site: Site) -> None:
     for publication in lake.publications.pending():
         messages.info(f"  Unfinished: publication {publication.number}. Finish it: dbt-wap publish{settings.flags}")
     # dbt gives `debug` no manifest. A model's schema starts with the target's, unless the project says otherwise.
-    schemas = {split_name(name)[0] for name in lake.memory.project().all_relations}
+    schemas = {split_name(name)[0] for name in lake.projects.of_target().all_relations}
     homes = {each for each in outline.schemas if each in schemas or each.startswith(settings.schema.lower())}
     names = [name for name in outline.relations if split_name(name)[0] in homes]
     if foreign := sorted(set(names) - lake.catalog.main.get(names).keys()):

@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from multiprocessing.context import SpawnContext
+from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -19,11 +20,15 @@ from dbt_common.contracts.constraints import ConstraintType
 from dbt_common.contracts.metadata import CatalogTable
 
 from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
+from dbt.adapters.spark_wap.dbt_internals.invocation import Invocation, project_root
 from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
+from dbt.adapters.spark_wap.dbt_internals.relation_cache import cached_relation
 from dbt.adapters.spark_wap.dbt_internals.seed_files import check_encodings
 from dbt.adapters.spark_wap.debug import check_target
 from dbt.adapters.spark_wap.introspection import Introspection
-from dbt.adapters.spark_wap.jinja.tables import Toolkit
+from dbt.adapters.spark_wap.jinja.context import NodeContext
+from dbt.adapters.spark_wap.jinja.toolkit import Toolkit
+from dbt.adapters.spark_wap.lifecycle.context import CommandContext
 from dbt.adapters.spark_wap.lifecycle.events import Lifecycle
 from dbt.adapters.spark_wap.lifecycle.metering import Meter
 from dbt.adapters.spark_wap.python_models import run_python
@@ -65,13 +70,26 @@ class SparkWapAdapter(SparkAdapter):
     @user_errors()
     def __init__(self, config: Any, mp_context: SpawnContext) -> None:
         super().__init__(config, mp_context)
-        self._lifecycle: Lifecycle = Lifecycle(config)
-        self.connections.lifecycle, self.connections.anomalies = self._lifecycle, {}
+        invocation = Invocation.current(config)
+        settings = config.credentials.settings(
+            project_root(config),
+            getattr(config, "project_name", ""),
+            config.target_name,
+            Path(getattr(config, "log_path", None) or "logs"),
+            invocation.locating_flags if invocation else "",
+        )
+        self._command: CommandContext = CommandContext(settings, config.credentials)
+        self.connections.command = self._command
+        self._lifecycle = Lifecycle(self._command, invocation) if invocation else None
         self._meters: dict[str, Meter] = {}
-        self._introspection = Introspection(self.connections)
-        self._toolkit = Toolkit(config, self.connections, self._introspection)
-        if self._lifecycle.in_command and hasattr(config, "seed_paths"):
+        self._introspection = Introspection(self._command, self.connections.session)
+        self._toolkit = Toolkit(NodeContext(config, self._command, self.connections, self._introspection))
+        if invocation and hasattr(config, "seed_paths"):
             check_encodings(config)
+
+    @property
+    def _in_command(self) -> bool:
+        return self._lifecycle is not None and self._lifecycle.is_live
 
     @available_property
     def wap(self) -> Toolkit:
@@ -79,7 +97,7 @@ class SparkWapAdapter(SparkAdapter):
 
     def set_macro_resolver(self, macro_resolver: Any) -> None:
         super().set_macro_resolver(macro_resolver)
-        self._lifecycle.manifest = macro_resolver
+        self._command.manifest = macro_resolver
 
     @contextmanager
     def connection_named(
@@ -87,18 +105,20 @@ class SparkWapAdapter(SparkAdapter):
     ) -> Iterator[None]:
         """dbt calls this before a node's first lookup, so it is where the versions that it reads are noted."""
         with super().connection_named(name, query_header_context, should_release_connection):
-            with user_errors():
-                self._lifecycle.node_starting(name, query_header_context)
+            if self._lifecycle is not None:
+                with user_errors():
+                    self._lifecycle.node_starting(name, query_header_context)
             yield
 
     def cleanup_connections(self) -> None:
         super().cleanup_connections()
-        self._lifecycle.close()
+        if not self._in_command:  # dbt cleans up several times on the way.
+            self._command.close()
 
     @user_errors()
     def pre_model_hook(self, config: Mapping[str, Any]) -> tuple[int, int] | None:
         """For a node that writes a table, returns how much its session has scanned so far."""
-        if self._lifecycle.settings.wap and not self._lifecycle.in_command:
+        if self._command.settings.wap and not self._in_command:
             raise WapError("Models are audited only inside a dbt command. Use dbt's command line or `dbtRunner`.")
         node = self.connections.node
         if (
@@ -114,24 +134,24 @@ class SparkWapAdapter(SparkAdapter):
 
     @property
     def _unmetered(self) -> str | None:
-        return "view" if self._lifecycle.settings.views_as == "view" else None
+        return "view" if self._command.settings.views_as == "view" else None
 
     @user_errors()
     def post_model_hook(self, config: Mapping[str, Any], context: Any) -> None:
         """Stamps the node's responses with the snapshot that it left, or that a test read."""
         node = self.connections.node
-        subject = self._lifecycle.manifest.nodes.get(getattr(node, "attached_node", None), node)
+        subject = self._command.manifest.nodes.get(getattr(node, "attached_node", None), node)
         if node is None or not subject.is_relational or subject.is_ephemeral_model:
             return
         metadata = self._introspection.metadata(self.Relation.create_from(self.config, subject))
-        facts = self._lifecycle.facts[node.unique_id]
+        facts = self._command.facts[node.unique_id]
         facts.snapshot_id = str(metadata.snapshot_id) if metadata and metadata.snapshot_id else None
         if context is not None and (meter := self._meters.get(node.unique_id)):
             with suppress(WapError):  # The node may have failed by losing its session.
                 files, size = self.connections.session().scanned()
                 meter.files_scanned += max(0, files - context[0])
                 meter.bytes_scanned += max(0, size - context[1])
-            meter.read(node, metadata, facts, self._lifecycle.settings.advice)
+            meter.read(node, metadata, facts, self._command.settings.advice)
         responses = self.connections.get_thread_connection().handle.responses
         while responses:
             response = responses.pop()
@@ -150,7 +170,7 @@ class SparkWapAdapter(SparkAdapter):
 
     @available.parse(lambda *_, **__: False)
     def check_schema_exists(self, database: str, schema: str) -> bool:
-        owned = self._lifecycle.credentials.owns(database, schema)
+        owned = self._command.credentials.owns(database, schema)
         return schema.lower() in map(str.lower, self.list_schemas(self._catalog if owned else database))
 
     @available.parse_list
@@ -160,17 +180,15 @@ class SparkWapAdapter(SparkAdapter):
 
     @property
     def _catalog(self) -> str:
-        return str(self._lifecycle.settings.catalog.name)
+        return str(self._command.settings.catalog.name)
 
     @available.parse_none
     def get_relation(self, database: str | None, schema: str, identifier: str) -> BaseRelation | None:
         if not schema:
             return None
-        catalog = self._catalog if self._lifecycle.credentials.owns(database, schema) else database
-        if catalog and identifier and (catalog, schema) in self.cache:  # Listing it would copy the whole schema.
-            name = identifier.strip("`")
-            keys: list[Any] = [(catalog.lower(), schema.lower(), each.lower()) for each in (name, f"`{name}`")]
-            return next((entry.inner for entry in map(self.cache.relations.get, keys) if entry is not None), None)
+        catalog = self._catalog if self._command.credentials.owns(database, schema) else database
+        if catalog and identifier and (catalog, schema) in self.cache:
+            return cached_relation(self.cache, catalog, schema, identifier)  # type: ignore[no-any-return]
         found = [each for each in self.list_relations(catalog, schema) if each.matches(identifier=identifier)]
         # Of two names that differ only in case, Spark is given the one spelt as asked, or else the lower.
         found.sort(key=lambda each: (each.identifier != identifier, each.identifier != identifier.lower()))
@@ -209,7 +227,7 @@ class SparkWapAdapter(SparkAdapter):
 
     def expand_column_types(self, goal: BaseRelation, current: BaseRelation) -> None:
         """Widens what Iceberg can widen, as when a snapshot's source goes from int to bigint."""
-        changes = self._toolkit.column_changes("append_new_columns", current, goal)
+        changes = self._toolkit.tables.column_changes("append_new_columns", current, goal)
         wanted = [change for change in changes if change.action == "widen" or len(change.path) > 1]
         self.execute_macro("_wap_change_columns", kwargs={"relation": current, "changes": wanted})
 
@@ -251,15 +269,15 @@ class SparkWapAdapter(SparkAdapter):
     @log_code_execution  # type: ignore[untyped-decorator]
     @user_errors()
     def submit_python_job(self, parsed_model: dict[str, Any], compiled_code: str) -> AdapterResponse:
-        if self._lifecycle.work is not None:
-            self._lifecycle.work.before_write()
-        take_for_python(self._lifecycle.site().workspace, compiled_code)
+        if self._command.running is not None:
+            self._command.running.builds.before_write()
+        take_for_python(self._command.workspace(), compiled_code)
         run_python(self.connections.session(), compiled_code, parsed_model["original_file_path"], self.execute)
         return self.connections.respond("OK")
 
     def debug_query(self) -> None:
         with user_errors():
-            check_target(self._lifecycle.site())
+            check_target(self._command.workspace())
 
     def run_sql_for_tests(self, sql: str, fetch: str | None, conn: Any) -> Any:
         _, cursor = self.connections.add_query(sql)

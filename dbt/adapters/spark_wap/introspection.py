@@ -1,19 +1,19 @@
 """Listings, columns, docs and freshness: from the catalog and Iceberg's metadata, and from Spark for other catalogs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING, Any
 
 from dbt.adapters.base.relation import BaseRelation
 from dbt_common.contracts.metadata import CatalogTable, ColumnMetadata, StatsItem, TableMetadata
 
-from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
+from dbt.adapters.spark_wap.lifecycle.context import CommandContext
 from dbt.adapters.spark_wap.relation import SparkWapRelation
 from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.names import split_name
 from dbt.wap.core.types import Field
 from dbt.wap.iceberg.metadata import Metadata
-from dbt.wap.lake.workspace import Workspace
+from dbt.wap.spark.sessions.session import Session
 
 if TYPE_CHECKING:
     import agate
@@ -28,13 +28,10 @@ _COLUMN_TEXT = ("column_name", "column_type", "column_comment")
 
 
 class Introspection:
-    def __init__(self, connections: SparkWapConnectionManager) -> None:
-        self._connections = connections
-        self._credentials = connections.lifecycle.credentials
-
-    @property
-    def workspace(self) -> Workspace:
-        return self._connections.lifecycle.site().workspace
+    def __init__(self, command: CommandContext, session: Callable[[], Session]) -> None:
+        self._workspace = command.workspace
+        self._credentials = command.credentials
+        self._session = session
 
     def name_of(self, relation: BaseRelation) -> str | None:
         """Its name in the branched catalog. None for a temporary view, or a relation of another catalog."""
@@ -42,21 +39,21 @@ class Introspection:
         if not schema or not table or not relation.include_policy.schema:
             return None
         owned = self._credentials.owns(relation.database, schema)
-        return self.workspace.spellings.relation(schema.strip("`"), table.strip("`")) if owned else None
+        return self._workspace().spellings.relation(schema.strip("`"), table.strip("`")) if owned else None
 
     def metadata(self, relation: BaseRelation) -> Metadata | None:
         name = self.name_of(relation)
-        return self.workspace.metadata(name) if name else None
+        return self._workspace().metadata(name) if name else None
 
     def schemas(self, database: str | None) -> list[str]:
         if self._credentials.owns(database, None):
-            return self.workspace.schemas()
-        return [row[0] for row in self._connections.session().run(f"show namespaces in {database}").rows]
+            return self._workspace().schemas()
+        return [row[0] for row in self._session().run(f"show namespaces in {database}").rows]
 
     def relations(self, database: str | None, schema: str) -> list[BaseRelation]:
         if not self._credentials.owns(database, schema):
             return self._foreign_relations(database, schema)
-        found = self.workspace.outline(schema.strip("`")).relations
+        found = self._workspace().outline(schema.strip("`")).relations
         return [
             SparkWapRelation.create(self._credentials.database, *split_name(name), type=kind)  # type: ignore[arg-type]
             for name, kind in found.items()
@@ -65,7 +62,7 @@ class Introspection:
     def _foreign_relations(self, database: str | None, schema: str) -> list[BaseRelation]:
         def names(kind: str, absent: str) -> set[str]:
             try:
-                rows = self._connections.session().run(f"show {kind} in {database}.{schema}").rows
+                rows = self._session().run(f"show {kind} in {database}.{schema}").rows
             except SparkError as error:
                 if absent in str(error) or "SCHEMA_NOT_FOUND" in str(error) or "Namespace does not exist" in str(error):
                     return set()
@@ -80,11 +77,11 @@ class Introspection:
 
     def fields(self, relation: BaseRelation) -> tuple[Field, ...]:
         """Empty if there is no such relation. Any other failure raises."""
-        if (name := self.name_of(relation)) and not self.workspace.is_foreign(name):
+        if (name := self.name_of(relation)) and not self._workspace().is_foreign(name):
             metadata = self.metadata(relation)
             return metadata.columns if metadata else ()
         try:
-            return self._connections.session().columns(f"select * from {relation.render()}")
+            return self._session().columns(f"select * from {relation.render()}")
         except SparkError as error:
             if "TABLE_OR_VIEW_NOT_FOUND" in str(error):
                 return ()

@@ -2,12 +2,14 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 
+from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import WapError, suggestion
 from dbt.wap.core.evidence import Measure
+from dbt.wap.spark.sessions.session import Result
 
 TABLE_METRICS = ("row_count", "rows_added")
 COLUMN_METRICS = ("null_fraction", "distinct_count", "mean", "sum", "min", "max")
@@ -79,3 +81,45 @@ def _shown(value: float | None) -> str:
     if value is None or not math.isfinite(value):
         return "no number"
     return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:,.5g}"
+
+
+@dataclass
+class Anomaly:
+    """What `wap_anomaly` has learnt while it compiled."""
+
+    expectation: Expectation
+    series: str
+    relation: str
+    version: str
+    values: Sequence[float]
+    baseline: int | None  # For `rows_added` on a relation that is not staged: its rows when it was last measured.
+    is_known: bool  # This very data is in the history already.
+    query: str = ""
+
+    @property
+    def band(self) -> tuple[float, float] | None:
+        return None if self.is_known else self.expectation.band(self.values)
+
+    def measure_with(self, query: str) -> None:
+        """It gives one row, of the value and the number of rows."""
+        self.query = query
+
+    def measure(self, run: Callable[[str], Result]) -> Measure:
+        ((value, total),) = run(self.query).rows
+        value = value if value is not None and math.isfinite(value) else None
+        low, high = self.band or (None, None)
+        label = self.expectation.label
+        return Measure(
+            series=self.series,
+            relation=self.relation,
+            label=label,
+            value=None if self.is_known else value,
+            total=total,
+            low=low,
+            high=high,
+            version=self.version,
+            at_ms=now_ms(),
+            note=f"{label} is not judged: the data is as it was last published"
+            if self.is_known
+            else self.expectation.note(value, self.values),
+        )

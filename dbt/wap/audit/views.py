@@ -3,20 +3,16 @@
 An Iceberg view binds its columns by position, so a table that is reordered under `select *` shifts it silently.
 """
 
-from collections.abc import Callable
-
 from dbt.wap.core.errors import SparkError
 from dbt.wap.core.evidence import Record
 from dbt.wap.core.pointers import Change, Changes, Pointer
 from dbt.wap.core.project import Node, Project
-from dbt.wap.lake.workspace import Workspace
-from dbt.wap.spark.sessions.session import Session
+from dbt.wap.lake.spark_workspace import SparkWorkspace
 
 
 class ViewCheck:
-    def __init__(self, workspace: Workspace, session: Callable[[], Session]) -> None:
+    def __init__(self, workspace: SparkWorkspace) -> None:
         self._workspace = workspace
-        self._session = session
         self._answers: dict[object, str | None] = {}
 
     def broken(self, changes: Changes, record: Record, project: Project) -> dict[str, str]:
@@ -45,7 +41,7 @@ class ViewCheck:
     def columns_differ(self, change: Change[Pointer]) -> bool:
         if change.before is None or change.after is None:
             return True
-        storage = self._workspace.lake.storage
+        storage = self._workspace.storage
         if not storage.exists(change.before.location):
             return True
         before, after = (
@@ -59,7 +55,7 @@ class ViewCheck:
         if view is None or not view.is_view:
             return None
         bound = view.properties.get("spark.query-column-names") or ",".join(each.name for each in view.columns)
-        session = self._session()
+        session = self._workspace.sessions.shared()
         try:
             now = ",".join(column.name for column in session.columns(view.view_sql)[: len(view.columns)])
             if now.lower() != bound.lower():

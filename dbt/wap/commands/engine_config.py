@@ -7,7 +7,9 @@ from dbt.wap.core.errors import WapError, suggestion
 from dbt.wap.core.names import split_name
 from dbt.wap.core.secrets import is_secret, without_secrets
 from dbt.wap.lake.branch import Branch
-from dbt.wap.lake.workspace import Workspace
+from dbt.wap.lake.lake import Lake
+from dbt.wap.lake.spark_workspace import SparkWorkspace
+from dbt.wap.lake.workspace import take
 from dbt.wap.spark.runtime.extension import ICEBERG_EXTENSIONS
 
 ENGINES = ("spark", "pyiceberg", "trino")
@@ -24,27 +26,29 @@ ADVICE = {
 }
 
 
-def settings_for(engine: str, branch: Branch, schemas: Collection[str]) -> dict[str, str]:
-    _bring(branch, schemas)
+def settings_for(engine: str, lake: Lake, branch: Branch, schemas: Collection[str]) -> dict[str, str]:
+    _bring(lake, branch, schemas)
     if engine == "spark":
-        found = {"spark.sql.extensions": ICEBERG_EXTENSIONS, **Workspace(branch.lake, branch).destination().settings}
+        found = {
+            "spark.sql.extensions": ICEBERG_EXTENSIONS,
+            **SparkWorkspace(lake, branch, print).destination().settings,
+        }
     elif engine == "pyiceberg":
         found = dict(branch.pointers.pyiceberg_options())
     else:
-        found = _for_trino(branch.lake.settings.catalog.name, branch.pointers.spark_options())
+        found = _for_trino(lake.settings.catalog.name, branch.pointers.spark_options())
     return {
         key: _placeholder(key) if is_secret(key) else without_secrets(value) for key, value in found.items() if value
     }
 
 
-def _bring(branch: Branch, schemas: Collection[str]) -> None:
+def _bring(lake: Lake, branch: Branch, schemas: Collection[str]) -> None:
     """The other engine cannot ask a lazy branch for more, so it gets the project's relations and the given schemas."""
-    lake = branch.lake
     for schema in schemas:
         if schema not in lake.outline.schemas:
             raise WapError(f"Main has no schema {schema}.{suggestion(schema, lake.outline.schemas)}")
     listed = [name for name in lake.outline.relations if split_name(name)[0] in schemas]
-    branch.take({*listed, *branch.project().all_relations})
+    take(lake, branch, {*listed, *lake.projects.of_branch(branch.entry).all_relations})
 
 
 def _placeholder(key: str) -> str:

@@ -3,20 +3,28 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dbt.wap.core.errors import Notify
+from dbt.wap.core.errors import Notify, WapError
+from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
-from dbt.wap.publish.journal import finish
+from dbt.wap.publish import journal
 
 
 @contextmanager
-def settled(lake: Lake, notify: Notify) -> Iterator[None]:
-    """The lake's lock, with no publication pending. It must not be held already."""
+def exclusive(lake: Lake, notify: Notify, branch: Branch | None = None, *, idle: bool = False) -> Iterator[None]:
+    """Holds the lake's lock, with no publication pending, and the branch open and cleared of dead commands.
+
+    With `idle`, no command may be running on the branch. The lock must not be held already.
+    """
     while True:
         with lake.lock():
-            pending = lake.publications.pending()
-            if not pending:
+            if not (pending := lake.publications.pending()):
+                if branch is not None:
+                    lake.branches.current_entry(branch)
+                    lake.branches.recover(branch)
+                    if idle and lake.branches.is_in_use(branch):
+                        raise WapError(f"A dbt command is running on branch {branch.name}. Wait for it, or stop it.")
                 yield
                 return
         for each in pending:
-            if finish(lake, each.number).status == "complete":
+            if journal.finish(lake, each.number).status == "complete":
                 notify(f"Finished publication {each.number} from branch {each.branch}, which had been left half done.")

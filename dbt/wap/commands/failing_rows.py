@@ -26,5 +26,5 @@ def failing_rows(lake: Lake, run: Run, test: Mapping[str, Any], limit: int | Non
     for name, version in test["reads"].items():
         read = pointer_at(lake, name, version)
         versions[name] = Change(kept(staged[name].before) if name in staged else read, read)
-    with pinned(lake, versions, progress) as site:
-        return Executor(site.workspace, site.sessions.shared).run(test["query"], limit=limit)[-1].result
+    with pinned(lake, versions, progress) as workspace:
+        return Executor(workspace, workspace.sessions.shared).run(test["query"], limit=limit)[-1].result

@@ -7,7 +7,7 @@ branch, a checkpoint nor a publication leads to it.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from dbt.wap.commands.exclusive import settled
+from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.parallel import in_parallel
 from dbt.wap.core.pointers import Changes
@@ -34,14 +34,14 @@ class Garbage:
 
 def find_garbage(lake: Lake, cutoff_ms: int, *, close: Sequence[Branch] | None = None) -> Garbage:
     """With `close`, no other branch is taken to be going."""
-    branches = [Branch(lake, entry) for entry in lake.register.open()]
-    going = [each for each in branches if _is_old(each, cutoff_ms)] if close is None else list(close)
+    branches = [lake.branches.at(entry) for entry in lake.register.open()]
+    going = [each for each in branches if _is_old(lake, each, cutoff_ms)] if close is None else list(close)
     if lake.settings.catalog.type == "nessie":  # Any reference or commit may lead to a file. Its own collector knows.
         return Garbage(going)
     going_ids = {each.entry.id for each in going}
     for branch in going:
         with lake.lock():
-            branch.note_drafts(branch.changes())
+            lake.branches.note_drafts(branch, branch.changes())
     drafts = lake.drafts.older_than(cutoff_ms)
     # Branches are read before main: what leaves one by being published is then found on main.
     kept = {location for each in branches if each.entry.id not in going_ids for location in _held_by(each)}
@@ -64,11 +64,11 @@ def find_garbage(lake: Lake, cutoff_ms: int, *, close: Sequence[Branch] | None =
 def collect(lake: Lake, found: Garbage, cutoff_ms: int, notify: Notify) -> Garbage:
     """Closes the branches that are still idle, and only then decides on the files. Returns what it removed."""
     closed = []
-    with settled(lake, notify):
+    with exclusive(lake, notify):
         for branch in found.branches:
             entry = lake.register.get(branch.entry.id)
-            if entry is not None and _is_old(Branch(lake, entry), cutoff_ms):
-                lake.close_branch(branch, "dropped")
+            if entry is not None and _is_old(lake, lake.branches.at(entry), cutoff_ms):
+                lake.branches.close(branch, "dropped")
                 closed.append(branch)
     garbage = find_garbage(lake, cutoff_ms, close=())
     for layer in garbage.layers:
@@ -78,18 +78,18 @@ def collect(lake: Lake, found: Garbage, cutoff_ms: int, notify: Notify) -> Garba
     return Garbage(closed, garbage.drafts, garbage.layers, garbage.data_bytes)
 
 
-def _is_old(branch: Branch, cutoff_ms: int) -> bool:
-    if branch.entry.used_ms > cutoff_ms or branch.is_in_use():
+def _is_old(lake: Lake, branch: Branch, cutoff_ms: int) -> bool:
+    if branch.entry.used_ms > cutoff_ms or lake.branches.is_in_use(branch):
         return False
     try:
-        branch.recover()
+        lake.branches.recover(branch)
         staged = [each.after for each in branch.changes().relations.values()]
     except WapError:  # Whatever cannot be read is left to a person: `dbt-wap branch drop`.
         return False
     if branch.entry.kind == "staging" and not staged:
         return False
     # Another engine that writes on the branch leaves no other sign of life.
-    storage = branch.lake.storage
+    storage = lake.storage
     versions = (storage.metadata(each.location) for each in staged if each and storage.exists(each.location))
     return all(each.updated_ms <= cutoff_ms for each in versions)
 

@@ -1,23 +1,21 @@
 """Returns a branch to a checkpoint."""
 
-from dbt.wap.commands.exclusive import settled
+from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.evidence import TestResult
 from dbt.wap.core.pointers import Change, Changes
 from dbt.wap.lake.branch import Branch, version_of
 from dbt.wap.lake.checkpoints import catch_up, find
+from dbt.wap.lake.lake import Lake
 from dbt.wap.state.checkpoints import Checkpoint
 
 
-def reset_branch(branch: Branch, number: int, notify: Notify) -> None:
+def reset_branch(lake: Lake, branch: Branch, number: int, notify: Notify) -> None:
     """Later checkpoints stay, so a reset can be taken back."""
-    with settled(branch.lake, notify):
-        branch.current_entry()
-        branch.recover()
-        branch.require_idle()
-        catch_up(branch)
-        then = find(branch, back=None, to=number)
-        _check_files(branch, then)
+    with exclusive(lake, notify, branch, idle=True):
+        catch_up(lake, branch)
+        then = find(lake, branch, back=None, to=number)
+        _check_files(lake, branch, then)
         now = branch.changes()
         # First everything goes back to its base, and each base to the checkpoint's. A crash here stages nothing.
         branch.pointers.apply(now.reversed())
@@ -38,9 +36,9 @@ def reset_branch(branch: Branch, number: int, notify: Notify) -> None:
         branch.checkpoints.move_head(number)
 
 
-def _check_files(branch: Branch, checkpoint: Checkpoint) -> None:
+def _check_files(lake: Lake, branch: Branch, checkpoint: Checkpoint) -> None:
     for name, change in checkpoint.changes.relations.items():
-        if change.after is not None and not branch.lake.storage.exists(change.after.location):
+        if change.after is not None and not lake.storage.exists(change.after.location):
             raise WapError(
                 f"The version of {name} at checkpoint {checkpoint.number} has been cleaned away, perhaps by "
                 "`remove_orphan_files` on main. The branch was left as it is."

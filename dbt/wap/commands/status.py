@@ -1,9 +1,8 @@
 """What is staged on a branch, and what holds its gate."""
 
-from dataclasses import asdict
 from typing import Any
 
-from dbt.wap.audit.assess import inspect
+from dbt.wap.audit.assess import assess
 from dbt.wap.core.errors import WapError
 from dbt.wap.gate.decide import Ask, has_passed, latest_result, required_tests
 from dbt.wap.gate.explain import next_steps, reasons
@@ -17,9 +16,11 @@ from dbt.wap.publish.conflicts import with_conflicts
 def current_branch(lake: Lake, name: str | None) -> Branch | None:
     """The one named, or else the profile's, or else the last command's, or else the staging branch."""
     if name := name or lake.settings.branch:
-        return lake.branch(name)
+        return lake.branches.get(name)
     last = lake.register.last_used()
-    return Branch(lake, last) if last and last.status == "open" else lake.find_branch(lake.settings.staging_branch)
+    return (
+        lake.branches.at(last) if last and last.status == "open" else lake.branches.find(lake.settings.staging_branch)
+    )
 
 
 def required_branch(lake: Lake, name: str | None) -> Branch:
@@ -28,10 +29,10 @@ def required_branch(lake: Lake, name: str | None) -> Branch:
     return found
 
 
-def look_at(branch: Branch) -> Outcome:
+def look_at(lake: Lake, branch: Branch) -> Outcome:
     """Judged by the project as its last command saw it, with no parse and no Spark."""
-    branch.recover()
-    return with_conflicts(branch.lake, inspect(branch, branch.project(), Ask(), views=None))
+    lake.branches.recover(branch)
+    return with_conflicts(lake, assess(lake.storage, branch, lake.projects.of_branch(branch.entry), Ask(), views=None))
 
 
 def describe(lake: Lake, outcome: Outcome) -> dict[str, Any]:
@@ -41,7 +42,7 @@ def describe(lake: Lake, outcome: Outcome) -> dict[str, Any]:
         "publish": outcome.branch.publish,
         "state": outcome.state,
         "relations": [_relation(lake, outcome, name) for name in outcome.changes.relations],
-        "reasons": [asdict(reason) for reason in reasons(outcome)],
+        "reasons": [reason.to_json() for reason in reasons(outcome)],
         "held_calls": list(outcome.held_calls),
         "waivers": _waivers(outcome),
         "next": [{"step": step, "command": text} for step, text in next_steps(outcome, lake.settings)],

@@ -3,7 +3,6 @@
 from sqlalchemy import select
 
 from dbt.wap.core.clock import now_ms
-from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
 from dbt.wap.state import schema
 
@@ -45,6 +44,6 @@ def _retire_branches(lake: Lake) -> None:
         if entry.kind in ("build", "aside") and entry.publish == "auto" and (entry.project, entry.target) == owner
     ]
     for entry in left[KEPT_BRANCHES:]:
-        branch = Branch(lake, entry)
-        if not branch.is_in_use():
-            lake.close_branch(branch, "dropped")
+        branch = lake.branches.at(entry)
+        if not lake.branches.is_in_use(branch):
+            lake.branches.close(branch, "dropped")

@@ -1,6 +1,7 @@
 """Takes a publication back, as a new publication."""
 
-from dbt.wap.commands.exclusive import settled
+from dbt.wap.audit.views import ViewCheck
+from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.core.author import Origin
 from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import ConflictError, Notify, WapError
@@ -36,8 +37,8 @@ def plan_undo(lake: Lake, publication: Publication, notify: Notify) -> Changes:
     )
     # A schema that has been filled or altered since stays as it is.
     changes = changes.only(changes.relations.keys(), changes.schemas.keys() - set(lake.catalog.conflicts(changes)))
-    with pinned(lake, changes.relations, notify) as site:
-        broken = site.views.broken(changes, Record(), lake.memory.project())
+    with pinned(lake, changes.relations, notify) as workspace:
+        broken = ViewCheck(workspace).broken(changes, Record(), lake.projects.of_target())
     if problems := [
         f"the view {name} stays, and {why}" for name, why in broken.items() if name not in changes.relations
     ]:
@@ -47,7 +48,7 @@ def plan_undo(lake: Lake, publication: Publication, notify: Notify) -> Changes:
 
 def undo(lake: Lake, publication: Publication, changes: Changes, origin: Origin, notify: Notify) -> int:
     """Applies what `plan_undo` gave, if main is still as it was then. Returns the new publication's number."""
-    with settled(lake, notify):
+    with exclusive(lake, notify):
         if conflicts := lake.catalog.conflicts(changes):
             raise ConflictError(conflicts)
         at_ms = now_ms()

@@ -19,6 +19,9 @@ class Reason:
     subject: str
     text: str
 
+    def to_json(self) -> dict[str, str]:
+        return {"kind": self.kind, "subject": self.subject, "text": self.text}
+
 
 def reasons(outcome: Outcome) -> Iterator[Reason]:
     """Everything that holds the gate shut, the most telling first."""

@@ -1,38 +1,32 @@
 """A read-only view of the lake at versions that no branch holds any longer."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.evidence import ABSENT
 from dbt.wap.core.names import split_name
 from dbt.wap.core.pointers import EXISTS, Change, Changes, Pointer
 from dbt.wap.lake.branch import Branch
-from dbt.wap.lake.branches import open_scratch
 from dbt.wap.lake.lake import Lake
-from dbt.wap.lake.spark_workspace import Site
-from dbt.wap.lake.workspace import Workspace
+from dbt.wap.lake.spark_workspace import SparkWorkspace
+from dbt.wap.lake.workspace import take
+
+
+def reading(lake: Lake, branch: Branch | None, progress: Notify) -> closing[SparkWorkspace]:
+    return closing(SparkWorkspace(lake, branch, progress, writable=False))
 
 
 @contextmanager
-def reading(lake: Lake, branch: Branch | None, progress: Notify) -> Iterator[Site]:
-    site = Site(Workspace(lake, branch, writable=False), progress)
-    try:
-        yield site
-    finally:
-        site.sessions.close()
-
-
-@contextmanager
-def pinned(lake: Lake, versions: Mapping[str, Change[Pointer]], progress: Notify) -> Iterator[Site]:
+def pinned(lake: Lake, versions: Mapping[str, Change[Pointer]], progress: Notify) -> Iterator[SparkWorkspace]:
     """Each relation is at `after`, and at `before` for `published()`. The others are as on main."""
     for name, change in versions.items():
         for pointer in (change.before, change.after):
             if pointer is not None:
                 _check_kept(lake, name, pointer.location)
-    scratch = open_scratch(lake)
-    try:
-        scratch.take(versions.keys())
+    scratch = lake.branches.open_scratch()
+    with reading(lake, scratch, progress) as workspace:
+        take(lake, scratch, versions.keys())
         now = scratch.pointers.get(versions.keys())
         missing = {split_name(name)[0] for name in versions} - scratch.pointers.read().schemas.keys()
         scratch.pointers.reset(
@@ -42,10 +36,8 @@ def pinned(lake: Lake, versions: Mapping[str, Change[Pointer]], progress: Notify
             )
         )
         scratch.pointers.apply(Changes({name: each for name, each in versions.items() if each.before != each.after}))
-        with reading(lake, scratch, progress) as site:
-            yield site
-    finally:
-        lake.close_branch(scratch, "dropped")
+        workspace.learn_spellings()
+        yield workspace
 
 
 def pointer_at(lake: Lake, name: str, version: str) -> Pointer | None:

@@ -3,35 +3,36 @@
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.pointers import Changes
 from dbt.wap.lake.branch import Branch
+from dbt.wap.lake.lake import Lake
 from dbt.wap.state.checkpoints import Checkpoint
 
 _LABEL_LENGTH = 200
 
 
-def mark(branch: Branch, label: str) -> int:
+def mark(lake: Lake, branch: Branch, label: str) -> int:
     """Makes the present state a checkpoint, and returns its number."""
-    with branch.lake.lock():
+    with lake.lock():
         changes, head = branch.changes(), branch.checkpoints.head()
-        branch.note_drafts(changes)
+        lake.branches.note_drafts(branch, changes)
         label = " ".join(label.split())[:_LABEL_LENGTH]
         return branch.checkpoints.add(head.number if head else None, label, changes, branch.ledger.picture())
 
 
-def catch_up(branch: Branch) -> None:
+def catch_up(lake: Lake, branch: Branch) -> None:
     """Call it before a write, so that the state before it can be returned to, whoever brought that about."""
-    with branch.lake.lock():
+    with lake.lock():
         head, changes = branch.checkpoints.head(), branch.changes()
         if head is None:
             if changes and not branch.ledger.builds() and not branch.ledger.marks():
                 branch.checkpoints.add(None, "as main", Changes(), branch.ledger.picture())
-                mark(branch, "writes from outside, or by a command that did not end")
+                mark(lake, branch, "writes from outside, or by a command that did not end")
             else:
-                mark(branch, "what the last publish left" if changes else "as main")
+                mark(lake, branch, "what the last publish left" if changes else "as main")
         elif head.changes != changes:
-            mark(branch, "writes from outside, or by a command that did not end")
+            mark(lake, branch, "writes from outside, or by a command that did not end")
 
 
-def find(branch: Branch, *, back: int | None, to: int | None) -> Checkpoint:
+def find(lake: Lake, branch: Branch, *, back: int | None, to: int | None) -> Checkpoint:
     known = {each.number: each for each in branch.checkpoints.all()}
     found = known.get(to) if to is not None else next((each for each in known.values() if each.is_head), None)
     for _ in range(min(back or 0, len(known) + 1)):
@@ -40,6 +41,6 @@ def find(branch: Branch, *, back: int | None, to: int | None) -> Checkpoint:
         wanted = f"checkpoint {to}" if to is not None else f"checkpoint {back} back"
         raise WapError(
             f"Branch {branch.name} has no {wanted}. They start again at each publish. "
-            f"List them: dbt-wap branch checkpoints {branch.name}{branch.lake.settings.flags}"
+            f"List them: dbt-wap branch checkpoints {branch.name}{lake.settings.flags}"
         )
     return found

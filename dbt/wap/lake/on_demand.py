@@ -49,7 +49,7 @@ def _take(workspace: Workspace, names: set[str]) -> None:
         pointers, names = workspace.pointers(names), set()
         for pointer in pointers.values():
             if pointer.kind == "view":
-                view = workspace.lake.storage.metadata(pointer.location)
+                view = workspace.storage.metadata(pointer.location)
                 inner = [each.parts for each in Statement(view.view_sql).names]
                 home = view.view_version.get("default-namespace", ())
                 names |= _relations(workspace, [*inner, *((*home, *parts) for parts in inner)])

@@ -2,21 +2,21 @@
 
 from dbt.wap.core.names import split_name
 from dbt.wap.core.statements import Statement
-from dbt.wap.lake.workspace import Workspace
+from dbt.wap.lake.workspace import Workspace, take
 
 
 def published_sql(workspace: Workspace, name: str) -> str | None:
     """What to select from, or None if main has no such relation. Main is read as the branch took it."""
-    if workspace.branch is None or workspace.lake.settings.is_unbranched(split_name(name)[0]):
+    if workspace.branch is None or workspace.settings.is_unbranched(split_name(name)[0]):
         return workspace.sql_name(name) if workspace.pointers([name]) else None
-    workspace.branch.take([name])
+    take(workspace.lake, workspace.branch, [name])
     pointer = workspace.branch.pointers.base.get([name]).get(name)
     if pointer is None:
         return None
     if pointer.kind == "table":
         return workspace.sql_name(name, workspace.published_catalog)
     # A view names its tables by catalog, which here is the branch, so it is written out over main's.
-    view = workspace.lake.storage.metadata(pointer.location)
+    view = workspace.storage.metadata(pointer.location)
     sql = view.view_sql
     for each in reversed(Statement(sql).names):
         inner = workspace.relation_named(each.parts)

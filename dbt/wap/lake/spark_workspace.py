@@ -1,17 +1,21 @@
 """A workspace together with the Spark sessions that work in it."""
 
 import os
+from collections.abc import Mapping
 
-from dbt.wap.audit.views import ViewCheck
 from dbt.wap.core.errors import Notify
 from dbt.wap.core.settings import Settings
 from dbt.wap.core.statements import SESSION_CATALOG
+from dbt.wap.lake.branch import Branch
+from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.workspace import Workspace
 from dbt.wap.spark.runtime import jars
+from dbt.wap.spark.runtime.extension import CATALOG_CLASS
 from dbt.wap.spark.runtime.jvm import JVM
 from dbt.wap.spark.runtime.launch import Launch
 from dbt.wap.spark.sessions.frames import REMOTE_MODE
 from dbt.wap.spark.sessions.pool import SessionPool
+from dbt.wap.spark.sessions.session import Destination
 
 
 def launch_for(settings: Settings, progress: Notify) -> Launch:
@@ -36,14 +40,38 @@ def start_spark(settings: Settings, progress: Notify, *, wait: bool) -> None:
         JVM.start_in_background(launch)
 
 
-class Site:
+class SparkWorkspace(Workspace):
     """Nothing here starts Spark until a session is asked for."""
 
-    def __init__(self, workspace: Workspace, progress: Notify) -> None:
-        self.workspace = workspace
-        self.launch = launch_for(workspace.lake.settings, progress)
-        self.sessions = SessionPool(self.launch, workspace.destination)
-        self.views = ViewCheck(workspace, self.sessions.shared)
+    def __init__(self, lake: Lake, branch: Branch | None, progress: Notify, *, writable: bool = True) -> None:
+        super().__init__(lake, branch, writable=writable)
+        self.sessions = SessionPool(launch_for(lake.settings, progress), self.destination)
+
+    def close(self) -> None:
+        self.sessions.close()
+        if self.branch is not None and self.branch.entry.kind == "scratch":
+            self.lake.branches.close(self.branch, "dropped")
+
+    def destination(self) -> Destination:
+        main = self.lake.catalog.main.spark_options()
+        settings = {"spark.sql.defaultCatalog": self.catalog_name}
+        if self.branch is None:
+            settings |= self._catalog(self.catalog_name, main if self.writable else {**main, "wap.access": "read"})
+            return Destination(self.catalog_name, settings)
+        pointers = self.branch.pointers
+        options = {**pointers.spark_options(), "wap.access": "write"}
+        if pattern := self.lake.settings.unbranched_pattern:
+            options |= {"wap.unbranched": pattern, **{f"wap.main.{key}": value for key, value in main.items()}}
+        settings |= self._catalog(self.catalog_name, options)
+        settings |= self._catalog(self.published_catalog, {**pointers.base.spark_options(), "wap.access": "read"})
+        return Destination(self.catalog_name, settings, pointers.marker)
+
+    def _catalog(self, name: str, options: Mapping[str, str]) -> dict[str, str]:
+        spellings = "\t".join(part for pair in self.spellings.pairs() for part in pair)
+        # A cached table would hide another thread's commit, and a restart.
+        ours = {**options, "cache-enabled": "false", "wap.spellings": spellings}
+        prefix = f"spark.sql.catalog.{name}"
+        return {prefix: CATALOG_CLASS, **{f"{prefix}.{key}": value for key, value in ours.items()}}
 
 
 def driver_jars(settings: Settings) -> tuple[jars.Jar, ...]:

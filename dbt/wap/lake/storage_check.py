@@ -4,22 +4,22 @@ import secrets
 
 from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.sql import quote_name
-from dbt.wap.lake.spark_workspace import Site
+from dbt.wap.lake.spark_workspace import SparkWorkspace
 
 _PREFIX = "__wap_probe_"  # WapCatalog.java answers for such a schema by writing an empty file of that name.
 
 
-def needs_probe(site: Site) -> bool:
-    settings = site.workspace.lake.settings
+def needs_probe(workspace: SparkWorkspace) -> bool:
+    settings = workspace.settings
     return settings.server.is_remote or not settings.catalog.warehouse.startswith("file:")
 
 
-def probe_storage(site: Site) -> None:
-    lake, name = site.workspace.lake, _PREFIX + secrets.token_hex(8)
+def probe_storage(workspace: SparkWorkspace) -> None:
+    lake, name = workspace.lake, _PREFIX + secrets.token_hex(8)
     warehouse = lake.settings.catalog.warehouse
-    session = site.sessions.shared()
+    session = workspace.sessions.shared()
     try:
-        session.run(f"describe namespace {quote_name(site.workspace.catalog_name)}.{name}")
+        session.run(f"describe namespace {quote_name(workspace.catalog_name)}.{name}")
     except SparkError as error:
         vended = " A REST server's vended credentials do not reach a branch." * (lake.settings.catalog.type == "rest")
         raise WapError(

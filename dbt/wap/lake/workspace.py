@@ -1,18 +1,16 @@
 """The catalog as one command sees it: a branch, or main itself."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from dbt.wap.catalogs.protocol import Pointers
 from dbt.wap.catalogs.shared.jdbc import base_catalog_name
 from dbt.wap.core.names import MAIN, Spellings, split_name
-from dbt.wap.core.pointers import Listing, Outline, Pointer
+from dbt.wap.core.pointers import Change, Changes, Listing, Outline, Pointer
 from dbt.wap.core.sql import quote_name
 from dbt.wap.core.statements import Statement
 from dbt.wap.iceberg.metadata import Metadata
-from dbt.wap.lake.branch import Branch
+from dbt.wap.lake.branch import Branch, version_of
 from dbt.wap.lake.lake import Lake
-from dbt.wap.spark.runtime.extension import CATALOG_CLASS
-from dbt.wap.spark.sessions.session import Destination
 
 
 class Workspace:
@@ -20,9 +18,14 @@ class Workspace:
         self.lake = lake
         self.branch = branch
         self.writable = writable
+        self.settings = lake.settings
+        self.storage = lake.storage
         self.catalog_name = lake.settings.catalog.name
-        # Main's names count too, so that a table dropped and made again on the branch keeps its spelling.
-        listings: list[Outline | Listing] = [lake.outline, *([branch.pointers.read()] if branch else [])]
+        self.learn_spellings()
+
+    def learn_spellings(self) -> None:
+        """Main's names count too, so that a table dropped and made again on the branch keeps its spelling."""
+        listings: list[Outline | Listing] = [self.lake.outline, *([self.branch.pointers.read()] if self.branch else [])]
         self.spellings = Spellings(
             (name for each in listings for name in each.schemas),
             (name for each in listings for name in each.relations),
@@ -33,14 +36,14 @@ class Workspace:
         return self.branch.name if self.branch else MAIN
 
     def _home(self, schema: str) -> Pointers:
-        if self.branch is None or self.lake.settings.is_unbranched(schema):
+        if self.branch is None or self.settings.is_unbranched(schema):
             return self.lake.catalog.main
         return self.branch.pointers
 
     def outline(self, schema: str | None = None) -> Outline:
         """The names here, or those of one schema. On a lazy catalog, that is with those not yet taken from main."""
         wanted = schema and self.spellings.schema(schema)
-        catalog, settings = self.lake.catalog, self.lake.settings
+        catalog, settings = self.lake.catalog, self.settings
         if self.branch is None:
             found = catalog.outline(wanted)
             relations, schemas = dict(found.relations), set(found.schemas)
@@ -62,7 +65,7 @@ class Workspace:
         return Outline(relations, schemas | {split_name(name)[0] for name in relations})
 
     def _is_branched(self, name: str) -> bool:
-        return not self.lake.settings.is_unbranched(split_name(name)[0])
+        return not self.settings.is_unbranched(split_name(name)[0])
 
     def schemas(self) -> list[str]:
         return sorted(self.outline().schemas)
@@ -84,21 +87,29 @@ class Workspace:
         named = {name for each in statement.names if (name := self.relation_named(each.parts))}
         if self.branch is not None or not self.lake.catalog.is_lazy:
             return named
-        known = {*self.lake.outline.schemas, self.lake.settings.schema}  # An alias and its column would cost a request.
+        known = {*self.lake.outline.schemas, self.settings.schema}  # An alias and its column would cost a request.
         return {name for name in named if split_name(name)[0] in known}
 
     def pointers(self, names: Collection[str]) -> dict[str, Pointer]:
         if self.branch is not None:
-            self.branch.take([name for name in names if self._is_branched(name)])
+            take(self.lake, self.branch, [name for name in names if self._is_branched(name)])
         homes = {name: self._home(split_name(name)[0]) for name in names}
         found: dict[str, Pointer] = {}
         for home in set(homes.values()):
             found |= home.get([name for name in names if homes[name] is home])
         return found
 
+    def versions(self, relations: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
+        """The present versions on the branch, and those of them that are staged."""
+        assert self.branch is not None
+        names, pointers = set(filter(self._is_branched, relations)), self.branch.pointers
+        now, base = pointers.get(names), pointers.base.get(names)
+        versions = {name: version_of(now.get(name)) for name in names}
+        return versions, {name: versions[name] for name in names if now.get(name) != base.get(name)}
+
     def metadata(self, name: str) -> Metadata | None:
         pointer = self.pointers([name]).get(name)
-        return pointer and self.lake.storage.metadata(pointer.location)
+        return pointer and self.storage.metadata(pointer.location)
 
     @property
     def published_catalog(self) -> str:
@@ -109,23 +120,21 @@ class Workspace:
         schema, table = split_name(name)
         return ".".join(map(quote_name, [catalog or self.catalog_name, *schema.split("."), table]))
 
-    def destination(self) -> Destination:
-        main = self.lake.catalog.main.spark_options()
-        settings = {"spark.sql.defaultCatalog": self.catalog_name}
-        if self.branch is None:
-            settings |= self._catalog(self.catalog_name, main if self.writable else {**main, "wap.access": "read"})
-            return Destination(self.catalog_name, settings)
-        pointers = self.branch.pointers
-        options = {**pointers.spark_options(), "wap.access": "write"}
-        if pattern := self.lake.settings.unbranched_pattern:
-            options |= {"wap.unbranched": pattern, **{f"wap.main.{key}": value for key, value in main.items()}}
-        settings |= self._catalog(self.catalog_name, options)
-        settings |= self._catalog(self.published_catalog, {**pointers.base.spark_options(), "wap.access": "read"})
-        return Destination(self.catalog_name, settings, pointers.marker)
 
-    def _catalog(self, name: str, options: Mapping[str, str]) -> dict[str, str]:
-        spellings = "\t".join(part for pair in self.spellings.pairs() for part in pair)
-        # A cached table would hide another thread's commit, and a restart.
-        ours = {**options, "cache-enabled": "false", "wap.spellings": spellings}
-        prefix = f"spark.sql.catalog.{name}"
-        return {prefix: CATALOG_CLASS, **{f"{prefix}.{key}": value for key, value in ours.items()}}
+def take(lake: Lake, branch: Branch, names: Collection[str]) -> None:
+    """On a lazy catalog, takes main's version of those relations that the branch has never had.
+
+    A name is sought once: if someone creates it on main later, that has to be a conflict.
+    """
+    if not lake.catalog.is_lazy or not (wanted := set(names) - branch.sought):
+        return
+    wanted -= branch.pointers.base.get(wanted).keys()
+    if wanted := wanted & lake.outline.relations.keys():
+        live = branch.ledger.live_commands()
+        found = lake.catalog.main.get(
+            wanted - {mark.relation for mark in branch.ledger.marks() if mark.command in live}
+        )
+        with lake.lock():
+            unseen = found.keys() - branch.pointers.base.get(found.keys()).keys()
+            branch.pointers.reset(Changes({name: Change(None, found[name]) for name in unseen}))
+    branch.sought.update(names)

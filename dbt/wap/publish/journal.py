@@ -10,7 +10,6 @@ from dbt.wap.catalogs.protocol import Catalog
 from dbt.wap.core.errors import ConflictError, RefusedError, UnknownOutcomeError, WapError
 from dbt.wap.core.evidence import Mark
 from dbt.wap.core.pointers import Changes, Pointer
-from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
 from dbt.wap.publish import journal
 from dbt.wap.state.publications import Publication
@@ -104,7 +103,7 @@ def _update_branch(lake: Lake, publication: Publication) -> None:
     entry = lake.register.get(publication.branch_id)
     if entry is None:
         return
-    branch = Branch(lake, entry)
+    branch = lake.branches.at(entry)
     branch.ledger.add_marks(Mark(name, "conflict", 0) for name in publication.conflicts)
     if publication.status == "abandoned":
         return
@@ -118,7 +117,7 @@ def _update_branch(lake: Lake, publication: Publication) -> None:
         return
     is_spent = branch.settle()
     if is_spent and {name: each.after for name, each in branch.changes().relations.items()} == staged:
-        lake.close_branch(branch, "published")
+        lake.branches.close(branch, "published")
         lake.publications.mark_settled(publication.number)
 
 

@@ -17,8 +17,8 @@ from dbt.wap.lake.lake import Lake
 from dbt.wap.state.publications import Entry, Publication
 
 
-def publication_of(branch: Branch, outcome: Outcome, origin: Origin) -> Publication:
-    lake, staged, record, project = branch.lake, outcome.passing, outcome.record, outcome.project
+def publication_of(lake: Lake, branch: Branch, outcome: Outcome, origin: Origin) -> Publication:
+    staged, record, project = outcome.passing, outcome.record, outcome.project
     at_ms = now_ms()
 
     def prepare(name: str) -> Change[Pointer]:

@@ -9,7 +9,6 @@ from sqlalchemy import ColumnElement, Executable, RowMapping, Table, func, selec
 from dbt.wap.core.author import Origin
 from dbt.wap.core.clock import now_ms
 from dbt.wap.core.evidence import Build, Command, Mark, MarkKind, TestResult
-from dbt.wap.core.project import Project
 from dbt.wap.database.base import Database
 from dbt.wap.state import schema
 
@@ -106,18 +105,6 @@ class Ledger:
         """For relations that have gone back to main's version."""
         for table in (schema.builds, schema.marks):
             self._delete(table, table.c.relation.in_(relations))
-
-    def project(self, without: str | None = None) -> Project:
-        """Every project that has run on the branch, as each was last seen."""
-        whole = Project()
-        for row in self._rows(schema.projects):
-            if row["name"] != without:
-                whole |= Project.from_json(row["document"])
-        return whole
-
-    def set_project(self, name: str, project: Project) -> None:
-        self._delete(schema.projects, schema.projects.c.name == name)
-        self._insert(schema.projects, [{"name": name, "document": project.to_json()}])
 
     def held_calls(self) -> list[str]:
         return list(dict.fromkeys(row["statement"] for row in self._rows(schema.held_calls)))

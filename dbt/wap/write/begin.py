@@ -11,6 +11,8 @@ from dbt.wap.gate.restart import plan_restart
 from dbt.wap.lake import checkpoints
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
+from dbt.wap.lake.record import record_of
+from dbt.wap.lake.workspace import take
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,9 @@ def open_for_reading(lake: Lake) -> Branch:
     """The named or staging branch, as `show` and `compile` read it. If it holds nothing, it shows main."""
     with lake.lock():
         branch = _standing_branch(lake)
-        branch.recover()
+        lake.branches.recover(branch)
         if not branch.changes().relations and not branch.ledger.live_commands():
-            branch.refresh()
+            branch.refresh(lake.catalog)
     return branch
 
 
@@ -43,25 +45,25 @@ def choose_branch(lake: Lake, request: Request, notify: Notify) -> Branch:
         return retried
     if request.name != "build" or settings.branch:
         return _standing_branch(lake)
-    staging = lake.find_branch(settings.staging_branch)
+    staging = lake.branches.find(settings.staging_branch)
     if staging is not None:
-        staging.recover()
+        lake.branches.recover(staging)
         if staged := staging.changes().relations:
             notify(
                 f"`dbt build` starts from main, and leaves aside the {len(staged)} relation(s) staged on "
                 f"{staging.name}. See them: dbt-wap status staging{settings.flags}"
             )
-    return lake.open_branch(lake.unused_name("build"), "build", settings.publish or "auto")
+    return lake.branches.open(lake.branches.unused_name("build"), "build", settings.publish or "auto")
 
 
 def _standing_branch(lake: Lake) -> Branch:
     settings = lake.settings
-    name = lake.stored_name(settings.branch or settings.staging_branch)
-    if branch := lake.find_branch(name):
+    name = lake.branches.stored_name(settings.branch or settings.staging_branch)
+    if branch := lake.branches.find(name):
         return branch
     if name == settings.staging_branch:
-        return lake.open_branch(name, "staging", settings.publish or "auto")
-    return lake.open_branch(name, "named", settings.publish or "manual")
+        return lake.branches.open(name, "staging", settings.publish or "auto")
+    return lake.branches.open(name, "named", settings.publish or "manual")
 
 
 def _retried_branch(lake: Lake, invocation_id: str) -> Branch | None:
@@ -73,11 +75,11 @@ def _retried_branch(lake: Lake, invocation_id: str) -> Branch | None:
             "Run that command again instead."
         )
     wanted = lake.settings.branch
-    if wanted and lake.stored_name(wanted) != entry.name:
+    if wanted and lake.branches.stored_name(wanted) != entry.name:
         raise WapError(f"The command to retry ran on branch {entry.name}, not {wanted}. Name that branch, or none.")
     if entry.status != "open":
         return None
-    branch = Branch(lake, entry)
+    branch = lake.branches.at(entry)
     earlier = branch.ledger.command_of(invocation_id)
     if earlier is not None and earlier.writes and branch.ledger.was_reset_away(invocation_id):
         raise WapError(
@@ -87,33 +89,35 @@ def _retried_branch(lake: Lake, invocation_id: str) -> Branch | None:
     return branch
 
 
-def enrol(branch: Branch, current: Project, request: Request, notify: Notify) -> tuple[Branch, Command]:
+def enrol(
+    lake: Lake, branch: Branch, current: Project, request: Request, notify: Notify
+) -> tuple[Branch, Command, Project]:
     """Restarts, refreshes and records the command as live. The branch differs if the old one was set aside."""
-    lake, chosen = branch.lake, branch.entry.id
+    chosen = branch.entry.id
     quarantines = {quarantine_id(each) for each in request.selection} & current.nodes.keys()
     request = replace(request, selection=request.selection | quarantines)
-    command = _describe(branch, request)
-    branch.recover()
-    project = branch.adopt(current)
+    command = _describe(lake, branch, request)
+    lake.branches.recover(branch)
+    project = lake.projects.adopt(branch.entry, current)
     alone = not branch.ledger.live_commands()
     if alone and command.writes:
-        checkpoints.catch_up(branch)
+        checkpoints.catch_up(lake, branch)
     if request.retries is None:
         if alone and branch.entry.kind == "staging" and not branch.changes().relations:
-            branch = _reopen(branch)
+            branch = _reopen(lake, branch)
         elif command.writes:
-            branch = _restart(branch, project, command, notify, may_set_aside=alone and not request.attended)
+            branch = _restart(lake, branch, project, command, notify, may_set_aside=alone and not request.attended)
             if branch.entry.id != chosen:
-                project = branch.adopt(current)
+                project = lake.projects.adopt(branch.entry, current)
     # A test rewrites the table of its failing rows whole, so an older one must not cause a conflict.
     tests = [project.tests[each] for each in request.selection & project.tests.keys()]
     if stores := {test.stores for test in tests if test.stores} & branch.pointers.base.read().relations.keys():
-        branch.restart(stores)
+        branch.restart(lake.catalog, stores)
     if alone and (command.writes or not branch.changes().relations):
-        branch.refresh()
-    branch.take(project.all_relations)
+        branch.refresh(lake.catalog)
+    take(lake, branch, project.all_relations)
     if command.writes and branch.checkpoints.head() is None:
-        checkpoints.catch_up(branch)
+        checkpoints.catch_up(lake, branch)
 
     number = branch.ledger.add_command(command, request.origin)
     lake.register.update(branch.entry.id, used_ms=now_ms())
@@ -122,10 +126,10 @@ def enrol(branch: Branch, current: Project, request: Request, notify: Notify) ->
     branch.ledger.add_marks(Mark(relation, "pending", number) for relation in selected)
     if request.partial:
         branch.ledger.add_marks(Mark(relation, "partial", number) for relation in selected)
-    return branch, replace(command, number=number)
+    return branch, replace(command, number=number), project
 
 
-def _describe(branch: Branch, request: Request) -> Command:
+def _describe(lake: Lake, branch: Branch, request: Request) -> Command:
     earlier = branch.ledger.command_of(request.retries) if request.retries else None
     is_macro = request.name == "run-operation"
     return Command(
@@ -134,44 +138,44 @@ def _describe(branch: Branch, request: Request) -> Command:
         status="live",
         selection=request.selection | (earlier.selection if earlier else frozenset()),
         signature=earlier.signature if earlier and is_macro else request.signature,
-        narrows=request.name == "build" and branch.lake.settings.require_tests == "selected",
+        narrows=request.name == "build" and lake.settings.require_tests == "selected",
         ran=is_macro or bool(request.selection),
     )
 
 
-def _reopen(staging: Branch) -> Branch:
+def _reopen(lake: Lake, staging: Branch) -> Branch:
     """With nothing staged, the staging branch is as good as new, and what failed on it holds nothing back."""
-    lake = staging.lake
     if any(command.status != "succeeded" for command in staging.ledger.commands()):
-        staging.restart((), staging.changes().schemas.keys())
+        staging.restart(lake.catalog, (), staging.changes().schemas.keys())
         staging.ledger.clear_held_calls()
     staging.ledger.settle()
     lake.register.update(staging.entry.id, publish=lake.settings.publish or "auto")
-    return Branch(lake, staging.current_entry())
+    return lake.branches.at(lake.branches.current_entry(staging))
 
 
-def _restart(branch: Branch, project: Project, command: Command, notify: Notify, *, may_set_aside: bool) -> Branch:
-    record = branch.record(branch.changes())
+def _restart(
+    lake: Lake, branch: Branch, project: Project, command: Command, notify: Notify, *, may_set_aside: bool
+) -> Branch:
+    record = record_of(lake.storage, branch, branch.changes())
     plan = plan_restart(record, project, command)
     branch.ledger.clear_marks({mark.relation for mark in record.marks}, ["aside_reported"])
-    if plan.obstacle and may_set_aside and branch.publishes_itself and branch.entry.kind == "staging":
-        return _set_aside(branch, plan.obstacle, notify)
+    if plan.obstacle and may_set_aside and branch.publishes_itself(lake.settings) and branch.entry.kind == "staging":
+        return _set_aside(lake, branch, plan.obstacle, notify)
     branch.ledger.add_marks(
         Mark(relation, "stale" if spoil.cause == "stale" else "untested", 0, spoil.detail)
         for relation, spoil in plan.marks.items()
     )
     if plan.relations:
-        branch.restart(plan.relations)
+        branch.restart(lake.catalog, plan.relations)
     if restarted := sorted(plan.relations & record.staged.keys()):
         notify(f"Starting again from main's version, as the staged one is spoiled: {', '.join(restarted)}")
     return branch
 
 
-def _set_aside(staging: Branch, obstacle: str, notify: Notify) -> Branch:
-    lake = staging.lake
-    name = lake.unused_name("aside")
+def _set_aside(lake: Lake, staging: Branch, obstacle: str, notify: Notify) -> Branch:
+    name = lake.branches.unused_name("aside")
     lake.register.update(staging.entry.id, name=name, kind="aside")
-    fresh = lake.open_branch(staging.name, "staging", "auto")
+    fresh = lake.branches.open(staging.name, "staging", "auto")
     fresh.ledger.add_marks(Mark(relation, "aside", 0, name) for relation in staging.changes().relations)
     fresh.ledger.add_marks(mark for mark in staging.ledger.marks() if mark.kind == "aside")
     notify(

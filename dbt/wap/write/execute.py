@@ -67,7 +67,7 @@ class Executor:
             )
         if workspace.branch is None:
             return
-        refuse_raw_file_writes(statement, workspace.lake.settings.catalog.warehouse)
+        refuse_raw_file_writes(statement, workspace.settings.catalog.warehouse)
         if workspace.catalog_name == SESSION_CATALOG:
             names = (workspace.relation_named(each.parts) for each in statement.names[:6] if statement.may_write)
             refuse_metastore_writes(statement, any(map(workspace.is_foreign, filter(None, names))))
@@ -75,7 +75,7 @@ class Executor:
     def rows_written(self, change: Change[Pointer]) -> int:
         if change.after is None:
             return 0
-        metadata = self.workspace.lake.storage.metadata
+        metadata = self.workspace.storage.metadata
         earlier = metadata(change.before.location) if change.before else None
         return metadata(change.after.location).rows_written_since(earlier)
 

@@ -44,7 +44,7 @@ def _rows(view: str, workspace: Workspace) -> Iterator[tuple[Any, ...]]:
         return
     for name, pointer in workspace.pointers(kinds.keys()).items():
         path = (workspace.catalog_name, *split_name(name))
-        for position, column in enumerate(workspace.lake.storage.metadata(pointer.location).columns, 1):
+        for position, column in enumerate(workspace.storage.metadata(pointer.location).columns, 1):
             yield (
                 *path,
                 column.name,

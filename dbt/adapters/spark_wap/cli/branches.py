@@ -6,7 +6,7 @@ import yaml
 from dbt.adapters.spark_wap.cli.output import confirm, json_option, print_json, print_table, progress, yes_option
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
 from dbt.wap.commands.engine_config import ADVICE, ENGINES, settings_for
-from dbt.wap.commands.exclusive import settled
+from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.commands.reset import reset_branch
 from dbt.wap.commands.status import look_at
 from dbt.wap.core.clock import moment
@@ -29,9 +29,9 @@ def branches(target: Target, as_json: bool) -> None:
       dbt-wap branches --json
     """
     rows = []
-    for entry in target.lake.branches():
+    for entry in target.lake.branches.listed():
         try:
-            outcome = look_at(Branch(target.lake, entry))
+            outcome = look_at(target.lake, target.lake.branches.at(entry))
             state, staged = outcome.state, len(outcome.changes.relations)
         except WapError:  # One damaged branch must not hide the others. `status` gives the cause.
             state, staged = "unreadable", 0
@@ -74,11 +74,11 @@ def create(target: Target, name: str, publish: PublishMode) -> None:
     """
     lake = target.lake
     with lake.lock():
-        if lake.stored_name(name) == lake.settings.staging_branch:
+        if lake.branches.stored_name(name) == lake.settings.staging_branch:
             raise WapError("The staging branch is opened by `dbt run` and `dbt seed`. Choose another name.")
-        if lake.find_branch(name):
+        if lake.branches.find(name):
             raise WapError(f"Branch {name} exists already. See it: dbt-wap status {name}{lake.settings.flags}")
-        lake.open_branch(name, "named", publish)
+        lake.branches.open(name, "named", publish)
     click.echo(f"Opened branch {name} from main. Build on it: DBT_WAP_BRANCH={name} dbt build{lake.settings.flags}")
 
 
@@ -93,16 +93,14 @@ def drop(target: Target, name: str, yes: bool) -> None:
       dbt-wap branch drop staging --yes
     """
     lake = target.lake
-    found = lake.branch(name)
+    found = lake.branches.get(name)
     if not yes:
-        found.recover()
+        lake.branches.recover(found)
         confirm(
             f"Drop branch {found.name} and its {count(len(found.changes().relations), 'staged relation')}?", yes=yes
         )
-    with settled(lake, progress):
-        found.current_entry()
-        found.require_idle()
-        lake.close_branch(found, "dropped")
+    with exclusive(lake, progress, found, idle=True):
+        lake.branches.close(found, "dropped")
     click.echo(f"Dropped branch {found.name}. Main is unchanged.")
 
 
@@ -151,18 +149,21 @@ def reset(target: Target, name: str, back: int | None, to: int | None) -> None:
     if (back is None) == (to is None):
         raise click.UsageError("Give either --back or --to.")
     found = _caught_up(target, name)
-    was, then = checkpoints.find(found, back=0, to=None), checkpoints.find(found, back=back, to=to)
-    reset_branch(found, then.number, progress)
+    was, then = (
+        checkpoints.find(target.lake, found, back=0, to=None),
+        checkpoints.find(target.lake, found, back=back, to=to),
+    )
+    reset_branch(target.lake, found, then.number, progress)
     click.echo(f"Branch {found.name} is at checkpoint {then.number} ({printable(then.label)}). Main is unchanged.")
     click.echo(f"Take that back: dbt-wap branch reset {found.name} --to {was.number}{target.lake.settings.flags}")
 
 
 def _caught_up(target: Target, name: str) -> Branch:
-    found = target.lake.branch(name)
-    with target.lake.lock():
-        found.recover()
-        if not found.is_in_use():
-            checkpoints.catch_up(found)
+    lake = target.lake
+    with lake.lock():
+        found = lake.branches.recover(lake.branches.get(name))
+        if not lake.branches.is_in_use(found):
+            checkpoints.catch_up(lake, found)
     return found
 
 
@@ -182,7 +183,7 @@ def conf(target: Target, name: str, engine: str, schemas: tuple[str, ...], as_js
       dbt-wap branch conf load --engine pyiceberg --json
     """
     found = _caught_up(target, name)
-    settings = settings_for(engine, found, schemas)
+    settings = settings_for(engine, target.lake, found, schemas)
     if as_json:
         print_json(settings)
     elif engine == "pyiceberg":

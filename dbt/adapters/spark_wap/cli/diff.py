@@ -18,7 +18,7 @@ from dbt.wap.core.words import printable
 from dbt.wap.lake.at_versions import pinned, reading
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
-from dbt.wap.lake.spark_workspace import Site
+from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.monitor.diff.rows import RowDiff, compare_rows
 from dbt.wap.monitor.diff.summary import summarise
 from dbt.wap.monitor.tables import Block, blocks
@@ -68,16 +68,21 @@ def diff(
     summaries = summarise(lake.storage, changes)
     compared: dict[str, RowDiff] = {}
     if rows and changes.relations:
-        place: AbstractContextManager[Site] = (
+        place: AbstractContextManager[SparkWorkspace] = (
             reading(lake, found, progress) if found else pinned(lake, changes.relations, progress)
         )
-        keys = {name: node.key for name, node in (found.project() if found else lake.memory.project()).builders.items()}
-        with place as site:
+        keys = {
+            name: node.key
+            for name, node in (
+                lake.projects.of_branch(found.entry) if found else lake.projects.of_target()
+            ).builders.items()
+        }
+        with place as workspace:
             for name in [each.name for each in summaries if each.type == "table" or tables]:
                 columns = [each.strip(" `") for each in (key.split(",") if key else keys.get(name, ()))]
                 with working(f"Comparing the rows of {name}"):
                     compared[name] = compare_rows(
-                        site.workspace, site.sessions.shared(), name, columns, samples, insist=bool(key)
+                        workspace, workspace.sessions.shared(), name, columns, samples, insist=bool(key)
                     )
     if as_json:
         listed = [
@@ -97,9 +102,9 @@ def diff(
 
 def _resolve(lake: Lake, typed: str | None) -> tuple[str, Branch | None, Changes]:
     numbers = re.fullmatch(r"(?:(\d+)\.\.)?(\d+)", typed or "", re.ASCII)
-    if numbers is None or (numbers[1] is None and lake.find_branch(numbers[2])):
+    if numbers is None or (numbers[1] is None and lake.branches.find(numbers[2])):
         branch = required_branch(lake, typed)
-        branch.recover()
+        lake.branches.recover(branch)
         return f"Branch {branch.name} against main", branch, branch.changes()
     last = publication_numbered(lake, numbers[2])
     if numbers[1] is None:

@@ -35,9 +35,9 @@ def failures(target: Target, test: str, branch: str | None, limit: int, as_json:
     """
     lake = target.lake
     named = branch or lake.settings.branch
-    runs = lake.runs.own(_RUNS_SEARCHED, named and lake.stored_name(named))
+    runs = lake.runs.own(_RUNS_SEARCHED, named and lake.branches.stored_name(named))
     if named and not runs:
-        lake.branch(named)
+        lake.branches.get(named)
     results = [(run, each) for run in runs for each in run.document.get("tests", ())]
     test_id = test_among(test, {each["id"]: each["name"] for _, each in results}, "the tests of recent runs")
     own = [(run, each) for run, each in results if each["id"] == test_id]
@@ -71,9 +71,9 @@ def waive(target: Target, test: str, reason: str, branch: str | None) -> None:
     """
     lake = target.lake
     found = required_branch(lake, branch)
-    tests = found.project().tests
+    tests = lake.projects.of_branch(found.entry).tests
     test_id = test_among(test, {each.id: each.name for each in tests.values()}, f"the tests on branch {found.name}")
-    waive_test(found, tests[test_id], current_origin(target.root).actor, reason, progress)
+    waive_test(lake, found, tests[test_id], current_origin(target.root).actor, reason, progress)
     click.echo(f"Waived {tests[test_id].name} on the present versions of branch {found.name}. Main is unchanged.")
-    for line in aligned(next_steps(look_at(found), lake.settings)):
+    for line in aligned(next_steps(look_at(lake, found), lake.settings)):
         click.echo(line)

@@ -12,7 +12,6 @@ from dbt.adapters.spark_wap.cli.target import RELATION_NAMES, Target, with_targe
 from dbt.wap.core.clock import moment
 from dbt.wap.core.pointers import Change, Pointer
 from dbt.wap.core.words import aligned, count, printable
-from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
 from dbt.wap.monitor.diff.summary import kind_of, row_count, verb_of
 from dbt.wap.state.publications import Publication
@@ -71,8 +70,8 @@ def log(target: Target, limit: int, published: bool, as_json: bool) -> None:
       dbt-wap log --published --limit 1 --json
     """
     lake = target.lake
-    for entry in lake.branches():
-        Branch(lake, entry).reap()
+    for entry in lake.branches.listed():
+        lake.branches.reap(lake.branches.at(entry))
     entries = [(each.published_ms, _publication_head(each)) for each in lake.publications.latest(limit or None)]
     if not published:
         entries += [

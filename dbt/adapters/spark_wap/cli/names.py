@@ -15,7 +15,7 @@ _LARGEST_NUMBER = 2**31 - 1
 def relation_among(lake: Lake, typed: str, known: Collection[str], what: str) -> str:
     """By `schema.table`, with or without the catalog, or by a model's or table's name alone. Case is ignored."""
     wanted = typed.replace("`", "").lower().removeprefix(f"{lake.settings.catalog.name.lower()}.")
-    project = lake.memory.project()
+    project = lake.projects.of_target()
     quarantines = project.relations(map(quarantine_id, project.nodes))  # Each has its model's selector.
     models = {name for name, node in project.builders.items() if node.selector.lower() == wanted} - quarantines
     exact = [name for name in known if name.replace("`", "").lower() in (wanted, typed.lower())]

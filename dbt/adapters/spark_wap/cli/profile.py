@@ -33,14 +33,14 @@ def profile(target: Target, relation: str, branch: str | None, suggest: bool, as
     """
     lake = target.lake
     named = branch or lake.settings.branch or MAIN
-    with reading(lake, None if named == MAIN else lake.branch(named), progress) as site:
-        name = relation_among(lake, relation, site.workspace.outline().relations.keys(), f"the relations on {named}")
-        source = site.workspace.sql_name(name)
-        take_for_statement(site.workspace, Statement(source))
+    with reading(lake, None if named == MAIN else lake.branches.get(named), progress) as workspace:
+        name = relation_among(lake, relation, workspace.outline().relations.keys(), f"the relations on {named}")
+        source = workspace.sql_name(name)
+        take_for_statement(workspace, Statement(source))
         with working(f"Profiling {name}"):
-            found = profile_rows(site.sessions.shared(), source)
+            found = profile_rows(workspace.sessions.shared(), source)
     if suggest:
-        document = _suggestions(lake.memory.project(), name, found)
+        document = _suggestions(lake.projects.of_target(), name, found)
         if as_json:
             print_json(document)
         else:

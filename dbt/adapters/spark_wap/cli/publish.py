@@ -6,8 +6,9 @@ import click
 
 from dbt.adapters.spark_wap.cli.output import json_option, print_json, progress, working
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
-from dbt.adapters.spark_wap.lifecycle.conclusion import Conclusion, after_publish
 from dbt.adapters.spark_wap.project.manifest import project_of
+from dbt.wap.audit.views import ViewCheck
+from dbt.wap.commands.conclusion import Conclusion, after_publish
 from dbt.wap.commands.publish import publish as publish_branch
 from dbt.wap.commands.publish import rehearse
 from dbt.wap.commands.status import describe, required_branch
@@ -16,8 +17,7 @@ from dbt.wap.core.errors import WapError
 from dbt.wap.gate.decide import Ask
 from dbt.wap.gate.explain import summary
 from dbt.wap.lake.lake import Lake
-from dbt.wap.lake.spark_workspace import Site
-from dbt.wap.lake.workspace import Workspace
+from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.monitor.alerts import alert_on
 from dbt.wap.publish import journal
 
@@ -45,17 +45,20 @@ def publish(target: Target, branch: str | None, dry_run: bool, passing: bool, gi
         raise click.UsageError("--give-up goes with no other choice.")
     if not dry_run and _finish_pending(lake, branch, give_up=give_up, as_json=as_json):
         return
-    found = lake.branch(branch or lake.settings.branch or _last_branch(lake, dry_run=dry_run))
-    site, ask = Site(Workspace(lake, found), progress), Ask(passing=passing)
-    with closing(site.sessions), working("Asking the gate"):
-        project = found.adopt(project_of(target.parse(), target.credentials, site.workspace.spellings))
-        found.recover()
-        outcome = rehearse(found, project, ask, site.views)  # Any Spark work is done here, and not under the lock.
+    found = lake.branches.get(branch or lake.settings.branch or _last_branch(lake, dry_run=dry_run))
+    workspace, ask = SparkWorkspace(lake, found, progress), Ask(passing=passing)
+    with closing(workspace), working("Asking the gate"):
+        views = ViewCheck(workspace)
+        project = lake.projects.adopt(found.entry, project_of(target.parse(), target.credentials, workspace.spellings))
+        lake.branches.recover(found)
+        outcome = rehearse(lake, found, project, ask, views)  # Any Spark work is done here, and not under the lock.
         if not dry_run:
-            outcome = publish_branch(found, project, ask, site.views, current_origin(target.root), progress)
+            outcome = publish_branch(lake, found, project, ask, views, current_origin(target.root), progress)
         text = summary(outcome, lake.settings, rehearsal=dry_run)
         conclusion = (
-            after_publish(site, outcome, text) if outcome.released else Conclusion(text, not outcome.may_publish)
+            after_publish(lake, outcome, text, progress)
+            if outcome.released
+            else Conclusion(text, not outcome.may_publish)
         )
     if not dry_run:
         alert_on(lake, outcome, conclusion.text, failed=conclusion.failed, notify=progress)
@@ -74,7 +77,7 @@ def _finish_pending(lake: Lake, branch: str | None, *, give_up: bool, as_json: b
     if give_up and not ended:
         raise WapError("No publication is unfinished, so there is none to give up.")
     ended = [each for each in ended if give_up or each.status == "complete"]
-    if not ended or not (give_up or branch is None or lake.stored_name(branch) == ended[-1].branch):
+    if not ended or not (give_up or branch is None or lake.branches.stored_name(branch) == ended[-1].branch):
         return False
     last = ended[-1]
     done = last.status == "complete"

@@ -7,6 +7,7 @@ import click
 from dbt.adapters.spark_wap.cli.names import run_numbered
 from dbt.adapters.spark_wap.cli.output import progress, working
 from dbt.adapters.spark_wap.cli.target import Target, with_target
+from dbt.wap.commands.failing_rows import failing_rows
 from dbt.wap.core.errors import WapError
 from dbt.wap.monitor.report.page import Report
 
@@ -36,7 +37,7 @@ def report(target: Target, run: str | None, output: Path | None, samples: int, p
     if not found:
         raise WapError("This project has no run on this target yet. Start with: dbt build")
     with working("Writing the report"):
-        page = Report(lake, found[0], samples, profiles, progress).render()
+        page = Report(lake, found[0], samples, profiles, progress, failing_rows).render()
     path = output or target.root / "target" / "wap_report.html"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -11,8 +11,8 @@ from dbt.wap.core.errors import WapError
 from dbt.wap.core.names import MAIN
 from dbt.wap.core.statements import DELETING_PROCEDURES, Statement, split
 from dbt.wap.lake import checkpoints
-from dbt.wap.lake.spark_workspace import Site
-from dbt.wap.lake.workspace import Workspace
+from dbt.wap.lake.lake import Lake
+from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.write.execute import Execution, Executor
 
 
@@ -41,20 +41,20 @@ def sql(target: Target, statements: str, branch: str | None, limit: int, as_json
     if not script:
         raise WapError("There is no statement to run.")
     name = branch or lake.settings.branch or MAIN
-    found = None if name == MAIN else lake.branch(name)
+    found = None if name == MAIN else lake.branches.get(name)
     if found is not None:
-        found.recover()
-    site = Site(Workspace(lake, found, writable=found is not None or not lake.settings.wap), progress)
-    executor = Executor(site.workspace, site.sessions.shared, holds=DELETING_PROCEDURES)
-    with closing(site.sessions), working("Running in Spark"):
-        done = [_run(executor, each, each is script[-1], limit) for each in script]
+        lake.branches.recover(found)
+    workspace = SparkWorkspace(lake, found, progress, writable=found is not None or not lake.settings.wap)
+    executor = Executor(workspace, workspace.sessions.shared, holds=DELETING_PROCEDURES)
+    with closing(workspace.sessions), working("Running in Spark"):
+        done = [_run(lake, executor, each, each is script[-1], limit) for each in script]
     result = done[-1][0].result
     written = sorted({relation for each, _ in done for relation in each.written})
     held = [each.held for each, _ in done if each.held]
     checkpoint = max((number for _, number in done if number is not None), default=None)
     if as_json:
         facts = {"written": written, "held": held, "checkpoint": checkpoint}
-        print_json({"branch": site.workspace.name, **cut(result, limit), **facts})
+        print_json({"branch": workspace.name, **cut(result, limit), **facts})
         return
     if result.columns:
         print_rows(result, limit)
@@ -62,12 +62,12 @@ def sql(target: Target, statements: str, branch: str | None, limit: int, as_json
         click.echo(f"{procedure} is held back: it runs on main after the publish.")
     if written or not (result.columns or held):
         marked = "" if checkpoint is None else f" That is checkpoint {checkpoint}."
-        click.echo((f"Wrote {', '.join(written)} on {site.workspace.name}." if written else "Done.") + marked)
+        click.echo((f"Wrote {', '.join(written)} on {workspace.name}." if written else "Done.") + marked)
 
 
-def _run(executor: Executor, statement: Statement, fetch: bool, limit: int) -> tuple[Execution, int | None]:
+def _run(lake: Lake, executor: Executor, statement: Statement, fetch: bool, limit: int) -> tuple[Execution, int | None]:
     branch = executor.workspace.branch if statement.may_write else None
     if branch is not None:
-        checkpoints.catch_up(branch)
+        checkpoints.catch_up(lake, branch)
     (execution,) = executor.run(statement.sql, fetch=fetch, limit=limit + 1 if limit else None)
-    return execution, checkpoints.mark(branch, statement.sql) if branch else None
+    return execution, checkpoints.mark(lake, branch, statement.sql) if branch else None

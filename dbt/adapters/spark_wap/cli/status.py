@@ -31,10 +31,10 @@ def status(target: Target, branch: str | None, as_json: bool) -> None:
             lists = ("relations", "reasons", "held_calls", "waivers", "next")
             print_json({"branch": None, "state": "empty", **{key: [] for key in lists}})
         else:
-            others = " Earlier branches: dbt-wap branches" if lake.branches() else ""
+            others = " Earlier branches: dbt-wap branches" if lake.branches.listed() else ""
             click.echo(f"Nothing is staged.{others}")
         return
-    outcome = look_at(found)
+    outcome = look_at(lake, found)
     document = describe(lake, outcome)
     if as_json:
         print_json(document)

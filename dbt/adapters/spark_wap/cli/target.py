@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import re
-from argparse import Namespace
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ import click
 from dbt_common.exceptions import DbtBaseException
 
 from dbt.adapters.spark_wap.dbt_internals.invocation import locating_flags
+from dbt.adapters.spark_wap.dbt_internals.projects import find_project, parse_project
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
 from dbt.wap.commands.undo import UndoRefusedError
 from dbt.wap.core.errors import ConflictError, WapError
@@ -56,12 +56,7 @@ class Target:
 
     def parse(self) -> Any:
         """The project's manifest as it is now."""
-        from dbt.cli.main import dbtRunner
-
-        parsed = dbtRunner().invoke(["parse", "--log-level", "none", "--no-write-json", *self.dbt_flags])
-        if not parsed.success:
-            raise WapError(f"The project does not parse, so its tests are unknown.\n{parsed.exception}")
-        return parsed.result
+        return parse_project(self.dbt_flags)
 
 
 def with_target(command: Callable[..., None]) -> Callable[..., None]:
@@ -105,36 +100,15 @@ def completing(names: Callable[[Lake], Iterable[str]]) -> Callable[[click.Contex
     return complete
 
 
-BRANCH_NAMES = completing(lambda lake: [STAGING, *(entry.name for entry in lake.branches())])
-TEST_NAMES = completing(lambda lake: (test.name for test in lake.memory.project().tests.values()))
-RELATION_NAMES = completing(lambda lake: lake.memory.project().builders)
+BRANCH_NAMES = completing(lambda lake: [STAGING, *(entry.name for entry in lake.branches.listed())])
+TEST_NAMES = completing(lambda lake: (test.name for test in lake.projects.of_target().tests.values()))
+RELATION_NAMES = completing(lambda lake: lake.projects.of_target().builders)
 
 
 def _open(options: dict[str, str | None]) -> Target:
-    from dbt.cli.resolvers import default_profiles_dir, default_project_dir
-    from dbt.config.project import load_raw_project
-    from dbt.config.renderer import ProfileRenderer
-    from dbt.config.runtime import load_profile
-    from dbt.config.utils import parse_cli_vars
-    from dbt.flags import set_flags
-    from dbt_common.clients.system import get_env
-    from dbt_common.context import set_invocation_context
-
-    root = Path(options["project-dir"] or default_project_dir()).absolute()
-    profiles = Path(options["profiles-dir"] or default_profiles_dir()).absolute()
-    if not (root / "dbt_project.yml").is_file():
-        raise WapError(f"There is no dbt_project.yml in {root}. Run this in a dbt project, or pass --project-dir.")
-    set_invocation_context(get_env())
-    set_flags(Namespace(PROFILES_DIR=str(profiles), PROJECT_DIR=str(root), LOG_CACHE_EVENTS=False))
-    variables = parse_cli_vars(options["vars"] or "{}")
-    profile = load_profile(str(root), variables, options["profile"], options["target"])
-    if not isinstance(profile.credentials, SparkWapCredentials):
-        raise WapError(
-            f"Target {profile.target_name} has type {profile.credentials.type}, not spark_wap. Use --target."
-        )
-    name = str(ProfileRenderer(variables).render_value(load_raw_project(str(root)).get("name")))
+    found = find_project(options)
+    if not isinstance(found.credentials, SparkWapCredentials):
+        raise WapError(f"Target {found.target} has type {found.credentials.type}, not spark_wap. Use --target.")
     flags = locating_flags(click.get_current_context())
-    settings = profile.credentials.settings(root, name, profile.target_name, Path("logs"), flags)
-    given = {**options, "project-dir": str(root), "profiles-dir": str(profiles)}
-    dbt_flags = [part for key, value in given.items() if value for part in (f"--{key}", value)]
-    return Target(settings, root, profile.credentials, dbt_flags)
+    settings = found.credentials.settings(found.root, found.name, found.target, Path("logs"), flags)
+    return Target(settings, found.root, found.credentials, found.flags)

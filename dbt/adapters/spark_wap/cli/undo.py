@@ -5,7 +5,7 @@ import click
 from dbt.adapters.spark_wap.cli.names import publication_numbered
 from dbt.adapters.spark_wap.cli.output import confirm, json_option, print_json, progress, working, yes_option
 from dbt.adapters.spark_wap.cli.target import Target, with_target
-from dbt.wap.commands.exclusive import settled
+from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.commands.undo import plan_undo
 from dbt.wap.commands.undo import undo as undo_publication
 from dbt.wap.core.author import current_origin
@@ -30,7 +30,7 @@ def undo(target: Target, publication: str | None, yes: bool, as_json: bool) -> N
       dbt-wap undo 7 --yes
     """
     lake = target.lake
-    with settled(lake, progress):
+    with exclusive(lake, progress):
         latest = [publication_numbered(lake, publication)] if publication else lake.publications.latest(1, own=True)
     if not latest:
         raise WapError(f"This project and target have published nothing yet. See: dbt-wap log{lake.settings.flags}")

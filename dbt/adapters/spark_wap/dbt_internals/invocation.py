@@ -1,7 +1,6 @@
-"""Everything that the adapter takes from dbt without a documented interface.
+"""The dbt command that is running: its events, flags and selection, and the command that it retries.
 
-That is: the event callback and its exceptions, click's context, the selection, and a test's rendered arguments.
-The first three are checked when a command starts, and a command whose last event never comes fails unpublished.
+They are checked when a command starts, and a command whose last event never comes fails unpublished.
 """
 
 import json
@@ -20,14 +19,16 @@ from dbt_common.invocation import get_invocation_id
 from dbt.adapters.spark_wap.dbt_internals.collector import seldom_collecting
 from dbt.wap.core.errors import WapError
 
-_EVENTS = (
-    "ConcurrencyLine",
-    "NodeStart",
-    "NodeFinished",
-    "LogHookEndLine",
-    "EndRunResult",
-    "CommandCompleted",
-)
+# Each event that the adapter follows, with the fields that it reads.
+EVENTS = {
+    "ConcurrencyLine": (),
+    "NodeStart": ("node_info",),
+    "NodeFinished": ("node_info", "run_result"),
+    "LogHookEndLine": ("status",),
+    "EndRunResult": ("success",),
+    "ArtifactWritten": ("artifact_path",),
+    "CommandCompleted": ("success",),
+}
 _RETRIED_STATUSES = ("error", "fail", "skipped", "runtime error", "partial success")
 _LOCATING_FLAGS = ("project_dir", "profiles_dir", "profile", "target")
 
@@ -45,12 +46,52 @@ class Retried:
     selection: frozenset[str]
 
 
+@dataclass(frozen=True)
+class Event:
+    kind: str
+    subject: str = ""  # A node's id, or a file.
+    succeeded: bool = False
+    status: str = ""
+    failures: int = 0
+
+
+def translate(name: str, data: Any) -> Event | None:
+    if name == "ConcurrencyLine":
+        return Event("selected")
+    if name == "NodeStart":
+        return Event("node started", data.node_info.unique_id)
+    if name == "NodeFinished":
+        result = data.run_result
+        return Event("node finished", data.node_info.unique_id, status=result.status, failures=result.num_failures)
+    if name == "LogHookEndLine":  # A status that is not known counts as a failure.
+        return Event("hook finished", succeeded=data.status == "success")
+    if name == "ArtifactWritten" and Path(data.artifact_path).name == "run_results.json":
+        return Event("results written", data.artifact_path)
+    if name in ("EndRunResult", "CommandCompleted"):
+        return Event("nodes finished" if name == "EndRunResult" else "completed", succeeded=data.success)
+    return None
+
+
+def missing_parts() -> list[str]:
+    from dbt.events import types
+
+    from dbt import selected_resources
+
+    missing = [] if hasattr(selected_resources, "SELECTED_RESOURCES") else ["the selection"]
+    for name, fields in EVENTS.items():
+        if not hasattr(types, name) or not all(hasattr(getattr(types, name)().pb_msg, each) for each in fields):
+            missing.append(f"the event {name}")
+    return missing
+
+
 class Invocation:
-    def __init__(self, context: click.Context, args: Any) -> None:
+    def __init__(self, context: click.Context, config: Any) -> None:
         self._context = context
-        self._args = args
+        self._args = getattr(config, "args", None) or context.obj["flags"]
         self.id: str = get_invocation_id()
-        self.command: str = args.which  # For a retry, the command that it retries.
+        self.command: str = self._args.which  # For a retry, the command that it retries.
+        self.is_partial = bool(self.option("empty") or self.option("sample"))
+        self.retried = self._retried(config) if context.command.name == "retry" else None
 
     @classmethod
     def current(cls, config: Any) -> "Invocation | None":
@@ -58,23 +99,19 @@ class Invocation:
         context = click.get_current_context(silent=True)
         if context is None or not str(getattr(context.command.callback, "__module__", "")).startswith("dbt.cli"):
             return None
-        from dbt.events import types
-
-        from dbt import selected_resources
-
-        missing = [name for name in _EVENTS if not hasattr(types, name)]
-        missing += [] if hasattr(selected_resources, "SELECTED_RESOURCES") else ["the selection"]
+        missing = missing_parts()
         missing += [] if isinstance(context.obj, dict) and "flags" in context.obj else ["the command's flags"]
         if missing:
             raise WapError(
                 f"This version of dbt-core does not give the adapter {', '.join(missing)}, so it cannot "
                 "publish safely. Install dbt-core 1.11."
             )
-        return cls(context, getattr(config, "args", None) or context.obj["flags"])
+        return cls(context, config)
 
-    def listen(self, on_event: Callable[[str, Any], None], on_close: Callable[[], None]) -> None:
+    def listen(self, on_event: Callable[[Event], None], on_close: Callable[[], None]) -> None:
         def callback(message: EventMsg) -> None:
-            on_event(message.info.name, message.data)
+            if event := translate(message.info.name, message.data):
+                on_event(event)
 
         add_callback_to_manager(callback)
         self._context.with_resource(seldom_collecting())
@@ -88,16 +125,14 @@ class Invocation:
         return locating_flags(self._context)
 
     def selection(self) -> frozenset[str]:
-        """Valid once dbt has selected, and not for a retry, which leaves an earlier command's in place."""
+        """Valid once dbt has selected. A retry leaves an earlier command's in place, so its own comes from the file."""
         from dbt import selected_resources
 
-        return frozenset(selected_resources.SELECTED_RESOURCES)
+        return self.retried.selection if self.retried else frozenset(selected_resources.SELECTED_RESOURCES)
 
-    def retried(self, root: Path, target_path: str) -> Retried | None:
+    def _retried(self, config: Any) -> Retried:
         """Must be read before dbt overwrites run_results.json."""
-        if self._context.command.name != "retry":
-            return None
-        path = root / (self._context.obj["flags"].state or target_path) / "run_results.json"
+        path = project_root(config) / (self._context.obj["flags"].state or config.target_path) / "run_results.json"
         try:
             earlier: Mapping[str, Any] = json.loads(path.read_text(encoding="utf-8"))
             statuses = (*_RETRIED_STATUSES, *(["warn"] if self.option("warn_error") else []))
@@ -120,11 +155,8 @@ def locating_flags(context: click.Context) -> str:
     return "".join(flags.values())
 
 
-def rendered_arguments(test: Any, config: Any, manifest: Any) -> Mapping[str, Any]:
-    """A generic test's arguments as its macro would get them, with `ref` and `var` resolved."""
-    from dbt.clients.jinja import GENERIC_TEST_KWARGS_NAME, add_rendered_test_kwargs
-    from dbt.context.providers import generate_runtime_model_context
+def project_root(config: Any) -> Path:
+    """`config` is dbt's runtime configuration, or only the profile under `dbt debug`."""
+    from dbt.flags import get_flags
 
-    context = generate_runtime_model_context(test, config, manifest)
-    add_rendered_test_kwargs(context, test)
-    return dict(context[GENERIC_TEST_KWARGS_NAME])
+    return Path(getattr(config, "project_root", None) or get_flags().PROJECT_DIR or ".").absolute()

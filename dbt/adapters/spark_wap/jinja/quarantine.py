@@ -1,4 +1,4 @@
-"""The decisions behind the macros that sort a batch's rows, which reach them as `adapter.wap.sifting`. Internal."""
+"""Which of a batch's rows go to quarantine, and how they come back."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,10 +7,9 @@ from typing import Any
 
 from dbt.adapters.base.relation import BaseRelation
 
-from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
-from dbt.adapters.spark_wap.dbt_internals.invocation import rendered_arguments
+from dbt.adapters.spark_wap.dbt_internals.data_tests import rendered_arguments
 from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
-from dbt.adapters.spark_wap.introspection import Introspection
+from dbt.adapters.spark_wap.jinja.context import NodeContext
 from dbt.adapters.spark_wap.project.quarantine import quarantining_tests
 from dbt.adapters.spark_wap.relation import SparkWapRelation
 from dbt.wap.core.errors import WapError, suggestion
@@ -27,25 +26,23 @@ class Plan:
     config: Any
 
 
-class Sifting:
-    def __init__(self, config: Any, connections: SparkWapConnectionManager, introspection: Introspection) -> None:
-        self._config = config
-        self._connections = connections
-        self._introspection = introspection
+@dataclass(frozen=True)
+class Quarantine:
+    _context: NodeContext
 
     @cached_property
     def _tests(self) -> dict[str, list[Any]]:
-        return quarantining_tests(self._connections.lifecycle.manifest)
+        return quarantining_tests(self._context.command.manifest)
 
     def _plan(self, node: Any) -> Plan:
-        manifest, relation = self._connections.lifecycle.manifest, SparkWapRelation.create_from(self._config, node)
+        manifest, relation = self._context.command.manifest, SparkWapRelation.create_from(self._context.config, node)
         rules = [
             Rule(
                 test.name,
                 test.test_metadata.name,
                 {
                     key: each
-                    for key, each in rendered_arguments(test, self._config, manifest).items()
+                    for key, each in rendered_arguments(test, self._context.config, manifest).items()
                     if key not in ("model", "mostly")
                 },
                 test.config.where,
@@ -58,12 +55,12 @@ class Sifting:
 
     def plan(self) -> Plan | None:
         """For the running node, if any of its tests quarantines."""
-        node = self._connections.node
+        node = self._context.node
         return self._plan(node) if node is not None and node.unique_id in self._tests else None
 
     @user_errors()
     def replay_plan(self, model: str) -> Plan:
-        nodes = self._connections.lifecycle.manifest.nodes
+        nodes = self._context.command.manifest.nodes
         known = {nodes[each].name: nodes[each] for each in self._tests if each in nodes}
         if model not in known:
             hint = suggestion(str(model), known) or " If its setting depends on --vars, give them here too."
@@ -71,7 +68,7 @@ class Sifting:
         if known[model].config.materialized != "incremental":
             raise WapError(f"{model} is rebuilt whole, which tries each row again. Mend its input, and build it.")
         plan = self._plan(known[model])
-        if self._introspection.metadata(plan.quarantine) is None:
+        if self._context.metadata(plan.quarantine) is None:
             raise WapError(f"{plan.quarantine} does not exist yet. Build {model} first.")
         return plan
 
@@ -80,25 +77,25 @@ class Sifting:
         """`counts` are the batch's rows, those that fail any rule, and those that fail each."""
         total, failing, *by_rule = map(int, counts)
         check_fractions(plan.rules, total, failing, by_rule)
-        facts = self._connections.lifecycle.facts[self._connections.node.unique_id]
+        facts = self._context.facts
         facts.quarantined = (facts.quarantined or 0) + failing
 
     @user_errors()
     def rows_in(self, relation: BaseRelation) -> int | None:
         """At most this many. None if there is no such table."""
-        metadata = self._introspection.metadata(relation)
+        metadata = self._context.metadata(relation)
         return None if metadata is None else metadata.total("records") or 0
 
     @user_errors()
     def as_it_stands(self, relation: BaseRelation) -> str:
         """A source of rows that later writes to the table do not change."""
-        metadata = self._introspection.metadata(relation)
+        metadata = self._context.metadata(relation)
         pin = f"version as of {metadata.snapshot_id}" if metadata and metadata.snapshot_id else "where false"
         return f"(select * from {relation.render()} {pin})"
 
     @user_errors()
     def partition_values(self, relation: BaseRelation) -> list[str]:
-        metadata = self._introspection.metadata(relation)
+        metadata = self._context.metadata(relation)
         terms = Layout.stored(metadata).partitioning if metadata else ()
         return [
             each.sql if each.transform == "identity" else f"{relation.database}.system.{each.sql}" for each in terms

@@ -1,29 +1,26 @@
-"""The decisions behind the generic tests, which reach them as `adapter.wap.quality`. Internal."""
+"""The arguments and the history of the generic tests."""
 
 import re
 import uuid
+from dataclasses import dataclass
 from typing import Any
 
 from dbt.adapters.base.relation import BaseRelation
 from dbt_common.exceptions import CompilationError
 
-from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
 from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
-from dbt.adapters.spark_wap.introspection import Introspection
-from dbt.adapters.spark_wap.lifecycle.verdicts import Anomaly
+from dbt.adapters.spark_wap.jinja.context import NodeContext
 from dbt.adapters.spark_wap.relation import SparkWapRelation
-from dbt.wap.audit.anomaly import TABLE_METRICS, Expectation
+from dbt.wap.audit.anomaly import TABLE_METRICS, Anomaly, Expectation
 from dbt.wap.core.clock import FORM, now_ms, seconds_in
 from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.sql import quote_string
 
 
-class Quality:
-    def __init__(self, config: Any, connections: SparkWapConnectionManager, introspection: Introspection) -> None:
-        self._config = config
-        self._connections = connections
-        self._introspection = introspection
+@dataclass(frozen=True)
+class GenericTests:
+    _context: NodeContext
 
     def number(self, name: str, value: object, most: float | None = None) -> str:
         """As an exact decimal for SQL."""
@@ -43,7 +40,7 @@ class Quality:
         return quote_string(str(value)) if re.fullmatch(r"\d{4}-\d\d-\d\d([ T][\d:.+Z-]+)?", str(value)) else str(value)
 
     def _tested(self) -> Any:
-        test, manifest = self._connections.node, self._connections.lifecycle.manifest
+        test, manifest = self._context.node, self._context.command.manifest
         node_id = test.attached_node or test.depends_on.nodes[-1]
         return manifest.nodes.get(node_id) or manifest.sources[node_id]
 
@@ -51,8 +48,8 @@ class Quality:
     def subject(self, test: str) -> BaseRelation:
         """The relation that the running test is on. Its `model` is a subquery when it has a `where`."""
         node = self._tested()
-        relation = SparkWapRelation.create_from(self._config, node)
-        if getattr(node, "is_ephemeral_model", False) or self._introspection.name_of(relation) is None:
+        relation = SparkWapRelation.create_from(self._context.config, node)
+        if getattr(node, "is_ephemeral_model", False) or self._context.name_of(relation) is None:
             raise WapError(
                 f"{test} compares with main, and {node.name} is ephemeral or in another catalog. "
                 "Test a model made from it."
@@ -61,15 +58,11 @@ class Quality:
 
     @user_errors()
     def lost_columns(self, relation: BaseRelation) -> list[str]:
-        workspace, name = self._introspection.workspace, self._introspection.name_of(relation) or ""
-        kept = {each.name.lower() for each in self._introspection.fields(relation)}
+        workspace, name = self._context.workspace(), self._context.name_of(relation) or ""
+        kept = {each.name.lower() for each in self._context.fields(relation)}
         base = workspace.branch.pointers.base.get([name]).get(name) if workspace.branch else None
         return (
-            [
-                each.name
-                for each in workspace.lake.storage.metadata(base.location).columns
-                if each.name.lower() not in kept
-            ]
+            [each.name for each in workspace.storage.metadata(base.location).columns if each.name.lower() not in kept]
             if base
             else []
         )
@@ -77,17 +70,17 @@ class Quality:
     @user_errors()
     def anomaly(self, where: str | None, **arguments: Any) -> Anomaly:
         expectation, node = Expectation(**arguments), self._tested()
-        lifecycle, workspace = self._connections.lifecycle, self._introspection.workspace
-        relation = SparkWapRelation.create_from(self._config, node)
-        name = self._introspection.name_of(relation) or relation.render()
+        running, workspace = self._context.command.running, self._context.workspace()
+        relation = SparkWapRelation.create_from(self._context.config, node)
+        name = self._context.name_of(relation) or relation.render()
         column = None if expectation.metric in TABLE_METRICS else str(expectation.column).lower()
         series = digest(workspace.catalog_name, name, expectation.metric, column, where)
         history = workspace.lake.metrics.history(series, expectation.lookback)
         version, is_staged = uuid.uuid4().hex, False
-        if lifecycle.work is not None:
-            version, is_staged = lifecycle.work.data_read_by(node.unique_id)
+        if running is not None:
+            version, is_staged = running.tests.data_read_by(node.unique_id)
         is_known = bool(history) and history[-1]["version"] == version
         baseline = None if is_staged else history[-1]["total"] if history else 0
         found = Anomaly(expectation, series, name, version, expectation.relevant(history, now_ms()), baseline, is_known)
-        self._connections.anomalies[self._connections.node.unique_id] = found
+        self._context.facts.anomaly = found
         return found

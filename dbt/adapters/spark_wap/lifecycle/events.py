@@ -1,207 +1,114 @@
-"""Follows one dbt command from its start to its last event, and gives it a branch to work on."""
+"""Turns the events of one dbt command into calls of the engine."""
 
 import sys
-import threading
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
-
-from dbt.flags import get_flags
 
 from dbt.adapters.spark_wap.dbt_internals import messages
-from dbt.adapters.spark_wap.dbt_internals.invocation import Invocation, NotPublished
+from dbt.adapters.spark_wap.dbt_internals.invocation import Event, Invocation, NotPublished
 from dbt.adapters.spark_wap.lifecycle import run_results
-from dbt.adapters.spark_wap.lifecycle.conclusion import Conclusion, conclude
-from dbt.adapters.spark_wap.lifecycle.run_results import NodeFacts
-from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
+from dbt.adapters.spark_wap.lifecycle.context import CommandContext
+from dbt.adapters.spark_wap.lifecycle.nodes import NodeEvents
 from dbt.adapters.spark_wap.project.manifest import project_of
 from dbt.adapters.spark_wap.project.preflight import refuse_impossible
-from dbt.wap.commands.dbt_command import Work
-from dbt.wap.commands.exclusive import settled
+from dbt.wap.commands import dbt_command
+from dbt.wap.commands.conclusion import Conclusion
 from dbt.wap.core.author import current_origin
 from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import UnknownOutcomeError, WapError
 from dbt.wap.core.evidence import CommandStatus
 from dbt.wap.lake.branch import Branch
-from dbt.wap.lake.branches import open_scratch
 from dbt.wap.lake.lake import Lake
-from dbt.wap.lake.spark_workspace import Site, start_spark
+from dbt.wap.lake.spark_workspace import SparkWorkspace, start_spark
 from dbt.wap.lake.storage_check import needs_probe, probe_storage
-from dbt.wap.lake.workspace import Workspace
-from dbt.wap.monitor.writes import Figures
-from dbt.wap.write.begin import Request, choose_branch, enrol, open_for_reading
+from dbt.wap.write.begin import Request, open_for_reading
 
 _GATED = ("build", "seed", "run", "snapshot", "clone", "run-operation", "test")
 _READING = ("show", "compile", "generate")
 
 
 class Lifecycle:
-    def __init__(self, config: Any) -> None:
-        """`config` is dbt's runtime configuration, or only the profile under `dbt debug`."""
-        self.credentials: SparkWapCredentials = config.credentials
-        self.root = Path(getattr(config, "project_root", None) or get_flags().PROJECT_DIR or ".").absolute()
-        self.manifest: Any = None
-        self.work: Work | None = None
-        self.facts: dict[str, NodeFacts] = defaultdict(NodeFacts)
-        self._invocation = invocation = Invocation.current(config)
-        self.settings = self.credentials.settings(
-            self.root,
-            getattr(config, "project_name", ""),
-            config.target_name,
-            Path(getattr(config, "log_path", None) or "logs"),
-            invocation.locating_flags if invocation else "",
-        )
-        self._lock = threading.RLock()
-        self._lake: Lake | None = None
-        self._site: Site | None = None
+    def __init__(self, context: CommandContext, invocation: Invocation) -> None:
+        self._context = context
+        self._invocation = invocation
+        self._nodes = NodeEvents(context, invocation)
         self._selection: frozenset[str] = frozenset()
-        self._depth: Counter[str] = Counter()
-        self._severities: dict[str, tuple[Any, str]] = {}
         self._journal_stopped = False
         self._unrecorded: str | None = None
         self._results_file: Path | None = None
         self._nodes_succeeded: bool | None = None
         self._hook_failed = False
-        self._retried = None
-        if invocation is not None:
-            self._retried = invocation.retried(self.root, getattr(config, "target_path", "target"))
-            invocation.listen(self._on_event, self._on_close)
-            if invocation.command in (*_GATED, "show"):
-                start_spark(self.settings, messages.info, wait=False)
+        self.is_live = True
+        self.node_starting = self._nodes.starting
+        context.opener = self._open
+        invocation.listen(self._on_event, self._on_close)
+        if invocation.command in (*_GATED, "show"):
+            start_spark(context.settings, messages.info, wait=False)
 
-    @property
-    def in_command(self) -> bool:
-        return self._invocation is not None
+    def _open(self, lake: Lake) -> SparkWorkspace:
+        context, command = self._context, self._invocation.command
+        if not lake.settings.wap or command in _READING:
+            return SparkWorkspace(lake, open_for_reading(lake) if lake.settings.wap else None, messages.info)
+        if command in _GATED:
+            refuse_impossible(context.require_manifest(), context.credentials, lake, self._selection)
+        if command not in _GATED or (self._invocation.is_partial and not lake.settings.branch):
+            return SparkWorkspace(lake, lake.branches.open_scratch(), messages.info)  # What it writes is let go.
+        project_in = partial(project_of, context.manifest, context.credentials)
+        context.running = dbt_command.start(lake, self._request(), project_in, messages.warning, messages.info)
+        messages.info(f"Working on branch {context.running.branch.name}")
+        return context.running.workspace
 
-    def site(self) -> Site:
-        """Where this command works. The first call opens the branch."""
-        with self._lock:
-            if self._site is None:
-                self._lake = self._lake or Lake(self.settings)
-                self._site = Site(Workspace(self._lake, self._open(self._lake)), messages.info)
-            return self._site
-
-    def _open(self, lake: Lake) -> Branch | None:
-        invocation, named = self._invocation, self.settings.branch
-        if not self.settings.wap or (invocation is None and not named):
-            return None
-        if invocation is None or invocation.command in _READING:
-            return open_for_reading(lake)
-        partial = bool(invocation.option("empty") or invocation.option("sample"))
-        if invocation.command not in _GATED:  # It reads main, and whatever its hooks write is let go.
-            return open_scratch(lake)
-        if not hasattr(self.manifest, "nodes"):
-            raise WapError(
-                "dbt has not given the adapter its manifest, so nothing can be audited. Install dbt-core 1.11."
-            )
-        refuse_impossible(self.manifest, self.credentials, lake, self._selection)
-        if partial and not named:
-            return open_scratch(lake)
+    def _request(self) -> Request:
+        invocation = self._invocation
         macro = (invocation.option("macro"), invocation.option("args"))
-        request = Request(
+        return Request(
             name=invocation.command,
             selection=self._selection,
             signature=digest(invocation.command, sorted(self._selection), macro),
-            origin=current_origin(self.root, invocation.id),
-            retries=self._retried.invocation_id if self._retried else None,
-            partial=partial,
+            origin=current_origin(self._context.settings.root, invocation.id),
+            retries=invocation.retried.invocation_id if invocation.retried else None,
+            partial=invocation.is_partial,
             has_vars=bool(invocation.option("vars")),
             attended=sys.stdin is not None and sys.stdin.isatty(),
         )
-        with settled(lake, messages.warning):
-            branch = choose_branch(lake, request, messages.warning)
-            project = project_of(self.manifest, self.credentials, Workspace(lake, branch).spellings)
-            branch, command = enrol(branch, project, request, messages.warning)
-            self.work = Work(branch, command, request, branch.project() | project)
-        messages.info(f"Working on branch {branch.name}")
-        return branch
 
-    def _on_event(self, name: str, data: Any) -> None:
-        if self._invocation is None:
+    def _on_event(self, event: Event) -> None:
+        if not self.is_live:
             return
-        if name == "ConcurrencyLine" and self._invocation.command in _GATED:
-            self._selection = self._retried.selection if self._retried else self._invocation.selection()
+        if event.kind == "selected" and self._invocation.command in _GATED:
+            self._selection = self._invocation.selection()
             with messages.user_errors():
                 self._get_ready()
-        elif name == "NodeStart":
-            self._depth[data.node_info.unique_id] += 1
-        elif name == "NodeFinished":
+        elif event.kind == "node started":
+            self._nodes.started(event.subject)
+        elif event.kind == "node finished":
             try:
-                self._node_finished(data.node_info.unique_id, data.run_result)
+                self._nodes.finished(event.subject, event.status, event.failures)
             except Exception as error:  # Raised from here, it would leave dbt waiting for the node for ever.
-                self._unrecorded = f"The result of {data.node_info.node_name} could not be recorded. {error}"
-        elif name == "LogHookEndLine":
-            self._hook_failed |= data.status == "error"
-        elif name == "EndRunResult":
-            self._nodes_succeeded = data.success
-        elif name == "ArtifactWritten" and Path(data.artifact_path).name == "run_results.json":
-            self._results_file = Path(data.artifact_path)
-        elif name == "CommandCompleted":
-            self._complete(self._invocation, data.success)
+                self._unrecorded = f"The result of {event.subject} could not be recorded. {error}"
+        elif event.kind == "hook finished":
+            self._hook_failed |= not event.succeeded
+        elif event.kind == "nodes finished":
+            self._nodes_succeeded = event.succeeded
+        elif event.kind == "results written":
+            self._results_file = Path(event.subject)
+        elif event.kind == "completed":
+            self._complete(event.succeeded)
 
     def _get_ready(self) -> None:
-        assert self._invocation is not None
         writes = self._invocation.command != "test"  # Tests may all be answered without Spark.
-        if writes:
-            start_spark(self.settings, messages.info, wait=True)  # A Spark that cannot start leaves no branch.
+        if writes:  # A Spark that cannot start leaves no branch.
+            start_spark(self._context.settings, messages.info, wait=True)
         try:
-            site = self.site()
+            workspace = self._context.workspace()
         except UnknownOutcomeError:
             self._journal_stopped = True
             raise
-        if writes and site.workspace.branch is not None and needs_probe(site):
-            probe_storage(site)
+        if writes and workspace.branch is not None and needs_probe(workspace):
+            probe_storage(workspace)
 
-    def node_starting(self, node_id: str, node: Any) -> None:
-        if self.work is None:
-            return
-        self.work.node_starting(node_id)
-        if self.work.waiver_of(node_id) and node_id not in self._severities:
-            self._severities[node_id] = (node.config, node.config.severity)
-            node.config.severity = "warn"
-
-    def _node_finished(self, node_id: str, result: Any) -> None:
-        # Each batch of a microbatch model starts and finishes inside the model's own events.
-        self._depth[node_id] -= 1
-        if node_id in self._severities:  # A program may use the manifest again.
-            config, severity = self._severities.pop(node_id)
-            config.severity = severity
-        if self._depth[node_id] > 0:
-            return
-        facts = self.facts[node_id]
-        if facts.figures is not None and result.status in ("success", "partial success"):
-            self._report_write(node_id, facts.figures, facts.advice)
-        if self.work is None:
-            return
-        if result.status in ("error", "partial success") and node_id in self.manifest.nodes:
-            self.work.errors.append(self.manifest.nodes[node_id].name)
-        if result.status == "success":
-            self.work.node_succeeded(node_id)
-        elif result.status in ("pass", "warn", "fail", "error") and self._tested_the_branch(node_id):
-            query = getattr(self.manifest.nodes.get(node_id), "compiled_code", None)
-            self.work.test_finished(node_id, result.status, result.num_failures, query, facts.measure)
-
-    def _report_write(self, node_id: str, figures: Figures, advice: Sequence[str]) -> None:
-        name = self.manifest.nodes[node_id].name
-        messages.info(f"  {name}: {figures}")
-        for each in advice:  # Not a warning, which `--warn-error` would make a failure.
-            messages.info(f"  Advice for {name}: {each}")
-        if self.work is not None and (relation := self.work.relation_of(node_id)):
-            self.work.branch.lake.metrics.add_write(relation, self.work.command.number, vars(figures), advice)
-
-    def _tested_the_branch(self, test_id: str) -> bool:
-        """`--favor-state` points a test at another environment's relation, even if one is staged here."""
-        invocation, test = self._invocation, self.manifest.nodes.get(test_id)
-        if invocation is None or test is None or not (invocation.option("defer") and invocation.option("favor_state")):
-            return True
-        assert self.work is not None
-        parents = (self.manifest.nodes.get(each) for each in test.depends_on.nodes if each not in self._selection)
-        deferred = [parent.unique_id for parent in parents if getattr(parent, "defer_relation", None)]
-        return not self.work.has_staged(deferred)
-
-    def _status(self, invocation: Invocation, success: bool) -> CommandStatus:
-        if invocation.command == "run-operation":
+    def _status(self, success: bool) -> CommandStatus:
+        if self._invocation.command == "run-operation":
             return "succeeded" if success else "failed"
         if self._hook_failed:
             return "hook_failed"
@@ -209,40 +116,42 @@ class Lifecycle:
             return "failed"
         return "succeeded" if success and self._nodes_succeeded else "interrupted"
 
-    def _complete(self, invocation: Invocation, success: bool) -> None:
+    def _complete(self, success: bool) -> None:
+        context = self._context
         try:
-            conclusion = self._conclude(invocation, success)
-            if self._results_file is not None and self._site is not None:
+            conclusion = self._conclude(success)
+            if self._results_file is not None and context.opened is not None:
                 failure = conclusion.text if conclusion.failed and success else None
-                run_results.complete(
-                    self._results_file, self._site.workspace.name, self.facts, self.settings.project, failure
-                )
+                project = context.settings.project
+                run_results.complete(self._results_file, context.opened.name, context.facts, project, failure)
         finally:
             self._end()
-        conclusion.log()
+        if conclusion.text:
+            messages.info("")
+            log = messages.error if conclusion.failed else messages.success if conclusion.published else messages.info
+            log(conclusion.text)
         if conclusion.failed and success:
             raise NotPublished(conclusion.text)
 
-    def _conclude(self, invocation: Invocation, success: bool) -> Conclusion:
+    def _conclude(self, success: bool) -> Conclusion:
+        context, is_gated = self._context, self._invocation.command in _GATED
         try:
             if self._unrecorded is not None:  # The command stays live in the record, and so counts as interrupted.
                 raise WapError(f"{self._unrecorded}\nRun the command again.")
-            if invocation.command in _GATED and success:
-                self.site()  # A command that found nothing to do still asks the gate.
-            if self._site is None:
-                if invocation.command not in _GATED:
-                    return Conclusion("")
-                return Conclusion("Nothing was run." + " Main is unchanged." * (not self._journal_stopped))
-            return conclude(self._site, self.work, invocation.command, self._status(invocation, success))
+            if is_gated and success:
+                context.workspace()  # A command that found nothing to do still asks the gate.
+            if context.opened is None:
+                return Conclusion(("Nothing was run." + " Main is unchanged." * (not self._journal_stopped)) * is_gated)
+            if context.running is None:
+                return Conclusion(_whereabouts(context.opened.branch, self._invocation.command))
+            return dbt_command.finish(context.opened.lake, context.running, self._status(success), messages.warning)
         except UnknownOutcomeError as error:
             return Conclusion(str(error), failed=True)
         except WapError as error:
             return Conclusion(f"Not published. Main is unchanged.\n{error}", failed=True)
 
     def _on_close(self) -> None:
-        if self._invocation is None:
-            return
-        was_working = self.work is not None
+        was_working = self.is_live and self._context.running is not None
         self._end()
         if was_working:
             text = "Not published: dbt never reported the end of this command. Main is unchanged."
@@ -250,21 +159,18 @@ class Lifecycle:
             raise NotPublished(text)
 
     def _end(self) -> None:
-        self._invocation, self.work = None, None
-        self.close()
+        self.is_live, self._context.opener = False, self._context.outside_a_command
+        self._context.close()
 
-    def close(self) -> None:
-        """Does nothing during a command, since dbt cleans up its connections several times on the way."""
-        with self._lock:
-            if self._invocation is not None:
-                return
-            site, lake, self._site, self._lake = self._site, self._lake, None, None
-            try:
-                if site is not None:
-                    site.sessions.close()
-                    branch = site.workspace.branch
-                    if branch is not None and branch.entry.kind == "scratch":
-                        branch.lake.close_branch(branch, "dropped")
-            finally:
-                if lake is not None:
-                    lake.close()
+
+def _whereabouts(branch: Branch | None, command: str) -> str:
+    """The last line of a command that does not ask the gate."""
+    if command == "debug":
+        return ""
+    if branch is None:
+        return "Worked on main itself, without an audit (`wap: false`)."
+    if command == "freshness":
+        return "Read main."
+    if branch.entry.kind == "scratch":
+        return "Built on a throw-away branch, as the data is empty or sampled. Main is unchanged."
+    return f"Read branch {branch.name}." if branch.changes().relations else "Read main: nothing is staged."

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from dbt.wap.audit.anomaly import Anomaly
 from dbt.wap.core.evidence import Measure
 from dbt.wap.monitor.writes import Figures
 
@@ -15,6 +16,7 @@ class NodeFacts:
     snapshot_id: str | None = None
     rows_affected: int = 0
     audit: str | None = None  # How a test was answered.
+    anomaly: Anomaly | None = None
     measure: Measure | None = None
     quarantined: int | None = None
     figures: Figures | None = None

@@ -41,7 +41,7 @@ class Proof:
         workspace = self._workspace
         name = workspace.relation_named(column.table) if column.table[0] == workspace.catalog_name.lower() else None
         metadata = workspace.metadata(name) if name else None
-        own = StoredColumn.named(workspace.lake.storage, metadata, column.name)
+        own = StoredColumn.named(workspace.storage, metadata, column.name)
         if not own.metadata.is_view:
             return own
         inner = behind_view(

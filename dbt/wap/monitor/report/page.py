@@ -1,13 +1,12 @@
 """Gathers what is known of a run, and renders it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from dbt.wap.commands.failing_rows import failing_rows
 from dbt.wap.core.clock import moment
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.pointers import Change
@@ -19,6 +18,7 @@ from dbt.wap.monitor.diff.summary import summarise
 from dbt.wap.monitor.profile import profile
 from dbt.wap.monitor.report.charts import Point, chart
 from dbt.wap.monitor.tables import Block, blocks, profile_blocks
+from dbt.wap.spark.sessions.session import Result
 from dbt.wap.state.runs import Run
 
 _POINTS = 30
@@ -34,6 +34,7 @@ class Report:
     samples: int
     profiles: bool
     progress: Notify
+    failing_rows: Callable[[Lake, Run, Mapping[str, Any], int, Notify], Result]
 
     def render(self) -> str:
         lake, run = self.lake, self.run
@@ -64,7 +65,7 @@ class Report:
 
     def _sample(self, test: Mapping[str, Any]) -> Block:
         try:
-            found = failing_rows(self.lake, self.run, test, self.samples, self.progress)
+            found = self.failing_rows(self.lake, self.run, test, self.samples, self.progress)
         except WapError as error:
             return Block(f"{test['name']}: {error}")
         return Block(f"{test['name']}: some failing rows", [each.name for each in found.columns], found.rows)
@@ -79,9 +80,9 @@ class Report:
         if not self.profiles or not tables:
             return
         try:
-            with pinned(self.lake, tables, self.progress) as site:
+            with pinned(self.lake, tables, self.progress) as workspace:
                 for name in sorted(tables):
-                    source = site.workspace.sql_name(name)
+                    source = workspace.sql_name(name)
                     if name.endswith(SUFFIX) and name.removesuffix(SUFFIX) in names:
                         tests = f"select explode(dbt_failed_tests) as test from {source}"
                         query = f"select test, count(*) from ({tests}) group by 1 order by 1"
@@ -90,11 +91,11 @@ class Report:
                             Block(
                                 f"{name}: all that it holds",
                                 ["failed test", "rows"],
-                                site.sessions.shared().run(query).rows,
+                                workspace.sessions.shared().run(query).rows,
                             ),
                         )
                     elif name in names:
-                        found = profile(site.sessions.shared(), source)
+                        found = profile(workspace.sessions.shared(), source)
                         yield from (
                             ("profiles", each) for each in profile_blocks(name, found, with_values=bool(self.samples))
                         )

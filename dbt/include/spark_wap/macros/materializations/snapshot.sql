@@ -3,7 +3,7 @@
   {% do _wap_run_header() %}
   {% set built = dbt.materialization_snapshot_default() %}
   {#- Afterwards, since a new partition or sort column may have arrived with this run. -#}
-  {% do _wap_change_layout(this, adapter.wap.layout_change(this, _wap_layout())) %}
+  {% do _wap_change_layout(this, adapter.wap.tables.layout_change(this, _wap_layout())) %}
   {{ return(built) }}
 {% endmaterialization %}
 
@@ -13,7 +13,7 @@
   {%- set valid_to = 'DBT_INTERNAL_DEST.' ~ names.dbt_valid_to -%}
   {%- set current = config.get('dbt_valid_to_current') -%}
   merge into {{ target.render() }} as DBT_INTERNAL_DEST
-  using (select {{ adapter.wap.projection(target, source) | join(', ') }} from {{ source }}) as DBT_INTERNAL_SOURCE
+  using (select {{ adapter.wap.tables.projection(target, source) | join(', ') }} from {{ source }}) as DBT_INTERNAL_SOURCE
   on DBT_INTERNAL_SOURCE.{{ names.dbt_scd_id }} = DBT_INTERNAL_DEST.{{ names.dbt_scd_id }}
   when matched
     and DBT_INTERNAL_SOURCE.dbt_change_type != 'insert'

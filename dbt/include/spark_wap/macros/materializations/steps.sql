@@ -45,7 +45,7 @@ wap_stage({{ view.render() | tojson }}, model(dbtObj(spark.table), spark))
 {% macro _wap_hold(relation, suffix, query) %}
   {% set view = make_temp_relation(relation, suffix) %}
   {% call statement('hold_batch') %}
-    {{ create_temporary_view(view, 'select * from (' ~ query ~ '\n) where ' ~ adapter.wap.will_cache(view)) }};
+    {{ create_temporary_view(view, 'select * from (' ~ query ~ '\n) where ' ~ adapter.wap.merges.will_cache(view)) }};
     cache lazy table {{ view }}
   {% endcall %}
   {{ return(view) }}

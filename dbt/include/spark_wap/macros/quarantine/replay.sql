@@ -1,14 +1,14 @@
 {#- Moves the quarantined rows that now pass into the model. Run it with `dbt run-operation`, and then test. -#}
 {% macro wap_replay(model) %}
-  {% set plan = adapter.wap.sifting.replay_plan(model) %}
-  {% set table, stored = plan.relation, adapter.wap.sifting.as_it_stands(plan.quarantine) %}
+  {% set plan = adapter.wap.quarantine.replay_plan(model) %}
+  {% set table, stored = plan.relation, adapter.wap.quarantine.as_it_stands(plan.quarantine) %}
   {% set keys = _wap_list(plan.config.get('unique_key')) if (plan.config.get('incremental_strategy') or 'merge') == 'merge' else [] %}
   {% set waiting, sifted, mended = make_temp_relation(table, '__dbt_waiting'), make_temp_relation(table, '__dbt_sifted'), make_temp_relation(table) %}
   {% set replaced = _wap_exists_sql(keys, stored, keys) if keys else 'false' %}
-  {% set staying = '(select * from ' ~ adapter.wap.sifting.as_it_stands(table) ~ ' where not ' ~ replaced ~ ')' %}
+  {% set staying = '(select * from ' ~ adapter.wap.quarantine.as_it_stands(table) ~ ' where not ' ~ replaced ~ ')' %}
 
   {% call statement('replay') %}{{ create_temporary_view(waiting, 'select * from ' ~ stored) }}{% endcall %}
-  {% set shaped = '(select ' ~ adapter.wap.projection(table, waiting) | join(', ') ~ ' from ' ~ waiting ~ ')' %}
+  {% set shaped = '(select ' ~ adapter.wap.tables.projection(table, waiting) | join(', ') ~ ' from ' ~ waiting ~ ')' %}
   {% call statement('replay') %}
     {{ create_temporary_view(sifted, 'select *, ' ~ _wap_failed_tests_sql(plan, staying) ~ ' as dbt_still_failed from ' ~ shaped) }};
     {{ create_temporary_view(mended, 'select * from ' ~ sifted ~ ' where size(dbt_still_failed) = 0') }}

@@ -3,11 +3,11 @@
   `strategy` is none when the batch is the whole table.
 -#}
 {% macro _wap_sift(query, strategy=none) %}
-  {% set plan = adapter.wap.sifting.plan() %}
+  {% set plan = adapter.wap.quarantine.plan() %}
   {% if plan is none %}{{ return(query) }}{% endif %}
   {% set columns = adapter.get_column_schema_from_query(query) | map(attribute='quoted') | join(', ') %}
   {% set batch = '(' ~ query ~ '\n)' %}
-  {% set staying = '(select * from ' ~ adapter.wap.sifting.as_it_stands(plan.relation) ~ ' where not ' ~ _wap_replaced_sql(plan, strategy, batch) ~ ')' if strategy else none %}
+  {% set staying = '(select * from ' ~ adapter.wap.quarantine.as_it_stands(plan.relation) ~ ' where not ' ~ _wap_replaced_sql(plan, strategy, batch) ~ ')' if strategy else none %}
   {% set sifted = _wap_hold(plan.relation, '__dbt_sifted', 'select *, ' ~ _wap_failed_tests_sql(plan, staying) ~ ' as dbt_failed_tests from ' ~ batch) %}
 
   {% set counting %}
@@ -16,7 +16,7 @@
     from {{ sifted }}
   {% endset %}
   {% set counts = run_query(counting).rows[0] | list %}
-  {% do adapter.wap.sifting.accept(plan, counts) %}
+  {% do adapter.wap.quarantine.accept(plan, counts) %}
 
   {% do _wap_write_quarantine(plan, strategy, sifted, counts[1]) %}
   {{ return('select ' ~ columns ~ ' from ' ~ sifted ~ ' where size(dbt_failed_tests) = 0') }}
@@ -31,19 +31,19 @@
     from {{ sifted }} where size(dbt_failed_tests) > 0
   {% endset %}
   {% call statement('stage_rejected') %}{{ create_temporary_view(rejected, rows) }}{% endcall %}
-  {% set held = adapter.wap.sifting.rows_in(plan.quarantine) %}
+  {% set held = adapter.wap.quarantine.rows_in(plan.quarantine) %}
   {% if strategy is none or held is none %}
     {% call statement('quarantine') %}create or replace table {{ plan.quarantine }} using iceberg as select * from {{ rejected }}{% endcall %}
     {{ return(none) }}
   {% endif %}
-  {% do _wap_change_columns(plan.quarantine, adapter.wap.column_changes('append_new_columns', plan.quarantine, rejected)) %}
+  {% do _wap_change_columns(plan.quarantine, adapter.wap.tables.column_changes('append_new_columns', plan.quarantine, rejected)) %}
   {% set replaced = _wap_replaced_sql(plan, strategy, sifted) %}
   {% if held and replaced != 'false' %}
     {% call statement('quarantine') %}delete from {{ plan.quarantine }} where {{ replaced }}{% endcall %}
   {% endif %}
   {% if failing %}
     {% call statement('quarantine') %}
-      insert into {{ plan.quarantine }} by name select {{ adapter.wap.projection(plan.quarantine, rejected) | join(', ') }} from {{ rejected }}
+      insert into {{ plan.quarantine }} by name select {{ adapter.wap.tables.projection(plan.quarantine, rejected) | join(', ') }} from {{ rejected }}
     {% endcall %}
   {% endif %}
 {% endmacro %}
@@ -56,7 +56,7 @@
   {% endif %}
   {% set overwrites = strategy in ('insert_overwrite', 'microbatch') %}
   {% set keyed = strategy in ('merge', 'delete+insert') %}
-  {% set keys = adapter.wap.sifting.partition_values(plan.relation) if overwrites else _wap_list(plan.config.get('unique_key')) if keyed else [] %}
+  {% set keys = adapter.wap.quarantine.partition_values(plan.relation) if overwrites else _wap_list(plan.config.get('unique_key')) if keyed else [] %}
   {{ return(_wap_exists_sql(keys, batch, keys, '<=>' if overwrites else '=') if keys else 'true' if overwrites else 'false') }}
 {% endmacro %}
 

@@ -4,7 +4,7 @@
 
 
 {% macro _wap_required_columns() %}
-  {{ return(adapter.wap.required_columns(model.columns, model.get('constraints') or []) if _wap_has_contract() else []) }}
+  {{ return(adapter.wap.tables.required_columns(model.columns, model.get('constraints') or []) if _wap_has_contract() else []) }}
 {% endmacro %}
 
 
@@ -28,7 +28,7 @@
   {% if not _wap_has_contract() %}
     {{ return(query) }}
   {% endif %}
-  {% set tightened, loosened = adapter.wap.newly_required(relation, _wap_required_columns()) %}
+  {% set tightened, loosened = adapter.wap.tables.newly_required(relation, _wap_required_columns()) %}
   {% for name in loosened %}
     {% do _wap_alter(relation, 'alter column ' ~ adapter.quote(name) ~ ' drop not null') %}
   {% endfor %}

@@ -1,7 +1,7 @@
 {#- A relation's own comment is one of its properties, and is set with them. -#}
 {% macro spark_wap__persist_docs(relation, model, for_relation, for_columns) %}
   {% if for_columns and config.persist_column_docs() and model.columns and not relation.is_view %}
-    {% set columns = adapter.wap.documented_columns(relation) %}
+    {% set columns = adapter.wap.tables.documented_columns(relation) %}
     {% set comments = _wap_descriptions(relation, columns | map(attribute='path') | list) %}
     {% set clauses = [] %}
     {% for column in columns if comments.get(column.path | lower, column.comment or '') != (column.comment or '') %}

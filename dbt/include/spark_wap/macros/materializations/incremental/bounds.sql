@@ -3,11 +3,11 @@
   lets Iceberg skip files. Should Spark have to compute the batch anew and get other rows, the merge fails.
 -#}
 {% macro _wap_bound_merge(arguments) %}
-  {% set keys = adapter.wap.boundable_keys(arguments.target_relation, arguments.temp_relation, _wap_list(arguments.unique_key)) %}
+  {% set keys = adapter.wap.merges.boundable_keys(arguments.target_relation, arguments.temp_relation, _wap_list(arguments.unique_key)) %}
   {% if not keys %}{{ return(arguments) }}{% endif %}
   {% set held = _wap_hold(arguments.target_relation, '__dbt_held', 'select * from ' ~ arguments.temp_relation) %}
   {% set extremes %}select {% for key in keys %}min({{ key }}), max({{ key }}){{ ', ' if not loop.last }}{% endfor %} from {{ held }}{% endset %}
-  {% set ranges = adapter.wap.key_ranges(keys, extremes) %}
+  {% set ranges = adapter.wap.merges.key_ranges(keys, extremes) %}
 
   {% set bounded = make_temp_relation(arguments.target_relation, '__dbt_bounded') %}
   {% set checked %}

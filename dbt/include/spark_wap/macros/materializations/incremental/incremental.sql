@@ -22,11 +22,11 @@
 
   {% if existing is none or existing.is_view or should_full_refresh() %}
     {% do _wap_replace_table(relation, query) %}
-    {% do adapter.wap.check_keys(relation, keys, false) %}
+    {% do adapter.wap.merges.check_keys(relation, keys, false) %}
   {% else %}
     {% set arguments = _wap_prepare_batch(relation, query, strategy) %}
     {% if keys %}
-      {% do adapter.wap.check_keys(relation, keys, true) %}
+      {% do adapter.wap.merges.check_keys(relation, keys, true) %}
     {% endif %}
     {% set arguments = _wap_bound_merge(arguments) if keys else arguments %}
     {% call statement('main') %}{{ strategy_sql(arguments) }}{% endcall %}
@@ -43,14 +43,14 @@
   {% set mode = incremental_validate_on_schema_change(config.get('on_schema_change'), default='ignore') %}
   {% call statement('stage_batch') %}{{ create_temporary_view(raw, _wap_contracted(query)) }}{% endcall %}
 
-  {% set layout_change = adapter.wap.layout_change(relation, _wap_layout(), strategy) %}
-  {% set changes = adapter.wap.column_changes(mode, relation, raw) %}
+  {% set layout_change = adapter.wap.tables.layout_change(relation, _wap_layout(), strategy) %}
+  {% set changes = adapter.wap.tables.column_changes(mode, relation, raw) %}
   {#- A column must exist before it partitions the table, and must have stopped doing so before it is dropped. -#}
   {% do _wap_change_columns(relation, changes | rejectattr('action', 'eq', 'drop') | list) %}
   {% do _wap_change_layout(relation, layout_change) %}
   {% do _wap_change_columns(relation, changes | selectattr('action', 'eq', 'drop') | list) %}
 
-  {% set shaped %}select {{ adapter.wap.projection(relation, raw) | join(', ') }} from {{ raw }}{% endset %}
+  {% set shaped %}select {{ adapter.wap.tables.projection(relation, raw) | join(', ') }} from {{ raw }}{% endset %}
   {% set kept = _wap_keep_contract(relation, _wap_sift(shaped, strategy)) %}
   {% call statement('shape_batch') %}{{ create_temporary_view(batch, kept) }}{% endcall %}
 

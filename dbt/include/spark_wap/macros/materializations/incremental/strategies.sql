@@ -14,7 +14,7 @@
 {#- The option belongs to this one statement, and Spark 3's setting to this model's own session. -#}
 {% macro spark_wap__get_incremental_insert_overwrite_sql(arguments) %}
   {%- set table = arguments.target_relation -%}
-  {%- set is_partitioned = adapter.wap.stored_layout(table).partitioning -%}
+  {%- set is_partitioned = adapter.wap.tables.stored_layout(table).partitioning -%}
   {%- if is_partitioned and adapter.wap.is_spark_3() %}set spark.sql.sources.partitionOverwriteMode = dynamic;{% endif %}
   insert overwrite {{ table }}
   {%- if is_partitioned and not adapter.wap.is_spark_3() %} with ('overwrite-mode' = 'dynamic'){% endif %} by name

@@ -1,5 +1,5 @@
 {% macro _wap_layout() %}
-  {{ return(adapter.wap.layout(config, model.get('description'))) }}
+  {{ return(adapter.wap.tables.layout(config, model.get('description'))) }}
 {% endmacro %}
 
 
@@ -7,7 +7,7 @@
 {% macro _wap_replace_table(relation, query, sift=true) %}
   {% do _wap_make_way(relation, query) %}
   {#- A replace keeps the properties that it leaves out, and they would apply to its own write. -#}
-  {% set change = adapter.wap.layout_change(relation, _wap_layout()) %}
+  {% set change = adapter.wap.tables.layout_change(relation, _wap_layout()) %}
   {% if change %}
     {% do _wap_unset_properties(relation, change.unset_properties) %}
   {% endif %}
@@ -40,7 +40,7 @@ wap_sql({{ create_table_as(temporary, relation, 'select * from ' ~ frame) | tojs
 
 {% macro spark_wap__location_clause() %}
   {%- if config.get('location_root') -%}
-    location {{ adapter.wap.literal(adapter.wap.location(config.get('location_root'), model['alias'])) }}
+    location {{ adapter.wap.literal(adapter.wap.tables.location(config.get('location_root'), model['alias'])) }}
   {%- endif -%}
 {% endmacro %}
 

@@ -1,5 +1,5 @@
 {% macro spark_wap__create_view_as(relation, sql) -%}
-  {%- set properties = adapter.wap.view_properties(config, model.get('description')) -%}
+  {%- set properties = adapter.wap.tables.view_properties(config, model.get('description')) -%}
   {%- if _wap_has_contract() %}{% do get_assert_columns_equivalent(sql) %}{% endif -%}
   create or replace view {{ relation.render() }}
   {% if config.persist_column_docs() and model.columns %}{{ _wap_view_columns_sql(relation, sql) }}{% endif %}

@@ -1,0 +1,52 @@
+"""Finds a project, its profile and its target as a dbt command would, without running one."""
+
+from argparse import Namespace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dbt.wap.core.errors import WapError
+
+
+@dataclass(frozen=True)
+class FoundProject:
+    root: Path
+    name: str
+    target: str
+    credentials: Any
+    flags: list[str]  # They lead a dbt command to the same target.
+
+
+def find_project(options: Mapping[str, str | None]) -> FoundProject:
+    """`options` are dbt's own, by the names of their flags."""
+    from dbt.cli.resolvers import default_profiles_dir, default_project_dir
+    from dbt.config.project import load_raw_project
+    from dbt.config.renderer import ProfileRenderer
+    from dbt.config.runtime import load_profile
+    from dbt.config.utils import parse_cli_vars
+    from dbt.flags import set_flags
+    from dbt_common.clients.system import get_env
+    from dbt_common.context import set_invocation_context
+
+    root = Path(options["project-dir"] or default_project_dir()).absolute()
+    profiles = Path(options["profiles-dir"] or default_profiles_dir()).absolute()
+    if not (root / "dbt_project.yml").is_file():
+        raise WapError(f"There is no dbt_project.yml in {root}. Run this in a dbt project, or pass --project-dir.")
+    set_invocation_context(get_env())
+    set_flags(Namespace(PROFILES_DIR=str(profiles), PROJECT_DIR=str(root), LOG_CACHE_EVENTS=False))
+    variables = parse_cli_vars(options["vars"] or "{}")
+    profile = load_profile(str(root), variables, options["profile"], options["target"])
+    name = str(ProfileRenderer(variables).render_value(load_raw_project(str(root)).get("name")))
+    given = {**options, "project-dir": str(root), "profiles-dir": str(profiles)}
+    flags = [part for key, value in given.items() if value for part in (f"--{key}", value)]
+    return FoundProject(root, name, profile.target_name, profile.credentials, flags)
+
+
+def parse_project(flags: Sequence[str]) -> Any:
+    from dbt.cli.main import dbtRunner
+
+    parsed = dbtRunner().invoke(["parse", "--log-level", "none", "--no-write-json", *flags])
+    if not parsed.success:
+        raise WapError(f"The project does not parse, so its tests are unknown.\n{parsed.exception}")
+    return parsed.result

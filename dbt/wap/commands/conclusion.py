@@ -1,0 +1,63 @@
+"""The last word of a dbt command: where its work now is, and whether that is a failure."""
+
+from dataclasses import dataclass
+
+from dbt.wap.commands.running import Running
+from dbt.wap.core.errors import Notify
+from dbt.wap.core.words import count
+from dbt.wap.gate.decide import is_stalled
+from dbt.wap.gate.explain import next_steps, summary
+from dbt.wap.gate.outcome import Outcome
+from dbt.wap.lake.lake import Lake
+from dbt.wap.publish.deferred import run_held_calls
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    text: str
+    failed: bool = False
+    published: bool = False
+
+
+def conclude(lake: Lake, running: Running, outcome: Outcome, notify: Notify) -> Conclusion:
+    settings = lake.settings
+    text, automatic = summary(outcome, settings), running.branch.publishes_itself(settings)
+    if outcome.released:
+        return after_publish(lake, outcome, text, notify)
+    if running.request.has_vars and any(label in ("Test", "Mend") for label, _ in next_steps(outcome, settings)):
+        text += "\nGive dbt the same --vars again."  # They are not repeated, as this text also goes to alerts.
+    if _is_stalled(running, outcome, automatic):
+        text += (
+            "\nThis command has now passed again with nothing published in between, so its schedule never "
+            "publishes.\nAdd the awaited tests to it, use `dbt build`, or set `publish: manual`."
+        )
+        return Conclusion(text, failed=True)
+    return Conclusion(text, failed=_is_failure(running, outcome, automatic))
+
+
+def after_publish(lake: Lake, outcome: Outcome, text: str, notify: Notify) -> Conclusion:
+    """Runs the maintenance that was held back."""
+    calls = outcome.held_calls
+    failures = run_held_calls(lake, calls, notify)
+    if calls and outcome.publication is None:
+        text = "Nothing was staged."
+    if failures:
+        listed = "".join(f"\n  {failure}" for failure in failures)
+        calls_failed = f"{count(len(failures), 'maintenance call')} then failed on main"
+        return Conclusion(f"{text}\nThe publish succeeded, but {calls_failed}:{listed}", failed=True)
+    ran = f"\nRan {count(len(calls), 'maintenance call')} on main." if calls else ""
+    return Conclusion(text + ran, published=outcome.publication is not None)
+
+
+def _is_failure(running: Running, outcome: Outcome, automatic: bool) -> bool:
+    verdict = outcome.verdict
+    if verdict.command_failed or outcome.conflicts or (automatic and verdict.broken_views):
+        return True
+    if running.command.name == "build":
+        return automatic and not running.request.partial
+    return running.command.name == "test" and verdict.rejects
+
+
+def _is_stalled(running: Running, outcome: Outcome, automatic: bool) -> bool:
+    waits = automatic and not running.request.attended and not outcome.verdict.running
+    return waits and bool(outcome.changes) and is_stalled(outcome.record, running.command.number)
