@@ -140,6 +140,7 @@ class Histories(RuleBasedStateMachine):
         if branch := self.last_branch():
             views = ViewCheck(SparkWorkspace(self.lake, branch, print))
             publish(
+                self.lake,
                 branch,
                 self.lake.projects.adopt(branch.entry, self.world.project()),
                 Ask(passing=passing),

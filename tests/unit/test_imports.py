@@ -1,4 +1,4 @@
-"""The layers of docs/architecture.md. The engine imports nothing of dbt's, so that it outlives dbt's adapter interface."""
+"""The layers of docs/architecture.md. The engine imports nothing of dbt's, so that it can outlive its interface."""
 
 import ast
 from pathlib import Path

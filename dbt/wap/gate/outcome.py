@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 from dbt.wap.core.evidence import BranchEntry, Record
 from dbt.wap.core.names import split_name
-from dbt.wap.core.pointers import Changes
+from dbt.wap.core.pointers import Changes, Pointer
 from dbt.wap.core.project import Project
 from dbt.wap.gate.decide import Verdict
-from dbt.wap.iceberg.rebase import Maintained
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,8 @@ class Outcome:
     released: bool = False
     # What `--passing` leaves on the branch, with the reasons.
     held_back: Mapping[str, str] = field(default_factory=dict)
-    # Tables that were compacted or expired on main meanwhile. They are conflicts only if they cannot follow.
-    maintained: Mapping[str, Maintained] = field(default_factory=dict)
+    # Main's version of the tables that it compacted or expired meanwhile. They conflict only if they cannot follow.
+    maintained: Mapping[str, Pointer] = field(default_factory=dict)
     errors: Sequence[str] = ()  # The names of the asking command's nodes and tests that ended in an error.
 
     @property

@@ -15,7 +15,7 @@ def with_conflicts(lake: Lake, outcome: Outcome) -> Outcome:
     return replace(
         outcome,
         conflicts=[name for name in conflicts if name not in tables or not tables[name].can_follow()],
-        maintained=tables,
+        maintained={name: Pointer("table", each.main.location) for name, each in tables.items()},
     )
 
 

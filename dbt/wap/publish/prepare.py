@@ -12,6 +12,7 @@ from dbt.wap.gate.decide import latest_result
 from dbt.wap.gate.outcome import Outcome
 from dbt.wap.iceberg.manifests import missing_file
 from dbt.wap.iceberg.metadata import Metadata
+from dbt.wap.iceberg.rebase import Maintained
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
 from dbt.wap.state.publications import Entry, Publication
@@ -23,8 +24,13 @@ def publication_of(lake: Lake, branch: Branch, outcome: Outcome, origin: Origin)
 
     def prepare(name: str) -> Change[Pointer]:
         _check_files(lake, name, staged)
-        if table := outcome.maintained.get(name):
-            return Change(Pointer("table", table.main.location), _copy(lake, table.followed(), table.main, at_ms))
+        if main := outcome.maintained.get(name):
+            change = staged.relations[name]
+            assert change.before and change.after
+            table = Maintained(
+                lake.storage, *(lake.storage.metadata(each.location) for each in (change.before, change.after, main))
+            )
+            return Change(main, _copy(lake, table.followed(), table.main, at_ms))
         return Change(staged.relations[name].before, _for_main(lake, name, staged, at_ms))
 
     copies = in_parallel(prepare, staged.relations)
