@@ -72,6 +72,44 @@ def test_plain_file_writes_that_overlap_the_warehouse_are_refused(sql):
     refuse_raw_file_writes(Statement(sql.replace("/lake", "/export")), "file:///lake/wh")
 
 
+@pytest.mark.parametrize(
+    ("warehouse", "path"),
+    [
+        ("s3://b/lake", "s3a://b/lake/a/t"),
+        ("s3a://b/lake", "S3N://b"),
+        ("s3://b/lake", "s3://b//x/../lake/./a"),
+        ("abfss://c@x.dfs.core.windows.net/lake", "wasbs://c@x.blob.core.windows.net/lake/a"),
+        ("hdfs://node:8020/lake", "hdfs:///lake/a"),
+        ("hdfs://node:8020/lake", "/lake/a"),
+        ("file:///lake", "file://localhost/lake/a"),
+    ],
+)
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "insert overwrite directory '{}' using csv select 1",
+        "from t insert overwrite directory using csv options (sep = ',', 'PATH' = '{}') select 1",
+        "insert overwrite table parquet.`{}` select 1",
+    ],
+)
+def test_the_warehouse_is_known_by_each_of_its_spellings(sql, warehouse, path):
+    with pytest.raises(WapError, match="could delete files"):
+        refuse_raw_file_writes(Statement(sql.format(path)), warehouse)
+
+
+@pytest.mark.parametrize("value", ["", ".", "/", "lake"])
+@pytest.mark.parametrize("column", ["note", "path", "location"])
+def test_a_string_in_the_query_of_an_export_is_not_a_path(tmp_path, monkeypatch, column, value):
+    monkeypatch.chdir(tmp_path)
+    sql = f"insert overwrite directory '/export' using csv options (sep = '.') select 1 where ({column} = '{value}')"
+    refuse_raw_file_writes(Statement(sql), f"file://{tmp_path}/lake/warehouse")
+
+
+@pytest.mark.parametrize("path", ["s3a://other/lake", "s3://b/lake2", "gs://b/lake", "/lake"])
+def test_an_export_beside_a_warehouse_on_s3_is_allowed(path):
+    refuse_raw_file_writes(Statement(f"insert overwrite directory '{path}' using csv select 1"), "s3://b/lake")
+
+
 def test_bindings_stay_values():
     bound = bind("select '%s', %s, %s, %s -- %s", ["it's %s \\ ${x}", None, Decimal("1E+2")])
     assert bound == r"select '%s', 'it\'s %s \\ $\{x}', null, 100 -- %s"

@@ -1,12 +1,15 @@
 """Refuses statements that would reach main past the branch."""
 
 import posixpath
+import re
+from collections.abc import Iterator
+from itertools import pairwise, takewhile
 
 from dbt.wap.core.errors import WapError
-from dbt.wap.core.statements import (
-    Statement,
-    split,
-)
+from dbt.wap.core.statements import Statement, split
+
+_FORMATS = {"parquet", "orc", "csv", "json", "text", "avro"}
+_SAME_STORE = {"s3a": "s3", "s3n": "s3", "abfss": "abfs", "wasb": "abfs", "wasbs": "abfs", "webhdfs": "hdfs"}
 
 
 def refuse_raw_file_writes(statement: Statement, warehouse: str) -> None:
@@ -14,20 +17,33 @@ def refuse_raw_file_writes(statement: Statement, warehouse: str) -> None:
     if statement.has("execute", "immediate"):
         for inner in split(" ".join(token.value for token in statement.tokens if token.kind == "string")):
             refuse_raw_file_writes(inner, warehouse)
-    overwrites = statement.has("overwrite", "directory") or statement.has("overwrite", "local", "directory")
-    formats = {after for word, after in zip(statement.words, statement.words[1:], strict=False) if word == "using"}
-    creates_files = statement.words[0] in ("create", "begin") and (
-        "spark_catalog" in statement.words or bool(formats & {"parquet", "orc", "csv", "json", "text", "avro"})
-    )
-    if not overwrites and not (creates_files and "table" in statement.words[:5]):
-        return
-    for before, token in zip(statement.tokens, statement.tokens[1:], strict=False):
-        names_path = before.value.lower() in ("directory", "location", "path", "=")
-        if token.kind == "string" and names_path and _overlap(token.value, warehouse):
+    for path in _paths_written(statement):
+        if _overlap(path, warehouse):
             raise WapError(
-                f"Refused: this statement would write plain files at {token.value}, and could delete files "
+                f"Refused: this statement would write plain files at {path}, and could delete files "
                 f"that main needs in the warehouse {warehouse}. Use a folder apart from the warehouse."
             )
+
+
+def _paths_written(statement: Statement) -> Iterator[str]:
+    words, tokens = statement.words, statement.tokens
+    for name in statement.names if "insert" in words else ():
+        before = [token.value for token in tokens if token.end <= name.start][-2:] if name.parts[0] in _FORMATS else []
+        if len(name.parts) == 2 and {"overwrite", "into"} & {*before}:  # As in: insert into parquet.`/folder`
+            yield statement.sql[name.start : name.end].partition(".")[2].strip().strip("`")
+    overwrites = statement.has("overwrite", "directory") or statement.has("overwrite", "local", "directory")
+    formats = {after for word, after in pairwise(words) if word == "using"}
+    creates_files = words[0] in ("create", "begin") and ("spark_catalog" in words or bool(formats & _FORMATS))
+    if not overwrites and not (creates_files and "table" in words[:5]):
+        return
+    in_options = False
+    for index, token in enumerate(tokens[2:], 2):
+        if words[index] in ("(", ")"):
+            in_options = words[index] == "(" and words[index - 1] in ("options", "tblproperties", "serdeproperties")
+        key = tokens[index - 2 if in_options and words[index - 1] == "=" else index - 1].value.lower()
+        if token.kind == "string" and key in (("path", "location") if in_options else ("directory", "location")):
+            # Spark joins strings that follow one another.
+            yield "".join(each.value for each in takewhile(lambda each: each.kind == "string", tokens[index:]))
 
 
 def refuse_metastore_writes(statement: Statement, names_foreign: bool) -> None:
@@ -46,11 +62,20 @@ def refuse_metastore_writes(statement: Statement, names_foreign: bool) -> None:
         )
 
 
-def _overlap(first: str, second: str) -> bool:
-    one, other = (_folder(path) for path in (first, second))
-    return one.startswith(other) or other.startswith(one)
+def _overlap(path: str, warehouse: str) -> bool:
+    (store, folder), (home, root) = _place(path), _place(warehouse)
+    # A path with no scheme is on the cluster's default file system.
+    is_same_store = store == home or (home == "hdfs" and ":" not in path)
+    return is_same_store and (folder.startswith(root) or root.startswith(folder))
 
 
-def _folder(path: str) -> str:
-    path = path.removeprefix("file:")
-    return (path if "://" in path else posixpath.realpath(path)).rstrip("/") + "/"
+def _place(path: str) -> tuple[str, str]:
+    """The store, and the folder in it, each in one spelling."""
+    found = re.fullmatch(r"([A-Za-z]\w*):(?://([^/]*))?(.*)", path, re.DOTALL)
+    scheme, host, folder = (found[1].lower(), (found[2] or "").lower(), found[3]) if found else ("file", "", path)
+    if scheme == "file":
+        return scheme, posixpath.realpath(folder).rstrip("/") + "/"
+    scheme = _SAME_STORE.get(scheme, scheme)
+    # A name node has many names, and may be left out.
+    store = scheme if scheme == "hdfs" else f"{scheme}://{host.replace('.blob.', '.dfs.')}"
+    return store, posixpath.normpath("/" + folder.lstrip("/")).rstrip("/") + "/"
