@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from dbt.wap.core.errors import WapError, suggestion
 from dbt.wap.core.names import split_name
-from dbt.wap.core.secrets import is_secret, without_secrets
+from dbt.wap.core.secrets import is_secret, without_url_password
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
@@ -38,7 +38,9 @@ def settings_for(engine: str, lake: Lake, branch: Branch, schemas: Collection[st
     else:
         found = _for_trino(lake.settings.catalog.name, branch.pointers.spark_options())
     return {
-        key: _placeholder(key) if is_secret(key) else without_secrets(value) for key, value in found.items() if value
+        key: _placeholder(key) if is_secret(key) else without_url_password(value)
+        for key, value in found.items()
+        if value
     }
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.pointers import Change, Pointer
-from dbt.wap.core.secrets import without_secrets
+from dbt.wap.core.secrets import setting_without_secrets
 from dbt.wap.core.statements import MAINTENANCE_PROCEDURES, SESSION_CATALOG, Statement, split
 from dbt.wap.lake.on_demand import take_for_statement
 from dbt.wap.lake.workspace import Workspace
@@ -90,4 +90,4 @@ def _read(session: Session, statement: Statement, sql: str, fetch: bool, limit: 
     if statement.words[0] != "set":
         return result
     # It lists the catalog's options, and Spark hides only some secrets.
-    return Result(result.columns, [tuple(without_secrets(str(each)) for each in row) for row in result.rows])
+    return Result(result.columns, [setting_without_secrets(row) for row in result.rows])
