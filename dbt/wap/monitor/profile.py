@@ -4,10 +4,10 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
+from dbt.wap.core.public import Public
 from dbt.wap.core.sql import quote_name
-from dbt.wap.core.types import Field
 from dbt.wap.spark.sessions.session import Session
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
@@ -16,73 +16,65 @@ EXACT_ROWS = 1_000_000
 _FREQUENT = 10
 _MOST_CORRELATED = 20
 _NUMERIC = ("tinyint", "smallint", "int", "bigint", "float", "double", "decimal")
-_UNORDERED = ("binary", "variant", "void")
+_UNORDERED = ("binary", "variant", "void", "struct", "array", "map")
 
 
-@dataclass
+@dataclass(slots=True)
 class ColumnProfile:
-    name: str
-    type: str
-    nulls: int = 0
-    completeness: float | None = None  # The share that is neither null nor blank.
-    distinct: int | None = None
-    min: Any = None
-    max: Any = None
-    mean: float | None = None
-    quantiles: Mapping[str, float] = field(default_factory=dict)
-    frequent: list[Mapping[str, Any]] = field(default_factory=list)
+    name: Annotated[str, Public("name")]
+    type: Annotated[str, Public("type")]
+    nulls: Annotated[int, Public("nulls")] = 0
+    completeness: Annotated[float | None, Public("completeness")] = None  # The share that is neither null nor blank.
+    distinct: Annotated[int | None, Public("distinct")] = None
+    min: Annotated[Any, Public("min")] = None
+    max: Annotated[Any, Public("max")] = None
+    mean: Annotated[float | None, Public("mean")] = None
+    quantiles: Annotated[Mapping[str, float], Public("quantiles")] = field(default_factory=dict)
+    frequent: Annotated[list[Mapping[str, Any]], Public("frequent")] = field(default_factory=list)
 
     @property
     def is_numeric(self) -> bool:
         return self.type.partition("(")[0] in _NUMERIC
 
+    @property
+    def is_ordered(self) -> bool:
+        return self.type.partition("<")[0] not in _UNORDERED
+
 
 @dataclass(frozen=True)
 class Profile:
-    rows: int
-    exact: bool
-    columns: Sequence[ColumnProfile]
-    correlations: Sequence[Mapping[str, Any]]
+    rows: Annotated[int, Public("rows")]
+    exact: Annotated[bool, Public("exact")]
+    columns: Annotated[Sequence[ColumnProfile], Public("columns")]
+    correlations: Annotated[Sequence[Mapping[str, Any]], Public("correlations")]
 
 
 def profile(session: Session, source: str) -> Profile:
-    fields = session.columns(f"select * from {source}")
+    columns = [ColumnProfile(each.name, str(each.type)) for each in session.columns(f"select * from {source}")]
     ((rows,),) = session.run(f"select count(*) from {source}").rows
-    exact, columns = rows <= EXACT_ROWS, [ColumnProfile(each.name, str(each.type)) for each in fields]
-    asked = [
-        (own, key, sql) for own, each in zip(columns, fields, strict=True) for key, sql in _aggregates(own, each, exact)
-    ]
+    exact = rows <= EXACT_ROWS
+    asked = [(column, key, sql) for column in columns for key, sql in _aggregates(column, exact)]
     pairs = list(itertools.combinations([each.name for each in columns if each.is_numeric][:_MOST_CORRELATED], 2))
     correlations = [f"corr({quote_name(one)}, {quote_name(other)})" for one, other in pairs]
     (values,) = session.run(f"select {', '.join([*(sql for _, _, sql in asked), *correlations])} from {source}").rows
     for (column, key, _), value in zip(asked, values, strict=False):
         setattr(column, key, dict(zip(map(str, QUANTILES), value or (), strict=False)) if key == "quantiles" else value)
-    _count_values(session, source, [own for own, each in zip(columns, fields, strict=True) if _is_ordered(each)], exact)
+    _count_values(session, source, [each for each in columns if each.is_ordered], exact)
     found = zip(pairs, values[len(asked) :], strict=True)
-    return Profile(
-        rows,
-        exact,
-        columns,
-        [{"columns": pair, "pearson": r} for pair, r in found if r is not None and math.isfinite(r)],
-    )
+    finite = [{"columns": pair, "pearson": r} for pair, r in found if r is not None and math.isfinite(r)]
+    return Profile(rows, exact, columns, finite)
 
 
-def _is_ordered(column: Field) -> bool:
-    return isinstance(column.type, str) and column.type not in _UNORDERED
-
-
-def _aggregates(own: ColumnProfile, column: Field, exact: bool) -> Iterator[tuple[str, str]]:
+def _aggregates(column: ColumnProfile, exact: bool) -> Iterator[tuple[str, str]]:
     name = quote_name(column.name)
     filled = f"{name} rlike '\\\\S'" if column.type == "string" else f"{name} is not null"
     yield "nulls", f"count_if({name} is null)"
     yield "completeness", f"try_divide(count_if({filled}), count(*))"
-    if _is_ordered(column):
-        yield from (
-            ("min", f"min({name})"),
-            ("max", f"max({name})"),
-            ("distinct", f"approx_count_distinct({name}, 0.02)"),
-        )
-    if own.is_numeric:
+    if column.is_ordered:
+        yield "min", f"min({name})"
+        yield "max", f"max({name})"
+        yield "distinct", f"approx_count_distinct({name}, 0.02)"
+    if column.is_numeric:
         number = f"nanvl(cast({name} as double), null)"
         yield "mean", f"avg({number})"
         yield "quantiles", f"{'percentile' if exact else 'percentile_approx'}({number}, array{QUANTILES})"
@@ -97,10 +89,9 @@ def _count_values(session: Session, source: str, columns: Sequence[ColumnProfile
     cells = f"select posexplode(array({texts})) from {source}"
     counted = f"select pos, col, count(*) as n from ({cells}) where col is not null group by pos, col"
     windows = "row_number() over (partition by pos order by n desc, col) as place, count(*) over (partition by pos)"
-    ranked = (
-        f"select * from (select pos, col, n, {windows} from ({counted})) where place <= {_FREQUENT} order by pos, place"
-    )
-    for position, value, count, _, distinct in session.run(ranked).rows:
+    ranked = f"select pos, col, n, {windows} from ({counted})"
+    most_frequent = session.run(f"select * from ({ranked}) where place <= {_FREQUENT} order by pos, place").rows
+    for position, value, count, _, distinct in most_frequent:
         columns[position].distinct = distinct
         columns[position].frequent.append({"value": value, "count": count})
 
@@ -117,13 +108,8 @@ def suggested_tests(found: Profile, column: ColumnProfile) -> list[object]:
         return [*tests, "unique"]
     # dbt puts a value between quotes as it is, and renders it as Jinja first.
     is_plain = all(each.isprintable() and not set(each) & set("'\\{($") for each in values)
-    if (
-        column.type == "string"
-        and values
-        and is_plain
-        and len(values) == column.distinct
-        and present >= 5 * len(values)
-    ):
+    are_few = len(values) == column.distinct and present >= 5 * len(values)
+    if column.type == "string" and values and is_plain and are_few:
         tests.append({"accepted_values": {"arguments": {"values": sorted(values)}}})
     if column.is_numeric and math.isfinite(column.min) and math.isfinite(column.max):
         limits = {"min": 0 if column.min >= 0 else -_round_up(-column.min), "max": _round_up(max(0, column.max))}

@@ -7,6 +7,10 @@ from dbt.wap.monitor.diff.rows import RowDiff
 from dbt.wap.monitor.diff.summary import RelationSummary
 from dbt.wap.monitor.profile import ColumnProfile, Profile
 
+_SHOWN_VALUES = 3
+_LONGEST_VALUE = 30
+_STRONGEST = 10
+
 
 @dataclass(frozen=True)
 class Block:
@@ -18,15 +22,14 @@ class Block:
 def blocks(summaries: Sequence[RelationSummary], compared: Mapping[str, RowDiff]) -> list[Block]:
     if not summaries:
         return [Block("Nothing differs.")]
-    found = [
-        Block("", ["relation", "type", "change", "rows before", "rows after"], [_overview(each) for each in summaries])
-    ]
+    found = [Block("", ["relation", "type", "change", "rows before", "rows after"], list(map(_overview, summaries)))]
     for each in summaries:
         if each.change == "changed" and (each.columns or each.settings):
-            differences = [("column " + one.name, one) for one in each.columns] + [
-                (one.name, one) for one in each.settings
+            rows = [
+                [prefix + one.name, one.change, one.before or "", one.after or ""]
+                for prefix, differences in (("column ", each.columns), ("", each.settings))
+                for one in differences
             ]
-            rows = [[label, one.change, one.before or "", one.after or ""] for label, one in differences]
             found.append(Block(f"{each.name}: columns and settings", ["what", "change", "before", "after"], rows))
         if each.name in compared:
             found += _row_blocks(each.name, compared[each.name])
@@ -56,33 +59,12 @@ def _row_blocks(name: str, diff: RowDiff) -> Iterator[Block]:
         yield Block(f"{name}: some changed rows", [*diff.key, "column", "before", "after"], cells)
 
 
-_SHOWN_VALUES = 3
-_LONGEST_VALUE = 30
-_STRONGEST = 10
-
-
 def profile_blocks(name: str, found: Profile, *, with_values: bool) -> Iterator[Block]:
     """Without `with_values`, nothing is shown that is some row's value."""
-    headers = [
-        "column",
-        "type",
-        "complete",
-        "distinct",
-        "mean",
-        "min",
-        "5%",
-        "25%",
-        "median",
-        "75%",
-        "95%",
-        "max",
-        "most frequent",
-    ]
-    width = len(headers) if with_values else headers.index("min")
+    headers = ["column", "type", "complete", "distinct", "mean"]
+    headers += ["min", "5%", "25%", "median", "75%", "95%", "max", "most frequent"] if with_values else []
     estimated = "" if found.exact else ". Quantiles, and distinct counts above a million, are estimates"
-    yield Block(
-        f"{name}: {found.rows:,} rows{estimated}", headers[:width], [_row(each)[:width] for each in found.columns]
-    )
+    yield Block(f"{name}: {found.rows:,} rows{estimated}", headers, [_row(c)[: len(headers)] for c in found.columns])
     strongest = sorted(found.correlations, key=lambda each: -abs(each["pearson"]))[:_STRONGEST]
     if strongest:
         rows = [[*each["columns"], f"{each['pearson']:.3f}"] for each in strongest]

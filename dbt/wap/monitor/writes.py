@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from rich.filesize import decimal
 
+from dbt.wap.core.public import Public
 from dbt.wap.core.settings import AdviceSettings
 from dbt.wap.iceberg.merges import FATES, merged_rows
 from dbt.wap.iceberg.metadata import Json, Metadata
@@ -27,25 +28,25 @@ _FEWEST_ROWS = 100  # In a smaller table every write is a large share.
 class Figures:
     """None stands for what Spark or Iceberg did not report."""
 
-    rows: int | None
-    records_added: int
-    records_removed: int
-    files: int
-    files_added: int
-    files_removed: int
-    bytes: int
-    bytes_added: int
-    bytes_removed: int
-    share_added: float  # Of the table's records afterwards.
-    share_removed: float  # Of the table's records before.
-    rows_inserted: int | None
-    rows_updated: int | None
-    rows_deleted: int | None
-    rows_copied: int | None
-    rows_quarantined: int | None = None
-    files_scanned: int | None = None
-    bytes_scanned: int | None = None
-    seconds: float | None = None
+    rows: Annotated[int | None, Public("rows")]
+    records_added: Annotated[int, Public("records_added")]
+    records_removed: Annotated[int, Public("records_removed")]
+    files: Annotated[int, Public("files")]
+    files_added: Annotated[int, Public("files_added")]
+    files_removed: Annotated[int, Public("files_removed")]
+    bytes: Annotated[int, Public("bytes")]
+    bytes_added: Annotated[int, Public("bytes_added")]
+    bytes_removed: Annotated[int, Public("bytes_removed")]
+    share_added: Annotated[float, Public("share_added")]  # Of the table's records afterwards.
+    share_removed: Annotated[float, Public("share_removed")]  # Of the table's records before.
+    rows_inserted: Annotated[int | None, Public("rows_inserted")]
+    rows_updated: Annotated[int | None, Public("rows_updated")]
+    rows_deleted: Annotated[int | None, Public("rows_deleted")]
+    rows_copied: Annotated[int | None, Public("rows_copied")]
+    rows_quarantined: Annotated[int | None, Public("rows_quarantined")] = None
+    files_scanned: Annotated[int | None, Public("files_scanned")] = None
+    bytes_scanned: Annotated[int | None, Public("bytes_scanned")] = None
+    seconds: Annotated[float | None, Public("seconds")] = None
 
     def __str__(self) -> str:
         fates = {fate: getattr(self, f"rows_{fate}") for fate in (*FATES, "quarantined")}
@@ -100,10 +101,8 @@ def advise(figures: Figures, strategy: str | None, limits: AdviceSettings, *, is
     if strategy is None or not held or held < _FEWEST_ROWS or figures.rows_copied is None:
         return
     changed = (figures.rows_updated or 0) + (figures.rows_deleted or 0)
-    if (
-        figures.share_removed >= limits.merge_rewrite
-        and figures.rows_copied >= max(1, changed) * _COPIES_FOR_EACH_CHANGE
-    ):
+    mostly_copied = figures.rows_copied >= max(1, changed) * _COPIES_FOR_EACH_CHANGE
+    if figures.share_removed >= limits.merge_rewrite and mostly_copied:
         yield (
             f"it rewrote {figures.share_removed:.0%} of the table to change {changed:,} rows. Set "
             "`tblproperties={'write.merge.mode': 'merge-on-read'}`" + ("." if is_sorted else ", or `sort_by` the key.")

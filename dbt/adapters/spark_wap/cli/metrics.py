@@ -12,16 +12,19 @@ from dbt.adapters.spark_wap.cli.names import relation_among
 from dbt.adapters.spark_wap.cli.output import json_option, limit_option, print_json, print_table
 from dbt.adapters.spark_wap.cli.target import RELATION_NAMES, Target, with_target
 from dbt.wap.core.clock import moment
+from dbt.wap.core.public import public_names
 from dbt.wap.monitor.writes import Figures
 from dbt.wap.state.metrics import Write
 
 _BARS = "▁▂▃▄▅▆▇█"
 _HEAD = ("relation", "time", "run", "publication")
+_FATES = ("inserted", "updated", "deleted", "copied", "quarantined")
+_FIGURES = public_names(Figures).values()
 
 
 def _row(write: Write) -> dict[str, Any]:
     head = (write.relation, moment(write.at_ms), f"r{write.command}", write.publication)
-    figures = {name: write.figures.get(name) for name in Figures.__annotations__}
+    figures = {name: write.figures.get(name) for name in _FIGURES}
     return {**dict(zip(_HEAD, head, strict=True)), **figures, "advice": list(write.advice)}
 
 
@@ -63,48 +66,30 @@ def metrics(target: Target, model: str | None, limit: int, as_csv: bool, as_json
         print_json(rows)
     elif as_csv:
         writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerows([[*_HEAD, *Figures.__annotations__, "advice"], *(map(_as_text, row.values()) for row in rows)])
+        writer.writerows([[*_HEAD, *_FIGURES, "advice"], *(map(_as_text, row.values()) for row in rows)])
     elif not rows:
         click.echo("dbt has written nothing yet.")
     elif model is None:
-        _print_trends(series)
+        headers = ["relation", "last write", "rows", "size", "files", "rows over time", "written", "seconds"]
+        print_table(headers, [_trend_cells(each) for each in series if each])
     else:
-        _print_writes(rows)
+        headers = ["run", "time", "publication", "rows", *_FATES, "files", "written", "scanned", "seconds"]
+        print_table(headers, map(_write_cells, rows))
+        for advice in rows[-1]["advice"]:
+            click.echo(f"Advice: {advice}")
 
 
-def _print_trends(series: Sequence[Sequence[dict[str, Any]]]) -> None:
-    print_table(
-        ["relation", "last write", "rows", "size", "files", "rows over time", "written", "seconds"],
-        (
-            [
-                *(
-                    last["relation"],
-                    last["time"],
-                    _number(last["rows"]),
-                    decimal(last["bytes"]),
-                    _number(last["files"]),
-                ),
-                *(_trend([row[key] for row in rows]) for key in ("rows", "records_added", "seconds")),
-            ]
-            for rows in series
-            for last in rows[-1:]
-        ),
-    )
+def _trend_cells(rows: Sequence[dict[str, Any]]) -> list[str]:
+    last = rows[-1]
+    sizes = (_number(last["rows"]), decimal(last["bytes"]), _number(last["files"]))
+    trends = (_trend([row[key] for row in rows]) for key in ("rows", "records_added", "seconds"))
+    return [last["relation"], last["time"], *sizes, *trends]
 
 
-def _print_writes(rows: Sequence[dict[str, Any]]) -> None:
-    fates = ("inserted", "updated", "deleted", "copied", "quarantined")
-    print_table(
-        ["run", "time", "publication", "rows", *fates, "files", "written", "scanned", "seconds"],
-        (
-            [
-                *(row["run"], row["time"], row["publication"] or "none", _number(row["rows"])),
-                *(_number(row[f"rows_{fate}"]) for fate in fates),
-                f"+{row['files_added']:,} -{row['files_removed']:,}",
-                *(decimal(row["bytes_added"]), decimal(row["bytes_scanned"] or 0), f"{row['seconds']:.1f}"),
-            ]
-            for row in rows
-        ),
-    )
-    for advice in rows[-1]["advice"]:
-        click.echo(f"Advice: {advice}")
+def _write_cells(row: dict[str, Any]) -> list[object]:
+    return [
+        *(row["run"], row["time"], row["publication"] or "none", _number(row["rows"])),
+        *(_number(row[f"rows_{fate}"]) for fate in _FATES),
+        f"+{row['files_added']:,} -{row['files_removed']:,}",
+        *(decimal(row["bytes_added"]), decimal(row["bytes_scanned"] or 0), f"{row['seconds']:.1f}"),
+    ]

@@ -2,8 +2,8 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import click
 from rich import box
@@ -53,11 +53,11 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for header in headers:
         table.add_column(Text(printable(header)), overflow="fold")
     for row in rows:
-        styles = (
-            _COLOURS.get(str(cell), "") * (name in _COLOURED_COLUMNS) for name, cell in zip(headers, row, strict=True)
-        )
         # As `Text`, a value is never read as markup.
-        table.add_row(*(Text(printable(cell), style) for cell, style in zip(row, styles, strict=True)))
+        cells = [Text(printable(cell)) for cell in row]
+        for header, cell in zip(headers, cells, strict=True):
+            cell.style = _COLOURS.get(cell.plain, "") if header in _COLOURED_COLUMNS else ""
+        table.add_row(*cells)
     console = Console()
     (console if console.is_terminal else Console(width=_UNBOUNDED)).print(table)
 
@@ -79,15 +79,10 @@ def progress(text: str) -> None:
     click.echo(text, err=True)
 
 
-@contextmanager
-def working(text: str) -> Iterator[None]:
+def working(text: str) -> AbstractContextManager[object]:
     """A spinner, on a terminal alone."""
     console = Console(stderr=True)
-    if not console.is_terminal:
-        yield
-        return
-    with console.status(Text(text)):
-        yield
+    return console.status(Text(text)) if console.is_terminal else nullcontext()
 
 
 def confirm(question: str, *, yes: bool) -> None:

@@ -1,10 +1,11 @@
 """Rows added, removed and changed between a workspace's base and its present versions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Annotated, Any
 
 from dbt.wap.core.errors import WapError, suggestion
+from dbt.wap.core.public import Public
 from dbt.wap.core.sql import quote_name
 from dbt.wap.core.types import Array, Field, Map, Struct, Type
 from dbt.wap.lake.published import published_sql
@@ -16,22 +17,23 @@ Row = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class ChangedRow:
-    key: Row
-    before: Row  # The columns that differ.
-    after: Row
+    key: Annotated[Row, Public("key")]
+    before: Annotated[Row, Public("before")]  # The columns that differ.
+    after: Annotated[Row, Public("after")]
 
 
 @dataclass(frozen=True)
 class RowDiff:
-    key: tuple[str, ...]  # Empty if whole rows were compared, so that a changed row counts as removed and added.
-    added: int
-    removed: int
-    changed: int = 0
-    changed_by_column: Mapping[str, int] = field(default_factory=dict)
-    added_sample: Sequence[Row] = ()
-    removed_sample: Sequence[Row] = ()
-    changed_sample: Sequence[ChangedRow] = ()
-    note: str | None = None
+    # Empty if whole rows were compared, so that a changed row counts as removed and added.
+    key: Annotated[tuple[str, ...], Public("key")]
+    added: Annotated[int, Public("added")]
+    removed: Annotated[int, Public("removed")]
+    changed: Annotated[int, Public("changed")] = 0
+    changed_by_column: Annotated[Mapping[str, int], Public("changed_by_column")] = field(default_factory=dict)
+    added_sample: Annotated[Sequence[Row], Public("added_sample")] = ()
+    removed_sample: Annotated[Sequence[Row], Public("removed_sample")] = ()
+    changed_sample: Annotated[Sequence[ChangedRow], Public("changed_sample")] = ()
+    note: Annotated[str | None, Public("note")] = None
 
 
 def compare_rows(
@@ -53,12 +55,10 @@ def compare_rows(
         if column.lower() not in spelt and insist:
             raise WapError(f"{column} is not a column of both versions of {name}.{suggestion(column, names)}")
     if not key or not spelt.keys() >= {column.lower() for column in key}:
-        return replace(comparison.whole_rows(), note="No key is known, so whole rows were compared. Name one: --key")
+        return comparison.whole_rows("No key is known, so whole rows were compared. Name one: --key")
     columns = [spelt[column.lower()] for column in key]
     if comparison.repeats(columns):
-        return replace(
-            comparison.whole_rows(), note=f"{', '.join(columns)} is not unique, so whole rows were compared."
-        )
+        return comparison.whole_rows(f"{', '.join(columns)} is not unique, so whole rows were compared.")
     return comparison.by_key(columns)
 
 
@@ -94,19 +94,15 @@ class _Comparison:
         sides = (f"select 1 from {side} group by {listed} having count(*) > 1" for side in (self._old, self._new))
         return bool(self._session.run(" union all ".join(sides), limit=1).rows)
 
-    def whole_rows(self) -> RowDiff:
+    def whole_rows(self, note: str) -> RowDiff:
         listed = ", ".join(self._aliases)
         both = f"select *, -1 as sign from {self._old} union all select *, 1 as sign from {self._new}"
         net = f"(select {listed}, sum(sign) as net from ({both}) group by {listed})"
         totals = f"select coalesce(sum(greatest(net, 0)), 0), coalesce(sum(greatest(-net, 0)), 0) from {net}"
         ((added, removed),) = self._session.run(totals).rows
-        return RowDiff(
-            (),
-            added,
-            removed,
-            added_sample=self._rows(added, f"select {listed} from {net} where net > 0 order by {listed}"),
-            removed_sample=self._rows(removed, f"select {listed} from {net} where net < 0 order by {listed}"),
-        )
+        new = self._rows(added, f"select {listed} from {net} where net > 0 order by {listed}")
+        gone = self._rows(removed, f"select {listed} from {net} where net < 0 order by {listed}")
+        return RowDiff((), added, removed, added_sample=new, removed_sample=gone, note=note)
 
     def by_key(self, key: Sequence[str]) -> RowDiff:
         keys = self._aliases_of(key)
@@ -136,9 +132,7 @@ class _Comparison:
         size = len(self.names)
         before, after = (dict(zip(self.names, part, strict=True)) for part in (row[:size], row[size:]))
         moved = [name for name in self.names if repr(before[name]) != repr(after[name])]  # As NaN != NaN.
-        return ChangedRow(
-            *({name: side[name] for name in names} for side, names in ((after, key), (before, moved), (after, moved)))
-        )
+        return ChangedRow({n: after[n] for n in key}, {n: before[n] for n in moved}, {n: after[n] for n in moved})
 
 
 def _comparable(own: Field, other: Field) -> str:

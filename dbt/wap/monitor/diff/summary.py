@@ -1,11 +1,11 @@
 """What changed in each relation, as far as Iceberg's metadata tells. No Spark is needed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from dbt.wap.core.pointers import Change, Changes, Pointer
-from dbt.wap.core.types import Field
+from dbt.wap.core.public import Public
 from dbt.wap.iceberg.layout import MANAGED, Layout
 from dbt.wap.iceberg.metadata import Metadata
 from dbt.wap.iceberg.storage import Storage
@@ -17,23 +17,24 @@ Verb = Literal["added", "dropped", "changed"]
 class Difference:
     """Of one column or setting. `None` means that there is none of that name."""
 
-    name: str
-    change: Verb
-    before: str | None
-    after: str | None
+    name: Annotated[str, Public("name")]
+    change: Annotated[Verb, Public("change")]
+    before: Annotated[str | None, Public("before")]
+    after: Annotated[str | None, Public("after")]
 
 
 @dataclass(frozen=True)
 class RelationSummary:
-    name: str
-    type: str
-    change: Verb
-    rows_before: int | None = None
-    rows_after: int | None = None
-    rows_exact: bool = True  # Delete files can remove rows that the metadata does not count.
-    columns: tuple[Difference, ...] = ()
-    settings: tuple[Difference, ...] = ()
-    readable: bool = True  # False if a metadata file has been cleaned away.
+    name: Annotated[str, Public("name")]
+    type: Annotated[str, Public("type")]
+    change: Annotated[Verb, Public("change")]
+    rows_before: Annotated[int | None, Public("rows_before")] = None
+    rows_after: Annotated[int | None, Public("rows_after")] = None
+    # Delete files can remove rows that the metadata does not count.
+    rows_exact: Annotated[bool, Public("rows_exact")] = True
+    columns: Annotated[tuple[Difference, ...], Public("columns")] = ()
+    settings: Annotated[tuple[Difference, ...], Public("settings")] = ()
+    readable: Annotated[bool, Public("readable")] = True  # False if a metadata file has been cleaned away.
 
 
 def verb_of(before: object, after: object) -> Verb:
@@ -59,7 +60,7 @@ def _summary(storage: Storage, name: str, change: Change[Pointer]) -> RelationSu
         rows_after=row_count(after) if after else None,
         rows_exact=not any(each.total("delete-files") for each in (before, after) if each),
         columns=tuple(_differences(_columns(before), _columns(after))),
-        settings=tuple(_settings_changed(before, after)) if before and after else (),
+        settings=tuple(_differences(_settings(before, after), _settings(after, before))) if before and after else (),
     )
 
 
@@ -81,12 +82,10 @@ def _columns(metadata: Metadata | None) -> dict[str, str]:
     return {each.name: f"{each.type}{' not null' * each.required}" for each in (metadata.columns if metadata else ())}
 
 
-def _settings_changed(before: Metadata, after: Metadata) -> Iterator[Difference]:
-    shared = {each.name for each in before.columns} & {each.name for each in after.columns}
-    return _differences(*(_settings(each, [c for c in each.columns if c.name in shared]) for each in (before, after)))
-
-
-def _settings(metadata: Metadata, columns: Sequence[Field]) -> dict[str, str]:
+def _settings(metadata: Metadata, other: Metadata) -> dict[str, str]:
+    """Those of a column count only if the other version has it too."""
+    shared = {each.name for each in other.columns}
+    columns = [each for each in metadata.columns if each.name in shared]
     found = {
         "type": "view" if metadata.is_view else "table",
         "column order": ", ".join(each.name for each in columns),
