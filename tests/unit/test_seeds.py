@@ -8,7 +8,8 @@ import pytest
 
 from dbt.wap.core.errors import WapError
 from dbt.wap.write.seeds.encoding import read_text
-from dbt.wap.write.seeds.reader import Seed, SeedColumn, read_seed
+from dbt.wap.write.seeds.reader import Seed, read_seed
+from dbt.wap.write.seeds.values import SeedColumn
 
 CLEAN = "id,name,price\n1,Ann,1.5\n2,Bo,\n"
 TABLE = (

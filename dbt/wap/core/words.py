@@ -1,6 +1,7 @@
 """Small helpers for text that people read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 
 def count(number: int, noun: str) -> str:
@@ -10,6 +11,11 @@ def count(number: int, noun: str) -> str:
 def aligned(steps: Sequence[tuple[str, str]]) -> list[str]:
     width = max((len(label) for label, _ in steps), default=0) + 1
     return [f"{label + ':':<{width}} {text}" for label, text in steps]
+
+
+def as_text(settings: Mapping[Any, Any]) -> dict[str, str]:
+    """Settings from YAML or Jinja, spelled as Spark and Iceberg read them."""
+    return {str(key): str(value).lower() if isinstance(value, bool) else str(value) for key, value in settings.items()}
 
 
 def printable(cell: object) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.sql import Token, quote_name, tokenize
+from dbt.wap.core.words import as_text
 from dbt.wap.iceberg.metadata import Json, Metadata
 
 # Lists the properties that came from the model's config, so that those set by others are never removed.
@@ -64,14 +65,8 @@ class Layout:
             raise WapError(f"`tblproperties` must be a mapping of names to values, not {properties!r}.")
         if comment:
             properties = {**properties, "comment": comment}
-        return cls(
-            tuple(partitioning),
-            tuple(_sort_key(tokens) for tokens in _items(config, "sort_by")),
-            {
-                str(key): str(value).lower() if isinstance(value, bool) else str(value)
-                for key, value in properties.items()
-            },
-        )
+        order = tuple(_sort_key(tokens) for tokens in _items(config, "sort_by"))
+        return cls(tuple(partitioning), order, as_text(properties))
 
     @classmethod
     def stored(cls, metadata: Metadata) -> "Layout":

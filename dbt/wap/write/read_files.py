@@ -7,27 +7,17 @@ from pathlib import Path
 
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.sql import quote_name, quote_string
+from dbt.wap.core.words import as_text
 from dbt.wap.spark.sessions.session import Session
 
-_FORMATS = {
-    "csv": "csv",
-    "tsv": "csv",
-    "json": "json",
-    "jsonl": "json",
-    "ndjson": "json",
-    "parquet": "parquet",
-}
 # A malformed line is an error, where Spark would fill it with nulls. Quotes are doubled, as spreadsheets do.
-_DEFAULTS = {
-    "csv": {
-        "header": "true",
-        "mode": "FAILFAST",
-        "escape": '"',
-        "multiLine": "true",
-        "enforceSchema": "false",
-    },
-    "json": {"mode": "FAILFAST"},
-    "parquet": {},
+_CSV = {"header": "true", "mode": "FAILFAST", "escape": '"', "multiLine": "true", "enforceSchema": "false"}
+# Spark's reader for each format, and its options.
+_READERS: dict[str, tuple[str, dict[str, str]]] = {
+    "csv": ("csv", _CSV),
+    "tsv": ("csv", {**_CSV, "sep": "\t"}),
+    **dict.fromkeys(("json", "jsonl", "ndjson"), ("json", {"mode": "FAILFAST"})),
+    "parquet": ("parquet", {}),
 }
 
 
@@ -54,12 +44,10 @@ def plan_files(
 ) -> FileQuery:
     """A relative path starts at `root`."""
     wanted = (file_format or path.removesuffix(".gz").rpartition(".")[2]).lower()
-    if wanted not in _FORMATS:
+    if wanted not in _READERS:
         raise WapError(f"read_files cannot tell the format of {path}. Pass format='csv', 'json' or 'parquet'.")
-    kind = _FORMATS[wanted]
-    given = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in options.items()}
-    defaults = {**_DEFAULTS[kind], **({"sep": "\t"} if wanted == "tsv" else {})}
-    settings = {key.lower(): value for key, value in (*defaults.items(), *given.items())}
+    kind, defaults = _READERS[wanted]
+    settings = {key.lower(): value for key, value in (*defaults.items(), *as_text(options).items())}
     location = path if re.match(r"\w+:/", path) else f"file:{root / path}"
 
     def source(**more: str) -> str:

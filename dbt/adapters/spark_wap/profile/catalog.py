@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dbt.adapters.spark_wap.profile.checks import as_text, check_choice, check_keys
+from dbt.adapters.spark_wap.profile.checks import check_choice, check_keys
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.settings import CatalogSettings
 from dbt.wap.core.statements import SESSION_CATALOG
+from dbt.wap.core.words import as_text
 
 _EMBEDDED = {"uri": "sqlite:///lake/catalog.db", "warehouse": "lake/warehouse"}
 _DATABASE = r"sqlite:///(?!:memory:)[^?]+|postgres(ql)?(\+\w+)?://.+"

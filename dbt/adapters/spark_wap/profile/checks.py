@@ -1,7 +1,6 @@
 """Checks that the parts of a profile share."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from dbt.wap.core.errors import WapError, suggestion
 
@@ -16,7 +15,3 @@ def check_keys(given: Iterable[str], known: list[str], what: str) -> None:
 def check_choice(key: str, value: str, choices: list[str]) -> None:
     if value not in choices:
         raise WapError(f"`{key}` cannot be `{value}`. This release knows: {', '.join(choices)}.")
-
-
-def as_text(values: Mapping[Any, Any]) -> dict[str, str]:
-    return {str(key): str(value).lower() if isinstance(value, bool) else str(value) for key, value in values.items()}

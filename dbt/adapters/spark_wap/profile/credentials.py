@@ -11,13 +11,14 @@ from dbt.adapters.spark.connections import SparkCredentials
 
 from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
 from dbt.adapters.spark_wap.profile.catalog import catalog_of
-from dbt.adapters.spark_wap.profile.checks import as_text, check_choice, check_keys
+from dbt.adapters.spark_wap.profile.checks import check_choice, check_keys
 from dbt.adapters.spark_wap.profile.monitoring import advice_of, alerts_of
 from dbt.adapters.spark_wap.profile.spark import server_of
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.names import check_branch_name
 from dbt.wap.core.secrets import remember
 from dbt.wap.core.settings import PublishMode, Settings
+from dbt.wap.core.words import as_text
 
 
 @dataclass
@@ -76,10 +77,9 @@ class SparkWapCredentials(SparkCredentials):
             )
         self.database = name
         self.server_side_parameters = as_text(self.server_side_parameters)
+        reserved = rf"spark\.sql\.catalog\.{name}(__main)?(\..*)?|spark\.sql\.defaultCatalog|spark\.wap\..*"
         for key in self.server_side_parameters:
-            if re.fullmatch(
-                rf"spark\.sql\.catalog\.{name}(__main)?(\..*)?|spark\.sql\.defaultCatalog|spark\.wap\..*", key
-            ):
+            if re.fullmatch(reserved, key):
                 raise WapError(
                     f"`server_side_parameters` sets {key}, which would take connections off their branch. "
                     "Remove it, and describe the catalog under `catalog`."

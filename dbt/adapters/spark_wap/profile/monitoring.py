@@ -10,11 +10,12 @@ from dbt.wap.core.settings import AdviceSettings, AlertSettings
 
 
 def advice_of(given: Mapping[str, Any] | None) -> AdviceSettings:
-    check_keys(given or {}, list(AdviceSettings.__annotations__), "`advice` key")
-    for key, value in (given or {}).items():
+    given = given or {}
+    check_keys(given, ["small_files", "small_file_mib", "merge_rewrite", "overwrite"], "`advice` key")
+    for key, value in given.items():
         if not isinstance(value, (int, float)) or isinstance(value, bool) or value < 0:
             raise WapError(f"`advice.{key}` must be a number, such as {getattr(AdviceSettings, key)}.")
-    return AdviceSettings(**(given or {}))
+    return AdviceSettings(**given)
 
 
 def alerts_of(given: Mapping[str, Any] | None) -> AlertSettings | None:

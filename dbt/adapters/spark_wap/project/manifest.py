@@ -1,6 +1,5 @@
 """Reduces dbt's manifest to the project that the gate reads."""
 
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -36,46 +35,34 @@ def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spell
 
     keys = _keys(manifest)
 
-    def items() -> Iterator[Node | DataTest]:
-        for source in manifest.sources.values():
-            yield Node(source.unique_id, f"source:{source.source_name}.{source.name}", "source", relation(source))
-        for node in manifest.nodes.values():
-            if node.resource_type == "test":
-                generic = getattr(node, "test_metadata", None)
-                settings = [node.config.get(key) for key in _TEST_SETTINGS]
-                yield DataTest(
-                    node.unique_id,
-                    node.name,
-                    _parents(node),
-                    digest(code_digest(node.unique_id), generic and generic.kwargs, settings),
-                    blocking=node.config.severity.lower() == "error",
-                    stores=relation(node),
-                )
-            elif node.is_external_node:
-                yield Node(node.unique_id, node.name, "source", relation(node))
-            elif node.is_ephemeral_model:
-                yield Node(node.unique_id, node.name, "ephemeral", None, _parents(node))
-            elif node.resource_type in _VERBS:
-                is_view = node.config.materialized == "view" and credentials.views_as == "view"
-                verb = _VERBS[node.resource_type]
-                yield Node(
-                    node.unique_id,
-                    node.name,
-                    "view" if is_view else "table",
-                    relation(node),
-                    _parents(node),
-                    verb,
-                    keys.get(node.unique_id, ()),
-                )
+    def item(node: Any) -> Node | DataTest | None:
+        parents = _parents(node)
+        if node.resource_type == "test":
+            generic = getattr(node, "test_metadata", None)
+            settings = [node.config.get(key) for key in _TEST_SETTINGS]
+            definition = digest(code_digest(node.unique_id), generic and generic.kwargs, settings)
+            blocking = node.config.severity.lower() == "error"
+            return DataTest(node.unique_id, node.name, parents, definition, blocking, stores=relation(node))
+        if node.is_external_node:
+            return Node(node.unique_id, node.name, "source", relation(node))
+        if node.is_ephemeral_model:
+            return Node(node.unique_id, node.name, "ephemeral", None, parents)
+        if node.resource_type not in _VERBS:
+            return None
+        is_view = node.config.materialized == "view" and credentials.views_as == "view"
+        verb, key = _VERBS[node.resource_type], keys.get(node.unique_id, ())
+        return Node(node.unique_id, node.name, "view" if is_view else "table", relation(node), parents, verb, key)
 
-    def quarantines() -> Iterator[Node]:
-        for node in (manifest.nodes[each] for each in quarantining_tests(manifest) if each in manifest.nodes):
-            name = relation(node, SUFFIX)
-            yield Node(
-                quarantine_id(node.unique_id), node.name, "table", name, (node.unique_id,), _VERBS[node.resource_type]
-            )
+    def source(node: Any) -> Node:
+        return Node(node.unique_id, f"source:{node.source_name}.{node.name}", "source", relation(node))
 
-    return Project.of([*items(), *quarantines()])
+    def quarantine(node: Any) -> Node:
+        verb = _VERBS[node.resource_type]
+        return Node(quarantine_id(node.unique_id), node.name, "table", relation(node, SUFFIX), (node.unique_id,), verb)
+
+    items = (found for node in manifest.nodes.values() if (found := item(node)))
+    quarantines = (quarantine(manifest.nodes[each]) for each in quarantining_tests(manifest) if each in manifest.nodes)
+    return Project.of([*map(source, manifest.sources.values()), *items, *quarantines])
 
 
 def _parents(node: Any) -> tuple[str, ...]:

@@ -96,9 +96,8 @@ class StoredColumn:
             raise UndecidedError
         try:
             columns = [each.cast("int32") if self.family == "date" else each for each in in_parallel(self._read, files)]
-            return pyarrow.chunked_array(
-                [part.cast(kind) for each in columns for part in each.chunks], kind
-            ).drop_null()
+            parts = [part.cast(kind) for each in columns for part in each.chunks]
+            return pyarrow.chunked_array(parts, kind).drop_null()
         except (pyarrow.ArrowException, OSError):
             raise UndecidedError from None
 
@@ -109,11 +108,9 @@ class StoredColumn:
             raise UndecidedError
         with self.storage.open(file.path) as stream:
             parquet = pyarrow.parquet.ParquetFile(stream)
-            wanted = str(self.field_id).encode()
             # By id, as columns are renamed. A file without it gets its values from a default or its partition.
-            names = [
-                each.name for each in parquet.schema_arrow if (each.metadata or {}).get(b"PARQUET:field_id") == wanted
-            ]
+            ids = [(each.name, (each.metadata or {}).get(b"PARQUET:field_id")) for each in parquet.schema_arrow]
+            names = [name for name, field_id in ids if field_id == str(self.field_id).encode()]
             table = parquet.read(columns=names)
         if len(names) != 1 or table.column_names != names or table.num_rows != file.record["record_count"]:
             raise UndecidedError

@@ -121,11 +121,9 @@ def behind_view(sql: str, position: int) -> Column | None:
     if (match := _PROJECTION.fullmatch(_spelt(sql))) is None:
         return None
     names = [item.split()[0] for item in match["items"].split(" , ")]
-    return (
-        None
-        if any(map(_LITERALS.fullmatch, names)) or position >= len(names)
-        else _column(match["table"], names[position])
-    )
+    if any(map(_LITERALS.fullmatch, names)) or position >= len(names):
+        return None
+    return _column(match["table"], names[position])
 
 
 def _column(table: str, name: str) -> Column:

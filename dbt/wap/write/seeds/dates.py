@@ -1,7 +1,6 @@
 """Reads dates and timestamps, and refuses to guess the order of day and month."""
 
 import re
-from collections.abc import Mapping
 from datetime import date
 from typing import NamedTuple
 
@@ -33,7 +32,7 @@ class Moment(NamedTuple):
         return f"{self.day} {self.clock or '00:00:00'}{fraction}{self.zone}"
 
 
-def read_moments(column: RawColumn, *, declared: bool) -> Mapping[str, Moment] | str:
+def read_moments(column: RawColumn, *, declared: bool) -> dict[str, Moment] | str:
     """Each text's moment, or the first text that is none. A declared column may use looser forms."""
     day_first: dict[str, Moment] = {}
     month_first: dict[str, Moment] = {}
@@ -58,9 +57,7 @@ def read_moments(column: RawColumn, *, declared: bool) -> Mapping[str, Moment] |
     return _settle(column, day_first, month_first)
 
 
-def _settle(
-    column: RawColumn, day_first: Mapping[str, Moment], month_first: Mapping[str, Moment]
-) -> Mapping[str, Moment]:
+def _settle(column: RawColumn, day_first: dict[str, Moment], month_first: dict[str, Moment]) -> dict[str, Moment]:
     needs_day_first = next((text for text in day_first if text not in month_first), None)
     needs_month_first = next((text for text in month_first if text not in day_first), None)
     if needs_day_first and needs_month_first:
@@ -70,8 +67,7 @@ def _settle(
         return day_first
     if not needs_month_first:
         for text, moment in day_first.items():
-            if moment != month_first[text]:
-                other = month_first[text]
+            if moment != (other := month_first[text]):
                 cause = f"is ambiguous: {moment.day} with the day first, {other.day} with the month first"
                 raise column.error(text, cause, _WRITE_ISO)
     return month_first

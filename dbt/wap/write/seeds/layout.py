@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
+from dbt.wap.core.words import count
 from dbt.wap.write.seeds.column import RawColumn
 from dbt.wap.write.seeds.delimiter import DEFAULT, USUAL
 from dbt.wap.write.seeds.messages import excerpt, seed_error
@@ -41,7 +42,7 @@ def refuse_table_under_title(column: RawColumn, header_line: int, text: str) -> 
     below = [line for line in body.split("\n") if line.strip()]
     for delimiter in (candidate for candidate in USUAL if candidate != DEFAULT):
         counts = [line.count(delimiter) for line in below]
-        first = next((index for index, count in enumerate(counts[:_TALLEST_TITLE]) if count), len(counts))
+        first = next((index for index, found in enumerate(counts[:_TALLEST_TITLE]) if found), len(counts))
         table = counts[first:]
         if len(table) > max(first, 1) and len(set(table)) == 1:
             raise seed_error(
@@ -89,10 +90,9 @@ def _refuse_ragged_rows(header: Row, width: int, body: Sequence[Row], shown_as: 
     # Some exports end every row with a delimiter. In a few rows only, it means that cells have shifted.
     evenly_padded = len({len(row.cells) for row in body}) == 1
     for row in body:
-        count = len(row.cells)
-        if width <= count <= len(header.cells):
+        if width <= len(row.cells) <= len(header.cells):
             continue
-        if count < width:
+        if len(row.cells) < width:
             way_out = "Add a delimiter for each empty cell, or delete the row if it is not data."
         elif evenly_padded and not "".join(row.cells[width:]).strip():
             continue
@@ -100,8 +100,7 @@ def _refuse_ragged_rows(header: Row, width: int, body: Sequence[Row], shown_as: 
             way_out = "Put quotes around cells that hold the delimiter, such as numbers with decimal commas."
         if row is body[0]:
             way_out += f" If line {header.line} is a title, delete the lines above the header."
-        cells = "1 cell" if count == 1 else f"{count} cells"
-        cause = f"the row has {cells}, but the header on line {header.line} has {width}."
+        cause = f"the row has {count(len(row.cells), 'cell')}, but the header on line {header.line} has {width}."
         raise seed_error(shown_as, row.line, cause, way_out)
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -83,12 +84,10 @@ def number_type(declared: str) -> NumberType | None:
     return _NAMED.get(name)
 
 
-def infer_number_type(numbers: Numbers) -> tuple[str, Numbers] | None:
+def infer_type(numbers: Numbers) -> tuple[str, Numbers] | None:
     """The first type that keeps every digit, with the numbers spelled for it. None if no type does."""
-    try:
+    with suppress(DoesNotFit):
         return "bigint", {text: _BIGINT.spell(number) for text, number in numbers.items()}
-    except DoesNotFit:
-        pass
     integers = all(map(_is_integer, numbers.values()))
     if not integers and all(map(_survives_double, numbers.values())):
         return "double", numbers

@@ -61,8 +61,7 @@ class Readings:
 class Habits:
     """What the rest of the file says about a column that could be read both ways."""
 
-    mark: str | None
-    """The decimal mark on which all columns that show one agree."""
+    mark: str | None  # The decimal mark on which all columns that show one agree.
     semicolons: bool
 
     @property

@@ -3,40 +3,22 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import MappingProxyType
 
 from dbt.wap.write.seeds.delimiter import DEFAULT, choose_delimiter
 from dbt.wap.write.seeds.encoding import read_text
 from dbt.wap.write.seeds.layout import header_name, refuse_repeated_header, refuse_table_under_title, to_columns
 from dbt.wap.write.seeds.rows import split_rows, unify_line_endings
-from dbt.wap.write.seeds.values import type_columns
-
-
-@dataclass(frozen=True)
-class SeedColumn:
-    name: str
-    type: str
-    """A Spark SQL type: the declared one verbatim, or the inferred one."""
-    values: Sequence[str | None]
-    """Text that `try_cast(value as type)` reads exactly."""
+from dbt.wap.write.seeds.values import SeedColumn, type_columns
 
 
 @dataclass(frozen=True)
 class Seed:
     columns: tuple[SeedColumn, ...]
-    lines: Sequence[int]
-    """The line of the file on which each row starts."""
-    unknown_types: tuple[str, ...] = ()
-    """The keys of `column_types` that match no header."""
+    lines: Sequence[int]  # The line of the file on which each row starts.
+    unknown_types: tuple[str, ...] = ()  # The keys of `column_types` that match no header.
 
 
-def read_seed(
-    path: Path,
-    *,
-    shown_as: str,
-    delimiter: str = DEFAULT,
-    column_types: Mapping[str, str] = MappingProxyType({}),
-) -> Seed:
+def read_seed(path: Path, *, shown_as: str, delimiter: str, column_types: Mapping[str, str]) -> Seed:
     """Raises `WapError`, naming the file as `shown_as`, rather than guess what the file means."""
     text = unify_line_endings(read_text(path, shown_as))
     delimiter, text = choose_delimiter(text, delimiter, shown_as)
@@ -52,11 +34,5 @@ def read_seed(
         refuse_table_under_title(columns[0], rows[0].line, text)
     refuse_repeated_header(columns, declared)
 
-    typed = type_columns(columns, declared, delimiter)
-    return Seed(
-        columns=tuple(
-            SeedColumn(column.name, type_, values) for column, (type_, values) in zip(columns, typed, strict=True)
-        ),
-        lines=columns[0].lines,
-        unknown_types=tuple(str(key) for key, name in matches.items() if not name),
-    )
+    unknown = tuple(str(key) for key, name in matches.items() if not name)
+    return Seed(tuple(type_columns(columns, declared, delimiter)), columns[0].lines, unknown)

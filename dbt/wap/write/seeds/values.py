@@ -1,17 +1,11 @@
 """Gives each column its declared or inferred type, and spells its values as Spark reads that type."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from dbt.wap.write.seeds.column import RawColumn
 from dbt.wap.write.seeds.dates import FRACTION_DIGITS, read_moments
-from dbt.wap.write.seeds.number_types import (
-    DoesNotFit,
-    FloatType,
-    IntegerType,
-    NumberType,
-    infer_number_type,
-    number_type,
-)
+from dbt.wap.write.seeds.number_types import DoesNotFit, FloatType, IntegerType, NumberType, infer_type, number_type
 from dbt.wap.write.seeds.numbers import Habits, Readings, are_codes, habits_of_file, read_both_ways, settle
 
 Values = Sequence[str | None]
@@ -29,16 +23,23 @@ _MOMENT_TYPES = ("date", "timestamp", "timestamp_ltz", "timestamp_ntz")
 _CORRECT = "Correct the value or the type"
 
 
-def type_columns(columns: Sequence[RawColumn], declared: Mapping[str, str], delimiter: str) -> list[tuple[str, Values]]:
-    """Each column's type and values. Columns are typed together because they share a decimal mark."""
+@dataclass(frozen=True)
+class SeedColumn:
+    name: str
+    type: str  # A Spark SQL type: the declared one verbatim, or the inferred one.
+    values: Values  # Text that `try_cast(value as type)` reads exactly.
+
+
+def type_columns(columns: Sequence[RawColumn], declared: Mapping[str, str], delimiter: str) -> Iterator[SeedColumn]:
+    """Columns are typed together because they share a decimal mark."""
     readings = [_readings(column, declared.get(column.name)) for column in columns]
     habits = habits_of_file(filter(None, readings), delimiter)
-    return [
-        (declared[column.name], _as_declared(column, declared[column.name], numbers, habits))
-        if column.name in declared
-        else _infer(column, numbers, habits)
-        for column, numbers in zip(columns, readings, strict=True)
-    ]
+    for column, numbers in zip(columns, readings, strict=True):
+        if column.name in declared:
+            own = declared[column.name]
+            yield SeedColumn(column.name, own, _as_declared(column, own, numbers, habits))
+        else:
+            yield SeedColumn(column.name, *_infer(column, numbers, habits))
 
 
 def _readings(column: RawColumn, declared: str | None) -> Readings | None:
@@ -62,7 +63,7 @@ def _infer(column: RawColumn, readings: Readings | None, habits: Habits) -> tupl
         values = column.as_text()
         return "string" if any(values) else "bigint", values
     if readings:
-        if inferred := infer_number_type(settle(column, readings, habits)):
+        if inferred := infer_type(settle(column, readings, habits)):
             name, numbers = inferred
             return name, column.rewritten(numbers)
     elif all(text.lower() in ("true", "false") for text in column.texts):
@@ -81,9 +82,7 @@ def _as_declared(column: RawColumn, declared: str, readings: Readings | None, ha
         return _numbers(column, declared, target, readings, habits)
     if name == "boolean":
         return _booleans(column)
-    if name in _MOMENT_TYPES:
-        return _moments(column, name)
-    return column.as_text()
+    return _moments(column, name) if name in _MOMENT_TYPES else column.as_text()
 
 
 def _numbers(column: RawColumn, declared: str, target: NumberType, readings: Readings, habits: Habits) -> Values:
