@@ -1,10 +1,10 @@
 """Records what one command's tests find, and on which versions."""
 
-import hashlib
 import uuid
 from collections.abc import Iterable
 from typing import Any
 
+from dbt.wap.core.digest import sha256
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.evidence import ABSENT, Command, Mark, Measure, TestResult, TestStatus, Waiver
 from dbt.wap.core.project import DataTest, Project
@@ -67,7 +67,7 @@ class TestRecorder:
             return uuid.uuid4().hex, bool(staged)  # Nobody knows when it changes.
         tables = (storage.metadata(versions[name]) for name in sorted(versions))
         contents = [each.view_sql if each.is_view else each.data_snapshot_id() for each in tables]
-        return hashlib.sha256(repr(contents).encode()).hexdigest()[:32], bool(staged)
+        return sha256(repr(contents))[:32], bool(staged)
 
     def test_finished(
         self, test_id: str, status: TestStatus, failures: int, query: str | None = None, measure: Measure | None = None

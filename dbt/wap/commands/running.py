@@ -9,6 +9,7 @@ from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.evidence import Command, CommandStatus
 from dbt.wap.core.project import Project
+from dbt.wap.core.public import to_public
 from dbt.wap.gate.explain import headline, reasons
 from dbt.wap.gate.outcome import Outcome
 from dbt.wap.lake import checkpoints
@@ -35,7 +36,7 @@ class Running:
 
     def note_write(self, node_id: str, figures: Figures, advice: Sequence[str]) -> None:
         for relation in self.project.relations([node_id]):
-            self.metrics.add_write(relation, self.command.number, vars(figures), advice)
+            self.metrics.add_write(relation, self.command.number, to_public(figures), advice)
 
     def end(self, status: CommandStatus) -> None:
         """Call it under the lock."""

@@ -1,12 +1,13 @@
 """A target's settings, checked and with every default filled in."""
 
-import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
+
+from dbt.wap.core.digest import sha256
 
 PublishMode = Literal["auto", "manual"]
 
@@ -93,7 +94,7 @@ class Settings:
     @property
     def staging_branch(self) -> str:
         """Projects and developers that share a catalog often share a target's name too, so that is not enough."""
-        owner = hashlib.sha256(f"{self.project}\0{self.target}\0{self.schema}".encode()).hexdigest()[:6]
+        owner = sha256(f"{self.project}\0{self.target}\0{self.schema}")[:6]
         return f"staging_{re.sub(r'[^A-Za-z0-9_]', '_', self.target)[:60]}_{owner}"
 
     @cached_property

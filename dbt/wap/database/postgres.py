@@ -1,7 +1,6 @@
 """PostgreSQL: a schema for each branch, and advisory locks for turns and leases."""
 
 import contextlib
-import hashlib
 import os
 from collections.abc import Mapping
 from urllib.parse import quote, urlencode
@@ -10,6 +9,7 @@ from sqlalchemy import Connection, Engine, Table, create_engine, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.schema import CreateSchema, DropSchema
 
+from dbt.wap.core.digest import sha256
 from dbt.wap.core.errors import WapError, needs_extra
 from dbt.wap.database.base import Annex, Database
 
@@ -20,7 +20,7 @@ _SESSION = "set tcp_keepalives_idle = 60; set tcp_keepalives_interval = 10; set 
 
 
 def _key(name: str) -> int:
-    return int.from_bytes(hashlib.sha256(f"dbt-spark-wap {name}".encode()).digest()[:8], "big", signed=True)
+    return int.from_bytes(bytes.fromhex(sha256(f"dbt-spark-wap {name}"))[:8], "big", signed=True)
 
 
 class Postgres(Database):

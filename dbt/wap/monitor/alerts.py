@@ -1,7 +1,6 @@
 """Tells a webhook of rejections, conflicts and recoveries. Nothing that happens here changes a run's result."""
 
 import contextlib
-import hashlib
 import html
 import threading
 from collections.abc import Collection
@@ -9,6 +8,7 @@ from collections.abc import Collection
 from sqlalchemy import select
 
 from dbt.wap.core.clock import now_ms
+from dbt.wap.core.digest import sha256
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.gate.explain import reasons
 from dbt.wap.gate.outcome import Outcome
@@ -36,7 +36,7 @@ def alert_failure(lake: Lake, event: str, cause: str, relations: Collection[str]
     settings = lake.settings.alerts
     if settings is None:
         return
-    key = {"owner": _owner(lake), "signature": hashlib.sha256(cause.encode()).hexdigest()}
+    key = {"owner": _owner(lake), "signature": sha256(cause)}
     try:
         with lake.database.transaction(write=False) as connection:
             last = connection.scalar(select(alerts.c.sent_ms).filter_by(**key))
@@ -65,7 +65,7 @@ def _recovery(lake: Lake, published: Collection[str], text: str, notify: Notify)
 
 def _owner(lake: Lake) -> str:
     settings = lake.settings
-    return hashlib.sha256(f"{settings.catalog.name}\0{settings.staging_branch}".encode()).hexdigest()
+    return sha256(f"{settings.catalog.name}\0{settings.staging_branch}")
 
 
 def _post(lake: Lake, event: str, text: str, notify: Notify) -> bool:

@@ -1,9 +1,8 @@
 """Each project as a branch, and as a target, last saw it, for commands that do not parse."""
 
-import hashlib
-
 from sqlalchemy import select
 
+from dbt.wap.core.digest import sha256
 from dbt.wap.core.evidence import BranchEntry
 from dbt.wap.core.project import Project
 from dbt.wap.core.settings import Settings
@@ -16,7 +15,7 @@ class Projects:
         self._database = database
         self._name = settings.project
         owner = f"{settings.catalog.name}\0{settings.target}\0{settings.schema}"
-        self._target_id = hashlib.sha256(owner.encode()).hexdigest()[:32]
+        self._target_id = sha256(owner)[:32]
 
     def _read(self, holder: str, without: str | None = None) -> Project:
         query = select(projects.c.document).filter_by(branch_id=holder).where(projects.c.name != without)

@@ -3,8 +3,6 @@
 import html
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import asdict
 
 import click
 
@@ -14,11 +12,11 @@ from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, RELATION_NAMES, Targ
 from dbt.wap.commands.status import required_branch
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.pointers import Change, Changes, Pointer
+from dbt.wap.core.public import to_public
 from dbt.wap.core.words import printable
 from dbt.wap.lake.at_versions import pinned, reading
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
-from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.monitor.diff.rows import RowDiff, compare_rows
 from dbt.wap.monitor.diff.summary import summarise
 from dbt.wap.monitor.tables import Block, blocks
@@ -60,24 +58,16 @@ def diff(
     lake = target.lake
     title, found, changes = _resolve(lake, branch)
     if tables:
-        changes = changes.only(
-            {relation_among(lake, each, changes.relations.keys(), "the changed relations") for each in tables}
-        )
+        changed = changes.relations.keys()
+        changes = changes.only({relation_among(lake, each, changed, "the changed relations") for each in tables})
     if key and not rows:
         raise click.UsageError("--key needs --rows.")
     summaries = summarise(lake.storage, changes)
     compared: dict[str, RowDiff] = {}
     if rows and changes.relations:
-        place: AbstractContextManager[SparkWorkspace] = (
-            reading(lake, found, progress) if found else pinned(lake, changes.relations, progress)
-        )
-        keys = {
-            name: node.key
-            for name, node in (
-                lake.projects.of_branch(found.entry) if found else lake.projects.of_target()
-            ).builders.items()
-        }
-        with place as workspace:
+        project = lake.projects.of_branch(found.entry) if found else lake.projects.of_target()
+        keys = {name: node.key for name, node in project.builders.items()}
+        with reading(lake, found, progress) if found else pinned(lake, changes.relations, progress) as workspace:
             for name in [each.name for each in summaries if each.type == "table" or tables]:
                 columns = [each.strip(" `") for each in (key.split(",") if key else keys.get(name, ()))]
                 with working(f"Comparing the rows of {name}"):
@@ -85,10 +75,7 @@ def diff(
                         workspace, workspace.sessions.shared(), name, columns, samples, insist=bool(key)
                     )
     if as_json:
-        listed = [
-            {**asdict(each), "rows": asdict(compared[each.name]) if each.name in compared else None}
-            for each in summaries
-        ]
+        listed = [{**to_public(each), "rows": to_public(compared.get(each.name))} for each in summaries]
         print_json({"compared": title, "relations": listed})
     elif form == "markdown":
         click.echo("\n\n".join(_markdown(title, blocks(summaries, compared))))

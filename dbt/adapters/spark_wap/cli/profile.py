@@ -1,7 +1,5 @@
 """`dbt-wap profile`."""
 
-from dataclasses import asdict
-
 import click
 import yaml
 
@@ -10,6 +8,7 @@ from dbt.adapters.spark_wap.cli.output import json_option, print_json, print_tab
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, RELATION_NAMES, Target, with_target
 from dbt.wap.core.names import MAIN, split_name
 from dbt.wap.core.project import Project
+from dbt.wap.core.public import to_public
 from dbt.wap.core.statements import Statement
 from dbt.wap.lake.at_versions import reading
 from dbt.wap.lake.on_demand import take_for_statement
@@ -46,7 +45,7 @@ def profile(target: Target, relation: str, branch: str | None, suggest: bool, as
         else:
             click.echo(yaml.safe_dump(document, sort_keys=False, allow_unicode=True), nl=False)
     elif as_json:
-        print_json({"relation": name, **asdict(found)})
+        print_json({"relation": name, **to_public(found)})
     else:
         for block in profile_blocks(name, found, with_values=True):
             click.echo(f"{block.caption}\n")
@@ -55,20 +54,13 @@ def profile(target: Target, relation: str, branch: str | None, suggest: bool, as
 
 
 def _suggestions(project: Project, name: str, found: Profile) -> dict[str, object]:
-    columns = [
-        {
-            "name": each.name,
-            **({} if each.name.isidentifier() and each.name.isascii() else {"quote": True}),
-            "data_tests": tests,
-        }
-        for each in found.columns
-        if (tests := suggested_tests(found, each))
-    ]
+    columns = []
+    for each in found.columns:
+        quote = {} if each.name.isidentifier() and each.name.isascii() else {"quote": True}
+        if tests := suggested_tests(found, each):
+            columns.append({"name": each.name, **quote, "data_tests": tests})
     if node := project.builders.get(name):
-        return {
-            {"seed": "seeds", "snapshot": "snapshots"}.get(node.verb, "models"): [
-                {"name": node.selector, "columns": columns}
-            ]
-        }
+        section = {"seed": "seeds", "snapshot": "snapshots"}.get(node.verb, "models")
+        return {section: [{"name": node.selector, "columns": columns}]}
     schema, table = split_name(name)
     return {"sources": [{"name": schema, "tables": [{"name": table, "columns": columns}]}]}

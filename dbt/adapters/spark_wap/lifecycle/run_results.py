@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dbt.wap.audit.anomaly import Anomaly
 from dbt.wap.core.evidence import Measure
+from dbt.wap.core.public import to_public
 from dbt.wap.monitor.writes import Figures
 
 
@@ -26,7 +27,7 @@ class NodeFacts:
         optional = {
             "audit": self.audit,
             "note": self.measure and self.measure["note"],
-            "metrics": self.figures and vars(self.figures),
+            "metrics": to_public(self.figures),
             "advice": self.advice,
         }
         told = {key: value for key, value in optional.items() if value}

@@ -5,13 +5,13 @@ that an earlier pass covered need no second look, whatever happened in between.
 """
 
 import contextlib
-import hashlib
 import math
 from collections.abc import Collection, Sequence
 from typing import Any
 
 from dbt.wap.audit.shortcuts.columns import StoredColumn, UndecidedError
 from dbt.wap.audit.shortcuts.recognise import Check, Column, behind_view
+from dbt.wap.core.digest import sha256
 from dbt.wap.core.errors import WapError
 from dbt.wap.iceberg.manifests import File
 from dbt.wap.lake.workspace import Workspace
@@ -24,8 +24,9 @@ class Proof:
         self._workspace = workspace
         self._check = check
         self._columns = self._load()
+        self._snapshots = [each.metadata.snapshot_id for each in self._columns]
         facts = [(each.metadata.uuid, each.field_id, each.type) for each in self._columns]
-        self._key = hashlib.sha256(repr((check.kind, check.values, check.low, check.high, facts)).encode()).hexdigest()
+        self._key = sha256(repr((check.kind, check.values, check.low, check.high, facts)))
 
     @classmethod
     def of(cls, workspace: Workspace, check: Check) -> "Proof | None":
@@ -44,17 +45,12 @@ class Proof:
         own = StoredColumn.named(workspace.storage, metadata, column.name)
         if not own.metadata.is_view:
             return own
-        inner = behind_view(
-            own.metadata.view_sql, [each["id"] for each in own.metadata.schema["fields"]].index(own.field_id)
-        )
+        position = [each["id"] for each in own.metadata.schema["fields"]].index(own.field_id)
+        inner = behind_view(own.metadata.view_sql, position)
         # A view casts to the type that it was made with.
         if inner is None or depth == _DEEPEST_VIEW or (behind := self._stored(inner, depth + 1)).type != own.type:
             raise UndecidedError
         return behind
-
-    @property
-    def _snapshots(self) -> list[int | None]:
-        return [each.metadata.snapshot_id for each in self._columns]
 
     def attempt(self) -> str | None:
         """How it was shown to hold, or None if it was not."""
@@ -73,9 +69,8 @@ class Proof:
     def remember(self) -> None:
         """Notes a pass, unless something was written while it was being shown."""
         with contextlib.suppress(UndecidedError):
-            unmoved = [each.metadata.location for each in self._load()] == [
-                each.metadata.location for each in self._columns
-            ]
+            pairs = zip(self._load(), self._columns, strict=True)
+            unmoved = all(now.metadata.location == then.metadata.location for now, then in pairs)
             if unmoved and self._check.kind not in ("not_null", "range"):
                 self._workspace.lake.passes.add(self._key, self._snapshots)
 

@@ -1,6 +1,6 @@
 """Gathers what is known of a run, and renders it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ import jinja2
 
 from dbt.wap.core.clock import moment
 from dbt.wap.core.errors import Notify, WapError
+from dbt.wap.core.evidence import Measure
 from dbt.wap.core.pointers import Change
 from dbt.wap.core.project import SUFFIX
 from dbt.wap.core.words import printable
@@ -39,27 +40,25 @@ class Report:
     def render(self) -> str:
         lake, run = self.lake, self.run
         writes = sorted(lake.metrics.of_command(run.number), key=lambda each: -each.figures["records_added"])
-        largest = [each.relation for each in writes] or list(run.changes.relations)
+        written = [each.relation for each in writes]
+        largest = written or list(run.changes.relations)
         tests = sorted(run.document.get("tests", ()), key=lambda each: (_ORDER.index(each["status"]), each["name"]))
-        in_spark = list(self._read_in_spark(largest[:_MOST_RELATIONS]))
+        measures = [each["measure"] for each in tests if "measure" in each]
+        quarantine, profiles = self._read_in_spark(largest[:_MOST_RELATIONS])
+        reasons = run.document.get("reasons", ())
         environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
         environment.filters |= {"moment": moment, "printable": printable}
         return environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).render(
             run=run,
-            reasons=[
-                each for each in run.document.get("reasons", ()) if run.state != "rejected" or each["kind"] != "awaited"
-            ],
+            reasons=[each for each in reasons if run.state != "rejected" or each["kind"] != "awaited"],
             tests=tests,
             samples=[self._sample(each) for each in tests if self.samples and each["status"] in ("fail", "warn")],
             diff=blocks(summarise(lake.storage, run.changes), {}),
             quarantined=[each for each in writes if each.figures["rows_quarantined"] is not None],
-            quarantine=[block for section, block in in_spark if section == "quarantine"],
+            quarantine=quarantine,
             advice=[(each.relation, text) for each in writes for text in each.advice],
-            profiles=[block for section, block in in_spark if section == "profiles"],
-            charts=[
-                *self._anomaly_charts(tests),
-                *self._write_charts([each.relation for each in writes][:_MOST_RELATIONS]),
-            ],
+            profiles=profiles,
+            charts=[*map(self._anomaly_chart, measures), *map(self._write_chart, written[:_MOST_RELATIONS])],
             left_out=max(0, len(largest) - _MOST_RELATIONS),
         )
 
@@ -70,15 +69,14 @@ class Report:
             return Block(f"{test['name']}: {error}")
         return Block(f"{test['name']}: some failing rows", [each.name for each in found.columns], found.rows)
 
-    def _read_in_spark(self, names: list[str]) -> Iterator[tuple[str, Block]]:
-        changes = self.run.changes.relations
-        tables = {
-            name: Change(None, each.after)
-            for name, each in changes.items()
-            if each.after and each.after.kind == "table"
-        }
+    def _read_in_spark(self, names: list[str]) -> tuple[list[Block], list[Block]]:
+        """What their quarantine tables hold, and their profiles."""
+        versions = {name: each.after for name, each in self.run.changes.relations.items()}
+        tables = {name: Change(None, each) for name, each in versions.items() if each and each.kind == "table"}
+        quarantine: list[Block] = []
+        profiles: list[Block] = []
         if not self.profiles or not tables:
-            return
+            return quarantine, profiles
         try:
             with pinned(self.lake, tables, self.progress) as workspace:
                 for name in sorted(tables):
@@ -86,40 +84,25 @@ class Report:
                     if name.endswith(SUFFIX) and name.removesuffix(SUFFIX) in names:
                         tests = f"select explode(dbt_failed_tests) as test from {source}"
                         query = f"select test, count(*) from ({tests}) group by 1 order by 1"
-                        yield (
-                            "quarantine",
-                            Block(
-                                f"{name}: all that it holds",
-                                ["failed test", "rows"],
-                                workspace.sessions.shared().run(query).rows,
-                            ),
-                        )
+                        rows = workspace.sessions.shared().run(query).rows
+                        quarantine.append(Block(f"{name}: all that it holds", ["failed test", "rows"], rows))
                     elif name in names:
                         found = profile(workspace.sessions.shared(), source)
-                        yield from (
-                            ("profiles", each) for each in profile_blocks(name, found, with_values=bool(self.samples))
-                        )
+                        profiles += profile_blocks(name, found, with_values=bool(self.samples))
         except WapError as error:
-            yield "profiles", Block(str(error))
+            profiles.append(Block(str(error)))
+        return quarantine, profiles
 
-    def _anomaly_charts(self, tests: list[Mapping[str, Any]]) -> Iterator[tuple[str, str]]:
-        for measure in (each["measure"] for each in tests if "measure" in each):
-            earlier = [
-                each
-                for each in self.lake.metrics.history(measure["series"], 10 * _POINTS)
-                if each["at_ms"] < measure["at_ms"]
-            ]
-            points = [Point(each["at_ms"], each["value"], each["low"], each["high"]) for each in earlier[-_POINTS:]]
-            own = Point(
-                measure["at_ms"], measure["value"], measure["low"], measure["high"], self.run.publication is not None
-            )
-            yield f"{measure['relation']}: {measure['note']}", chart([*points, own])
+    def _anomaly_chart(self, own: Measure) -> tuple[str, str]:
+        history = self.lake.metrics.history(own["series"], 10 * _POINTS)
+        earlier = [each for each in history if each["at_ms"] < own["at_ms"]][-_POINTS:]
+        points = [Point(each["at_ms"], each["value"], each["low"], each["high"]) for each in earlier]
+        points.append(Point(own["at_ms"], own["value"], own["low"], own["high"], self.run.publication is not None))
+        return f"{own['relation']}: {own['note']}", chart(points)
 
-    def _write_charts(self, names: list[str]) -> Iterator[tuple[str, str]]:
-        for name in names:
-            writes = self.lake.metrics.of_relation(name, _POINTS, through=self.run.number)
-            points = [
-                Point(each.at_ms, each.figures["records_added"], is_published=each.publication is not None)
-                for each in writes
-            ]
-            yield f"{name}: records written", chart(points)
+    def _write_chart(self, name: str) -> tuple[str, str]:
+        points = [
+            Point(each.at_ms, each.figures["records_added"], is_published=each.publication is not None)
+            for each in self.lake.metrics.of_relation(name, _POINTS, through=self.run.number)
+        ]
+        return f"{name}: records written", chart(points)
