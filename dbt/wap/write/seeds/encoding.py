@@ -5,6 +5,8 @@ from pathlib import Path
 from dbt.wap.core.errors import WapError
 from dbt.wap.write.seeds.messages import seed_error
 
+_SAVE_AS_UTF8 = 'Save it as UTF-8 (in Excel: Save As, "CSV UTF-8").'
+
 
 def read_text(path: Path, shown_as: str) -> str:
     """The file's text without a byte-order mark. Line endings are left as they are."""
@@ -15,15 +17,11 @@ def read_text(path: Path, shown_as: str) -> str:
             f"{shown_as} cannot be read: {error.strerror}.\nCheck that the file exists and is readable."
         ) from error
     except UnicodeDecodeError as error:
-        raise _not_utf8(shown_as, error.object[: error.start + 1], f"byte 0x{error.object[error.start]:02X}") from None
+        line = len(error.object[: error.start + 1].splitlines())
+        cause = f"the file is not UTF-8 text: it has byte 0x{error.object[error.start]:02X}."
+        raise seed_error(shown_as, line, cause, _SAVE_AS_UTF8) from None
     if "\0" in text:  # UTF-16 without a byte-order mark can decode, with a NUL beside each letter.
-        raise _not_utf8(shown_as, text[: text.index("\0") + 1].encode(), "a NUL byte")
+        line = len(text[: text.index("\0") + 1].encode().splitlines())
+        cause = "the file is not UTF-8 text: it has a NUL byte."
+        raise seed_error(shown_as, line, cause, f"{_SAVE_AS_UTF8} Remove any NUL that stays.")
     return text.lstrip("\ufeff")  # Some tools add a second mark.
-
-
-def _not_utf8(shown_as: str, read_so_far: bytes, found: str) -> WapError:
-    cause, way_out = (
-        f"the file is not UTF-8 text: it has {found}.",
-        'Save it as UTF-8 (in Excel: Save As, "CSV UTF-8").',
-    )
-    return seed_error(shown_as, len(read_so_far.splitlines()), cause, way_out)
