@@ -103,7 +103,7 @@ class World:
     def _move_main(self, model, change):
         name, catalog = f"a.{model}", self.lake.catalog
         if now := catalog.main.get([name]).get(name):
-            catalog.publish(Changes({name: Change(now, change(name, now))}), "outside")
+            catalog.committer.commit(Changes({name: Change(now, change(name, now))}), "outside")
         return now is not None
 
     def write_outside(self, model):

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from dbt.wap.catalogs.shared.lazy import LazyCatalog
+from dbt.wap.catalogs.shared.lazy import LazyMain
 from dbt.wap.state.publications import PublicationLog
 from tests.support.models import APPENDED, TABLE, checks, model, table, when_finished
 
@@ -147,13 +147,13 @@ class Crash(BaseException):
 def crash_in_mid_publish(lake, monkeypatch):
     """After the first relation where a catalog takes them one by one, and otherwise before the record is complete."""
     if lake.keys["catalog"].get("type") in ("rest", "hive", "glue"):
-        whole = LazyCatalog.publish
+        whole = LazyMain.commit
 
         def crash(catalog, changes, message):
             whole(catalog, changes.only(["a.log"]), message)
             raise Crash
 
-        owner, step = LazyCatalog, "publish"
+        owner, step = LazyMain, "commit"
     else:
 
         def crash(*_):

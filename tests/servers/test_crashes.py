@@ -4,7 +4,7 @@ from contextlib import closing, nullcontext
 import pytest
 from hive_metastore.ttypes import ShowLocksRequest
 
-from dbt.wap.catalogs.glue import GlueCatalog
+from dbt.wap.catalogs.glue import GlueMain
 from dbt.wap.core.errors import UnknownOutcomeError
 from tests.servers.support.lakes import new_database
 from tests.servers.support.relay import Relay
@@ -45,10 +45,10 @@ def test_a_swap_whose_connection_drops_is_finished(lake_on, request, kind, serve
 
 def test_a_swap_that_is_sent_twice_and_refused_the_second_time_is_no_conflict(lake_on, monkeypatch):
     """AWS refuses the client's second try, where moto takes it."""
-    lake, swap = lake_on("glue"), GlueCatalog._swap
+    lake, swap = lake_on("glue"), GlueMain._swap
     sweep = Sweep(lake.root, lake.keys, lake.ids, is_atomic=False)
     sweep.do(sweep.stage)
-    monkeypatch.setattr(GlueCatalog, "_swap", lambda *arguments: [swap(*arguments) for _ in range(2)])
+    monkeypatch.setattr(GlueMain, "_swap", lambda *arguments: [swap(*arguments) for _ in range(2)])
     sweep.do(publish)
     assert sweep.main() == [[1, 2]] * 2
 

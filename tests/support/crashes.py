@@ -25,9 +25,9 @@ STEPS = [
     (Storage, "write", None),
     (Storage, "delete", None),
     (http.Client, "call", lambda _, method, *__, **___: method != "GET"),
-    (hive.HiveCatalog, "_swap", None),
+    (hive.HiveMain, "_swap", None),
     (hive, "_unlock", None),
-    (glue.GlueCatalog, "_swap", None),
+    (glue.GlueMain, "_swap", None),
 ]
 
 

@@ -71,7 +71,7 @@ def test_a_branch_whose_manifest_list_is_gone_is_not_published(shop, lake):
 
 
 def test_a_branch_whose_file_is_gone_is_an_error_and_can_be_dropped(shop, lake):
-    lake.catalog.drop_branch(lake.branches.get("b").entry.id)
+    lake.catalog.branches.drop(lake.branches.get("b").entry.id)
     assert "Cannot use the database" in shop.wap("status", "b", code=2)
     assert shop.wap("branches", "--json")[0]["state"] == "unreadable"
     shop.wap("branch", "drop", "b", "--yes")

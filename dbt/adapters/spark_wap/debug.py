@@ -26,8 +26,8 @@ def check_target(workspace: SparkWorkspace) -> None:
     with reading(lake, None, messages.info) as main:
         main.sessions.shared().run(f"show namespaces in {quote_name(workspace.catalog_name)}")
     messages.info("  Catalog from Spark: main answers")
-    messages.info(f"  Publishing: {lake.catalog.guarantee}")
-    if not lake.catalog.has_views:
+    messages.info(f"  Publishing: {lake.catalog.committer.guarantee}")
+    if not lake.catalog.main.has_views:
         messages.info("  Views: this catalog has none. Set `views_as: table` to build them as tables")
     for publication in lake.publications.pending():
         messages.info(f"  Unfinished: publication {publication.number}. Finish it: dbt-wap publish{settings.flags}")

@@ -1,1 +1,1 @@
-"""One module for each type of catalog, behind the protocol in `protocol.py`."""
+"""One module for each type of catalog, behind the protocols in `protocol.py`."""

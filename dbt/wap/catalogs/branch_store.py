@@ -1,10 +1,12 @@
 """Branches as JDBC catalogs in the state database, for every catalog but Nessie."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 
+from dbt.wap.catalogs.protocol import Main
 from dbt.wap.catalogs.shared.jdbc import JdbcPointers, base_catalog_name
 from dbt.wap.core.pointers import EXISTS, MARKER_PREFIX, Change, Changes, Listing
+from dbt.wap.core.settings import CatalogSettings
 from dbt.wap.database.base import Annex, Database
 
 
@@ -41,25 +43,20 @@ class JdbcBranch(JdbcPointers):
             self.base.apply(changes)
 
 
-class JdbcBranches(ABC):
-    """For a catalog whose branches are JDBC catalogs in the state database."""
+@dataclass(frozen=True)
+class JdbcBranches:
+    main: Main
+    settings: CatalogSettings
+    database: Database
 
-    def __init__(self, catalog_name: str, database: Database, options: Mapping[str, str]) -> None:
-        self._name = catalog_name
-        self._database = database
-        self._options = options
+    def create(self, branch_id: str) -> None:
+        start = self.main.present(())
+        self.database.annex(branch_id, create=True)
+        self.open(branch_id).fill(start)
 
-    @abstractmethod
-    def present(self, names: Collection[str]) -> Listing: ...
+    def open(self, branch_id: str) -> JdbcBranch:
+        annex = self.database.annex(branch_id, create=False)
+        return JdbcBranch(annex, self.settings.name, self.settings.file_options, branch_id)
 
-    def create_branch(self, branch_id: str) -> JdbcBranch:
-        main = self.present(())
-        branch = JdbcBranch(self._database.annex(branch_id, create=True), self._name, self._options, branch_id)
-        branch.fill(main)
-        return branch
-
-    def branch(self, branch_id: str) -> JdbcBranch:
-        return JdbcBranch(self._database.annex(branch_id, create=False), self._name, self._options, branch_id)
-
-    def drop_branch(self, branch_id: str) -> None:
-        self._database.drop_annex(branch_id)
+    def drop(self, branch_id: str) -> None:
+        self.database.drop_annex(branch_id)

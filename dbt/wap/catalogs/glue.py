@@ -8,7 +8,7 @@ from typing import Any
 from botocore.exceptions import BotoCoreError, ClientError
 from pyiceberg.catalog import glue
 
-from dbt.wap.catalogs.shared.lazy import JOURNALLED, LazyCatalog
+from dbt.wap.catalogs.shared.lazy import LazyMain
 from dbt.wap.catalogs.shared.metastore import hive_type, parameters_for, pointer_in
 from dbt.wap.core.errors import ConflictError, RefusedError, WapError
 from dbt.wap.core.names import split_name
@@ -26,10 +26,7 @@ def _client(**properties: str) -> Any:
     return glue.GlueCatalog("glue", None, **properties).glue
 
 
-class GlueCatalog(LazyCatalog):
-    guarantee = (
-        "Journalled: tables are published one by one, each on the condition that nobody else changed it. " + JOURNALLED
-    )
+class GlueMain(LazyMain):
     has_views = False
 
     @contextlib.contextmanager
@@ -114,9 +111,6 @@ class GlueCatalog(LazyCatalog):
                 )
             else:
                 client.create_table(DatabaseName=schema, TableInput=new)
-
-    def close(self) -> None:
-        """boto3 closes its connections when they are idle."""
 
 
 def _describe(table: str, old: Mapping[str, Any], metadata: Metadata, replaced: Metadata | None) -> dict[str, Any]:

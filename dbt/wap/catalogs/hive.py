@@ -2,7 +2,6 @@
 
 import contextlib
 import getpass
-import hashlib
 import logging
 import socket
 import time
@@ -15,8 +14,9 @@ from thrift.protocol.TBinaryProtocol import TBinaryProtocol
 from thrift.Thrift import TApplicationException, TException
 from thrift.transport import TSocket, TTransport
 
-from dbt.wap.catalogs.shared.lazy import JOURNALLED, LazyCatalog
+from dbt.wap.catalogs.shared.lazy import LazyMain
 from dbt.wap.catalogs.shared.metastore import POINTER, hive_type, parameters_for, pointer_in
+from dbt.wap.core.digest import sha256
 from dbt.wap.core.errors import ConflictError, RefusedError, WapError
 from dbt.wap.core.names import split_name
 from dbt.wap.core.pointers import Change, Changes, Kind, Pointer
@@ -30,13 +30,7 @@ _VIEW = "VIRTUAL_VIEW"
 _REFUSALS = (ttypes.InvalidObjectException, ttypes.InvalidOperationException, ttypes.NoSuchObjectException)
 
 
-class HiveCatalog(LazyCatalog):
-    guarantee = (
-        "Journalled: relations are published one by one, each on the condition that nobody else changed it. "
-        + JOURNALLED
-    )
-    has_views = True
-
+class HiveMain(LazyMain):
     @property
     def _locks(self) -> bool:
         return self._settings.properties.get("iceberg.engine.hive.lock-enabled", "true").lower() != "false"
@@ -109,8 +103,8 @@ class HiveCatalog(LazyCatalog):
         with self._client() as client:
             client.drop_database(schema, deleteData=False, cascade=False)
 
-    def landed(self, changes: Changes) -> Mapping[str, Pointer | None]:
-        """The journal asks between attempts, so a lock with the mark of these changes is a dead publisher's."""
+    def clean_up(self, changes: Changes) -> None:
+        """Between attempts, a lock with the mark of these changes is a dead publisher's."""
         marks = {_mark(name, change) for name, change in changes.relations.items()}
         if self._locks:
             with self._client() as client:
@@ -118,7 +112,6 @@ class HiveCatalog(LazyCatalog):
                     for lock in client.show_locks(ttypes.ShowLocksRequest(dbname=schema)).locks or ():
                         if lock.agentInfo in marks:
                             _unlock(client, lock.lockid)
-        return super().landed(changes)
 
     def _write_relations(self, changes: Changes) -> None:
         with self._client() as client:
@@ -152,13 +145,10 @@ class HiveCatalog(LazyCatalog):
                 raise ConflictError([name]) from None
             raise
 
-    def close(self) -> None:
-        """No connection is kept."""
-
 
 def _mark(name: str, change: Change[Pointer]) -> str:
     versions = [each.location if each else "" for each in (change.before, change.after)]
-    return f"dbt-spark-wap-{hashlib.sha256(' '.join([name, *versions]).encode()).hexdigest()[:32]}"
+    return f"dbt-spark-wap-{sha256(' '.join([name, *versions]))[:32]}"
 
 
 def _lock(client: Any, name: str, mark: str) -> int:

@@ -1,14 +1,10 @@
 """What the engine needs of a catalog: its pointers, copies of them, and a way to swap them."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-from dbt.wap.core.pointers import (
-    Changes,
-    Listing,
-    Outline,
-    Pointer,
-)
+from dbt.wap.catalogs.shared.compare import conflicts_with
+from dbt.wap.core.pointers import Changes, Listing, Outline, Pointer
 
 
 class Pointers(Protocol):
@@ -49,48 +45,59 @@ class BranchPointers(Pointers, Protocol):
         """As `reset`, but each base moves even where the pointer has been written since."""
 
 
-class Catalog(Protocol):
+class Main(Pointers, Protocol):
+    """The defaults suit a catalog that can be read whole in one request."""
+
+    @property
+    def has_views(self) -> bool:
+        return True
+
+    def outline(self, schema: str | None = None) -> Outline:
+        """The names on main, or those of one schema."""
+        return Outline.of(self.read(schema))
+
+    def present(self, names: Collection[str]) -> Listing:
+        """Main's schemas and at least these relations. Unless the catalog is lazy, all of them."""
+        return self.read()
+
+    def conflicts(self, changes: Changes) -> Sequence[str]:
+        """The names for which main no longer holds `before`."""
+        return conflicts_with(self.read(), changes)
+
+    def close(self) -> None:
+        return None
+
+
+class BranchStore(Protocol):
+    def create(self, branch_id: str) -> None: ...
+
+    def open(self, branch_id: str) -> BranchPointers: ...
+
+    def drop(self, branch_id: str) -> None:
+        """Removes the branch's pointers and no file of any relation."""
+
+
+class Committer(Protocol):
+    """Unless it is `Resumable`, it commits within the state database's transaction."""
+
     @property
     def guarantee(self) -> str:
         """What all-or-nothing means here, as a sentence for the user."""
 
-    @property
-    def publishes_with_state(self) -> bool:
-        """Whether a publish is part of the state database's transaction. If not, it runs under the journal."""
+    def commit(self, changes: Changes, message: str) -> None:
+        """Applies the changes to main, each only where it still holds `before`, or raises `ConflictError`."""
 
-    @property
-    def is_lazy(self) -> bool:
-        """Each pointer costs a request, so a branch starts without any and takes those that it needs."""
 
-    @property
-    def has_views(self) -> bool: ...
+@runtime_checkable
+class Resumable(Protocol):
+    """A committer that can stop half way, or without an answer, and so runs under the journal."""
 
-    @property
-    def main(self) -> Pointers: ...
-
-    def outline(self, schema: str | None = None) -> Outline:
-        """The names on main, or those of one schema."""
-
-    def present(self, names: Collection[str]) -> Listing:
-        """Main's schemas and at least these relations. Unless the catalog is lazy, all of them."""
-
-    def create_branch(self, branch_id: str) -> BranchPointers: ...
-
-    def branch(self, branch_id: str) -> BranchPointers: ...
-
-    def drop_branch(self, branch_id: str) -> None:
-        """Removes the branch's pointers and no file of any relation."""
-
-    def conflicts(self, changes: Changes) -> Sequence[str]:
-        """The names for which main no longer holds `before`."""
+    def commit(self, changes: Changes, message: str) -> None:
+        """After any error, `landed` tells how far it got."""
 
     def landed(self, changes: Changes) -> Mapping[str, Pointer | None]:
         """The relations whose change main has taken, each with the version that main got."""
 
-    def publish(self, changes: Changes, message: str) -> None:
-        """Applies the changes to main, each only where it still holds `before`, or raises `ConflictError`.
-
-        After any error, `landed` tells how far it got.
-        """
-
-    def close(self) -> None: ...
+    def clean_up(self, changes: Changes) -> None:
+        """Between attempts, clears away what an earlier one left behind. Most leave nothing."""
+        return

@@ -36,7 +36,7 @@ def find_garbage(lake: Lake, cutoff_ms: int, *, close: Sequence[Branch] | None =
     """With `close`, no other branch is taken to be going."""
     branches = [lake.branches.at(entry) for entry in lake.register.open()]
     going = [each for each in branches if _is_old(lake, each, cutoff_ms)] if close is None else list(close)
-    if lake.settings.catalog.type == "nessie":  # Any reference or commit may lead to a file. Its own collector knows.
+    if lake.catalog.capabilities.has_own_branches:
         return Garbage(going)
     going_ids = {each.entry.id for each in going}
     for branch in going:

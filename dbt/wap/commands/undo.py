@@ -36,7 +36,7 @@ def plan_undo(lake: Lake, publication: Publication, notify: Notify) -> Changes:
         publication.changes.reversed().schemas,
     )
     # A schema that has been filled or altered since stays as it is.
-    changes = changes.only(changes.relations.keys(), changes.schemas.keys() - set(lake.catalog.conflicts(changes)))
+    changes = changes.only(changes.relations.keys(), changes.schemas.keys() - set(lake.catalog.main.conflicts(changes)))
     with pinned(lake, changes.relations, notify) as workspace:
         broken = ViewCheck(workspace).broken(changes, Record(), lake.projects.of_target())
     if problems := [
@@ -49,7 +49,7 @@ def plan_undo(lake: Lake, publication: Publication, notify: Notify) -> Changes:
 def undo(lake: Lake, publication: Publication, changes: Changes, origin: Origin, notify: Notify) -> int:
     """Applies what `plan_undo` gave, if main is still as it was then. Returns the new publication's number."""
     with exclusive(lake, notify):
-        if conflicts := lake.catalog.conflicts(changes):
+        if conflicts := lake.catalog.main.conflicts(changes):
             raise ConflictError(conflicts)
         at_ms = now_ms()
         entries = {

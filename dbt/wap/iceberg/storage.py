@@ -24,13 +24,13 @@ class Storage:
 
     @cached_property
     def io(self) -> "FileIO":
-        from pyiceberg.io.pyarrow import PyArrowFileIO  # Takes a second to import; local files do without.
+        from pyiceberg.io import load_file_io  # Takes a second to import; local files do without.
 
-        properties = dict(self._properties)
+        properties = {key: value for key, value in self._properties.items() if key != "warehouse"}  # It may be a name.
         if "s3.endpoint" in properties:  # Java's name, and the opposite default.
             is_path_style = properties.get("s3.path-style-access", "false").lower() == "true"
             properties.setdefault("s3.force-virtual-addressing", str(not is_path_style))
-        return PyArrowFileIO(properties)
+        return load_file_io(properties)
 
     def _read_metadata(self, location: str) -> Metadata:
         try:

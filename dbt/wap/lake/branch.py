@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from dbt.wap.catalogs.protocol import BranchPointers, Catalog
+from dbt.wap.catalogs.open import Catalog
+from dbt.wap.catalogs.protocol import BranchPointers
 from dbt.wap.core.evidence import ABSENT, BranchEntry
 from dbt.wap.core.pointers import Change, Changes, Pointer
 from dbt.wap.core.settings import Settings
@@ -48,7 +49,7 @@ class Branch:
     def refresh(self, catalog: Catalog) -> None:
         """Takes main's present version of everything that the branch has not changed."""
         now, base = self.pointers.read_with_base()
-        moved = Changes.between(base, catalog.present(base.relations.keys()))
+        moved = Changes.between(base, catalog.main.present(base.relations.keys()))
         self.pointers.reset(moved)
         # A crash between the two steps of a reset on Nessie leaves main's own version looking staged.
         healed = {
@@ -61,7 +62,7 @@ class Branch:
 
     def restart(self, catalog: Catalog, relations: Collection[str], schemas: Collection[str] = ()) -> None:
         """Lets go of what is staged under these names, and takes main's."""
-        now, main = self.pointers.read(), catalog.present(relations)
+        now, main = self.pointers.read(), catalog.main.present(relations)
         self.pointers.reset(
             Changes(
                 {name: Change(now.relations.get(name), main.relations.get(name)) for name in relations},

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from dbt.wap.catalogs.protocol import Catalog
+from dbt.wap.catalogs.open import Catalog
 from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import WapError, suggestion
 from dbt.wap.core.evidence import BranchEntry, BranchKind, BranchStatus
@@ -33,7 +33,7 @@ class Branches:
 
     def at(self, entry: BranchEntry) -> Branch:
         ledger, marked = Ledger(self.database, entry.id), Checkpoints(self.database, entry.id)
-        return Branch(entry, self.catalog.branch(entry.id), ledger, marked)
+        return Branch(entry, self.catalog.branches.open(entry.id), ledger, marked)
 
     def stored_name(self, name: str) -> str:
         return self.settings.staging_branch if name == STAGING else check_branch_name(name)
@@ -71,7 +71,7 @@ class Branches:
     def open(self, name: str, kind: BranchKind, publish: PublishMode) -> Branch:
         with self.database.transaction():
             entry = self.register.add(name, kind, publish)
-            self.catalog.create_branch(entry.id)
+            self.catalog.branches.create(entry.id)
         return self.at(entry)
 
     def open_scratch(self) -> Branch:
@@ -92,7 +92,7 @@ class Branches:
                     self.note_drafts(branch, branch.changes())
             self.register.update(branch.entry.id, status=status)
             branch.ledger.erase()
-            self.database.after_commit(lambda: self.catalog.drop_branch(branch.entry.id))
+            self.database.after_commit(lambda: self.catalog.branches.drop(branch.entry.id))
 
     def note_drafts(self, branch: Branch, changes: Changes) -> None:
         """Tells `gc` of the staged versions."""

@@ -44,7 +44,7 @@ class Lake:
     @cached_property
     def outline(self) -> Outline:
         """Main's names when they were first asked for."""
-        return self.catalog.outline()
+        return self.catalog.main.outline()
 
     def lock(self) -> AbstractContextManager[object]:
         """One transaction of the state database. Commands start, and ask the gate, one at a time."""
@@ -52,7 +52,7 @@ class Lake:
 
     def close(self) -> None:
         self.leases.release_all()
-        self.catalog.close()
+        self.catalog.main.close()
         self.database.close()
 
 

@@ -11,7 +11,7 @@ _DOTTED = re.compile(r"[\w`]+(?:\.[\w`]+)+")
 
 
 def take_for_statement(workspace: Workspace, statement: Statement) -> None:
-    if workspace.branch is None or not workspace.lake.catalog.is_lazy:
+    if workspace.branch is None or not workspace.lake.catalog.capabilities.is_lazy:
         return
     names = [each.parts for each in statement.names]
     # Procedures and `identifier()` take their tables as strings.
@@ -24,7 +24,7 @@ def take_for_statement(workspace: Workspace, statement: Statement) -> None:
 
 
 def take_for_python(workspace: Workspace, code: str) -> None:
-    if workspace.branch is not None and workspace.lake.catalog.is_lazy:
+    if workspace.branch is not None and workspace.lake.catalog.capabilities.is_lazy:
         _take(workspace, _relations(workspace, _dotted_in(code)))
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 
+from dbt.wap.catalogs.open import CAPABILITIES
 from dbt.wap.core.errors import Notify
 from dbt.wap.core.settings import Settings
 from dbt.wap.core.statements import SESSION_CATALOG
@@ -22,7 +23,7 @@ def launch_for(settings: Settings, progress: Notify) -> Launch:
     if not settings.server.is_remote:
         os.environ.pop(REMOTE_MODE, None)  # A command on Connect may have run in this process before.
     spark, catalog = dict(settings.spark), settings.catalog
-    if catalog.name == SESSION_CATALOG and catalog.type == "hive" and not settings.server.is_remote:
+    if catalog.name == SESSION_CATALOG and CAPABILITIES[catalog.type].is_hive and not settings.server.is_remote:
         spark = {"spark.sql.catalogImplementation": "hive", "spark.hadoop.hive.metastore.uris": catalog.uri, **spark}
     return Launch(
         spark, settings.log_folder / "spark.log", progress, driver_jars(settings), settings.server, settings.root
@@ -76,10 +77,9 @@ class SparkWorkspace(Workspace):
 
 def driver_jars(settings: Settings) -> tuple[jars.Jar, ...]:
     """The jars, beside Iceberg's own, that Spark needs to reach the branches and the storage."""
-    catalog = settings.catalog
-    needed = (
-        [] if catalog.type == "nessie" else [jars.SQLITE if settings.state.startswith("sqlite:") else jars.POSTGRESQL]
-    )
-    if catalog.type == "glue" or catalog.warehouse.startswith("s3"):
+    catalog = CAPABILITIES[settings.catalog.type]
+    driver = jars.SQLITE if settings.state.startswith("sqlite:") else jars.POSTGRESQL
+    needed = [] if catalog.has_own_branches else [driver]
+    if catalog.is_aws or settings.catalog.warehouse.startswith("s3"):
         needed.append(jars.AWS)
     return tuple(needed)

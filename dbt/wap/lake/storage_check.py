@@ -21,7 +21,8 @@ def probe_storage(workspace: SparkWorkspace) -> None:
     try:
         session.run(f"describe namespace {quote_name(workspace.catalog_name)}.{name}")
     except SparkError as error:
-        vended = " A REST server's vended credentials do not reach a branch." * (lake.settings.catalog.type == "rest")
+        vends = lake.catalog.capabilities.vends_credentials
+        vended = " A REST server's vended credentials do not reach a branch." * vends
         raise WapError(
             f"Spark cannot write in the warehouse {warehouse}, so nothing was run. It needs storage access of its "
             f"own: give it a role, or keys in `catalog.properties`.{vended}\nSpark said: {error}"

@@ -45,18 +45,18 @@ class Workspace:
         wanted = schema and self.spellings.schema(schema)
         catalog, settings = self.lake.catalog, self.settings
         if self.branch is None:
-            found = catalog.outline(wanted)
+            found = catalog.main.outline(wanted)
             relations, schemas = dict(found.relations), set(found.schemas)
         else:
             found = Outline.of(self.branch.pointers.read(wanted))
             relations, schemas = dict(found.relations), set(found.schemas)
-            if catalog.is_lazy:
+            if catalog.capabilities.is_lazy:
                 taken = self.branch.pointers.base.read(wanted).relations
                 relations = {
                     name: kind for name, kind in self.lake.outline.relations.items() if name not in taken
                 } | relations
             if settings.unbranched and (wanted is None or settings.is_unbranched(wanted)):
-                main = catalog.outline(wanted)
+                main = catalog.main.outline(wanted)
                 relations = {name: kind for name, kind in relations.items() if self._is_branched(name)}
                 relations |= {name: kind for name, kind in main.relations.items() if not self._is_branched(name)}
                 schemas = {each for each in schemas if not settings.is_unbranched(each)}
@@ -72,7 +72,8 @@ class Workspace:
 
     def is_foreign(self, name: str) -> bool:
         """Whether the catalog has something of this name that is not Iceberg's."""
-        if not self.lake.catalog.is_lazy or name not in self.lake.outline.relations or self.pointers([name]):
+        may_be = self.lake.catalog.capabilities.is_lazy and name in self.lake.outline.relations
+        if not may_be or self.pointers([name]):
             return False
         return self.branch is None or not self.branch.pointers.base.get([name])
 
@@ -85,7 +86,7 @@ class Workspace:
     def relations_in(self, statement: Statement) -> set[str]:
         """Those that its dotted names may mean."""
         named = {name for each in statement.names if (name := self.relation_named(each.parts))}
-        if self.branch is not None or not self.lake.catalog.is_lazy:
+        if self.branch is not None or not self.lake.catalog.capabilities.is_lazy:
             return named
         known = {*self.lake.outline.schemas, self.settings.schema}  # An alias and its column would cost a request.
         return {name for name in named if split_name(name)[0] in known}
@@ -126,7 +127,7 @@ def take(lake: Lake, branch: Branch, names: Collection[str]) -> None:
 
     A name is sought once: if someone creates it on main later, that has to be a conflict.
     """
-    if not lake.catalog.is_lazy or not (wanted := set(names) - branch.sought):
+    if not lake.catalog.capabilities.is_lazy or not (wanted := set(names) - branch.sought):
         return
     wanted -= branch.pointers.base.get(wanted).keys()
     if wanted := wanted & lake.outline.relations.keys():

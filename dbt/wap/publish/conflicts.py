@@ -10,7 +10,7 @@ from dbt.wap.lake.lake import Lake
 
 
 def with_conflicts(lake: Lake, outcome: Outcome) -> Outcome:
-    conflicts = lake.catalog.conflicts(outcome.changes)
+    conflicts = lake.catalog.main.conflicts(outcome.changes)
     tables = maintained(lake, outcome.changes, conflicts)
     return replace(
         outcome,

@@ -6,12 +6,11 @@ Nothing notes the steps one by one: main itself shows which of them have landed.
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from dbt.wap.catalogs.protocol import Catalog
+from dbt.wap.catalogs.protocol import Resumable
 from dbt.wap.core.errors import ConflictError, RefusedError, UnknownOutcomeError, WapError
 from dbt.wap.core.evidence import Mark
 from dbt.wap.core.pointers import Changes, Pointer
 from dbt.wap.lake.lake import Lake
-from dbt.wap.publish import journal
 from dbt.wap.state.publications import Publication
 
 
@@ -21,10 +20,10 @@ def finish(lake: Lake, number: int, *, give_up: bool = False) -> Publication:
         publication = lake.publications.get(number)
         assert publication is not None
         if publication.status == "pending":
-            if lake.catalog.publishes_with_state:
-                publication = _at_once(lake, publication)
+            if isinstance(committer := lake.catalog.committer, Resumable):
+                publication = _step_by_step(committer, publication, lake.settings.flags, give_up=give_up)
             else:
-                publication = _step_by_step(lake, publication, give_up=give_up)
+                publication = _at_once(lake, publication)
             lake.publications.conclude(publication)
             _update_branch(lake, publication)
     if publication.status == "partial":
@@ -37,23 +36,23 @@ def finish(lake: Lake, number: int, *, give_up: bool = False) -> Publication:
 def _at_once(lake: Lake, publication: Publication) -> Publication:
     """In the state database's transaction, so that any error takes all of it back."""
     try:
-        lake.catalog.publish(publication.changes, _message(publication))
+        lake.catalog.committer.commit(publication.changes, _message(publication))
     except ConflictError as error:
         return _stopped(publication, {}, str(error), error.names)
     return replace(publication, status="complete")
 
 
-def _step_by_step(lake: Lake, publication: Publication, *, give_up: bool) -> Publication:
-    catalog, changes = lake.catalog, publication.changes
+def _step_by_step(catalog: Resumable, publication: Publication, flags: str, *, give_up: bool) -> Publication:
+    changes = publication.changes
     landed: Mapping[str, Pointer | None] = {}
     try:
-        landed = catalog.landed(changes)
+        landed = _look(catalog, changes)
         if give_up:
             return _stopped(publication, landed, "`dbt-wap publish --give-up` was run.")
         while True:
             rest = changes.only(changes.relations.keys() - landed.keys(), changes.schemas.keys())
             error = _attempt(catalog, rest, _message(publication))
-            landed = catalog.landed(changes)
+            landed = _look(catalog, changes)
             if error is None or (changes.relations and len(landed) == len(changes.relations)):
                 break
             if not isinstance(error, (ConflictError, RefusedError)):
@@ -63,14 +62,19 @@ def _step_by_step(lake: Lake, publication: Publication, *, give_up: bool) -> Pub
             if not (conflicts and conflicts <= landed.keys() & rest.relations.keys()):
                 return _stopped(publication, landed, str(error), sorted(conflicts))
     except WapError as cause:
-        raise UnknownOutcomeError(_pending_text(publication, landed, cause, lake.settings.flags)) from None
+        raise UnknownOutcomeError(_pending_text(publication, landed, cause, flags)) from None
     entries = {name: replace(each, after=landed.get(name, each.after)) for name, each in publication.relations.items()}
     return replace(publication, status="complete", relations=entries)
 
 
-def _attempt(catalog: Catalog, changes: Changes, message: str) -> WapError | None:
+def _look(catalog: Resumable, changes: Changes) -> Mapping[str, Pointer | None]:
+    catalog.clean_up(changes)
+    return catalog.landed(changes)
+
+
+def _attempt(catalog: Resumable, changes: Changes, message: str) -> WapError | None:
     try:
-        catalog.publish(changes, message)
+        catalog.commit(changes, message)
     except WapError as error:
         return error
     return None
@@ -148,6 +152,6 @@ def _partial_text(publication: Publication, flags: str) -> str:
 def begin(lake: Lake, publication: Publication) -> int:
     """Call it under the lock, then `journal.finish` outside: a journal must be durable before its first step."""
     number = lake.publications.add(publication)
-    if lake.catalog.publishes_with_state:
-        journal.finish(lake, number)
+    if not isinstance(lake.catalog.committer, Resumable):
+        finish(lake, number)
     return number

@@ -54,5 +54,5 @@ def gc(target: Target, age: int, dry_run: bool, yes: bool, as_json: bool) -> Non
     click.echo(
         f"Would remove {_amount(garbage)}.{names}" if dry_run else f"Removed {_amount(garbage)}. Main is unchanged."
     )
-    if lake.settings.catalog.type == "nessie":
+    if lake.catalog.capabilities.has_own_branches:
         click.echo("On Nessie, files are left to its own collector, nessie-gc, which knows every reference.")

@@ -49,18 +49,18 @@ def refuse_impossible(manifest: Any, credentials: SparkWapCredentials, lake: Lak
             "A Thrift server runs no Python models",
             "Use `method: connect` or `method: session`, or leave them out with --exclude.",
         )
-    if credentials.views_as == "view" and not lake.catalog.has_views:
+    if credentials.views_as == "view" and not lake.catalog.main.has_views:
         _refuse(
             [each.name for each in writers if each.config.materialized == "view"],
             "This catalog has no views",
             "Set `views_as: table` in the profile to build them as tables, or make them ephemeral.",
         )
-    if lake.catalog.is_lazy:
+    if lake.catalog.capabilities.has_foreign_relations:
         taken = {
             relation_name(each.schema, each.identifier).lower() for each in writers
         } & lake.outline.relations.keys()
         _refuse(
-            sorted(taken - lake.catalog.main.get(taken).keys()) if lake.settings.catalog.type != "rest" else [],
+            sorted(taken - lake.catalog.main.get(taken).keys()),
             "The catalog has relations of these names that are not Iceberg's",
             "Convert each table with Iceberg's `migrate` procedure, and drop or rename each view.",
         )

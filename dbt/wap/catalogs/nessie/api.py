@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
-from dbt.wap.catalogs.shared.http import Client, ClientCredentials, HttpRefusedError
+from dbt.wap.catalogs.shared.http import Client, ClientCredentials, ignoring
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.names import relation_name
 from dbt.wap.core.pointers import EXISTS, MARKER_PREFIX, Kind, Listing, Pointer
@@ -60,11 +60,8 @@ class NessieApi:
         self.client.call("POST", self._trees, body, {"name": ref, "type": "BRANCH"})
 
     def delete(self, ref: str) -> None:
-        try:
+        with ignoring(404):
             self.client.call("DELETE", self._url(ref, self.hash_of(ref)))
-        except HttpRefusedError as error:
-            if error.status != 404:
-                raise
 
     def commit(self, ref: str, at: str, operations: Sequence[Mapping[str, Any]], message: str) -> str:
         """Refused with 409 if one of its keys has changed since `at`."""

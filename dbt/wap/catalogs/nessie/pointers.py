@@ -20,12 +20,12 @@ Operation = Mapping[str, Any]
 class NessiePointers:
     def __init__(self, api: NessieApi, settings: CatalogSettings, storage: Storage, ref: str) -> None:
         self.ref = ref
-        self._api = api
+        self.api = api
         self._settings = settings
         self._storage = storage
 
     def read(self, schema: str | None = None) -> Listing:
-        whole = self._api.head(self.ref).listing
+        whole = self.api.head(self.ref).listing
         if schema is None:
             return whole
         relations = {name: each for name, each in whole.relations.items() if split_name(name)[0] == schema}
@@ -45,16 +45,16 @@ class NessiePointers:
         """Commits what `choose` makes of the reference's present state, and returns that."""
         attempts = 0
         while True:
-            head = self._api.head(self.ref)
+            head = self.api.head(self.ref)
             changes = choose(head.listing)
             try:
-                self.commit(self.ref, head, changes, "dbt-spark-wap: move pointers")
+                self._write(self.ref, head, changes, "dbt-spark-wap: move pointers")
                 return changes
             except HttpRefusedError as error:
                 if error.status != HTTPStatus.CONFLICT or (attempts := attempts + 1) == _ATTEMPTS:
                     raise
 
-    def commit(self, ref: str, head: Commit, changes: Changes, message: str) -> str:
+    def _write(self, ref: str, head: Commit, changes: Changes, message: str) -> str:
         """Commits on `ref`, which is at `head`, and returns its new hash."""
         at, operations = head.hash, list(self._operations(head, changes))
         written = {tuple(each["key"]["elements"]) for each in operations if each["type"] == "PUT"}
@@ -63,7 +63,7 @@ class NessiePointers:
             each for each in operations if each["type"] == "DELETE" and tuple(each["key"]["elements"]) in written
         ]
         for step in filter(None, (clearing, [each for each in operations if each not in clearing])):
-            at = self._api.commit(ref, at, step, message)
+            at = self.api.commit(ref, at, step, message)
         return at
 
     def _operations(self, head: Commit, changes: Changes) -> Iterator[Operation]:
@@ -116,9 +116,9 @@ class NessieBranch(NessiePointers):
     which `Branch.refresh` heals, where the other order would stage an old version over a newer one.
     """
 
-    def __init__(self, api: NessieApi, settings: CatalogSettings, storage: Storage, branch_id: str) -> None:
-        super().__init__(api, settings, storage, f"wap_{branch_id}")
-        self.base = NessiePointers(api, settings, storage, f"{self.ref}_base")
+    def __init__(self, main: NessiePointers, branch_id: str) -> None:
+        super().__init__(main.api, main._settings, main._storage, f"wap_{branch_id}")
+        self.base = NessiePointers(main.api, main._settings, main._storage, f"{self.ref}_base")
         self.marker = MARKER_PREFIX + branch_id
 
     def pyiceberg_options(self) -> Mapping[str, str]:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote
 
-from dbt.wap.catalogs.shared.http import Client, ClientCredentials, HttpRefusedError
+from dbt.wap.catalogs.shared.http import Client, ClientCredentials, ignoring
 from dbt.wap.core.names import split_name
 from dbt.wap.core.pointers import Kind
 from dbt.wap.core.settings import CatalogSettings
@@ -26,11 +26,8 @@ class RestApi:
         properties = self._properties
         if "credential" not in properties:
             return None
-        client, _, secret = (
-            properties["credential"].partition(":")
-            if ":" in properties["credential"]
-            else ("", "", properties["credential"])
-        )
+        credential = properties["credential"]
+        client, secret = credential.split(":", 1) if ":" in credential else ("", credential)
         form = {"client_id": client, "client_secret": secret, "scope": properties.get("scope", "catalog")}
         form |= {key: properties[key] for key in ("audience", "resource") if key in properties}
         endpoint = properties.get("oauth2-server-uri") or f"{self._uri}/v1/oauth/tokens"
@@ -67,12 +64,9 @@ class RestApi:
 
     def find(self, url: str, query: Mapping[str, str] | None = None) -> Any:
         """None if it does not exist."""
-        try:
+        with ignoring(404):
             return self.client.call("GET", url, query=query)
-        except HttpRefusedError as error:
-            if error.status != 404:
-                raise
-            return None
+        return None
 
     def items(self, url: str, key: str, query: Mapping[str, str] | None = None) -> Iterator[Any]:
         size = {"pageSize": self._effective["rest-page-size"]} if "rest-page-size" in self._effective else {}

@@ -7,33 +7,31 @@ from typing import Any
 
 from dbt.wap.catalogs.rest import replay
 from dbt.wap.catalogs.rest.api import TRANSACTIONS, VIEWS, RestApi
-from dbt.wap.catalogs.shared.http import HttpRefusedError
-from dbt.wap.catalogs.shared.lazy import JOURNALLED, LazyCatalog
+from dbt.wap.catalogs.shared.http import HttpRefusedError, ignoring
+from dbt.wap.catalogs.shared.lazy import JOURNALLED, LazyMain
 from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import ConflictError
 from dbt.wap.core.names import split_name
 from dbt.wap.core.parallel import in_parallel
 from dbt.wap.core.pointers import Change, Changes, Kind, Pointer
 from dbt.wap.core.settings import CatalogSettings
-from dbt.wap.database.base import Database
 from dbt.wap.iceberg.metadata import Metadata
 from dbt.wap.iceberg.storage import Storage
 
 
-class RestCatalog(LazyCatalog):
-    def __init__(self, settings: CatalogSettings, database: Database, storage: Storage) -> None:
-        super().__init__(settings, database, storage)
+class RestMain(LazyMain):
+    def __init__(self, settings: CatalogSettings, storage: Storage) -> None:
+        super().__init__(settings, storage)
         self._api = RestApi(settings)
 
     @property
     def guarantee(self) -> str:
-        first = (
+        return JOURNALLED.format(
             "existing tables are published in one transaction, which is as atomic as the server makes it. "
             "New tables, drops and views follow one by one"
             if self._api.supports(TRANSACTIONS)
             else "this server has no transactions, so relations are published one by one"
         )
-        return f"Journalled: {first}. {JOURNALLED}"
 
     @property
     def has_views(self) -> bool:
@@ -69,16 +67,13 @@ class RestCatalog(LazyCatalog):
         return None if found is None else dict(found.get("properties") or {})
 
     def _relation_kinds(self, schema: str) -> Mapping[str, Kind]:
-        try:
+        with ignoring(HTTPStatus.NOT_FOUND):
             return {
                 each["name"]: kind
                 for kind in self._relation_types
                 for each in self._api.items(self._api.schema_url(schema, f"{kind}s"), "identifiers")
             }
-        except HttpRefusedError as error:
-            if error.status != 404:
-                raise
-            return {}
+        return {}
 
     def _pointer(self, name: str) -> Pointer | None:
         for kind in self._relation_types:
@@ -91,13 +86,9 @@ class RestCatalog(LazyCatalog):
             body = {"updates": wanted, "removals": sorted(now.keys() - wanted.keys())}
             self._api.client.call("POST", self._api.schema_url(schema, "properties"), body)
             return
-        try:
-            self._api.client.call(
-                "POST", self._api.url("namespaces"), {"namespace": schema.split("."), "properties": wanted}
-            )
-        except HttpRefusedError as error:
-            if error.status != HTTPStatus.CONFLICT:
-                raise
+        with ignoring(HTTPStatus.CONFLICT):
+            created = {"namespace": schema.split("."), "properties": wanted}
+            self._api.client.call("POST", self._api.url("namespaces"), created)
 
     def _drop_schema(self, schema: str) -> None:
         self._api.client.call("DELETE", self._api.schema_url(schema))

@@ -33,14 +33,10 @@ def table_commit(name: str, base: Metadata | None, after: Metadata, at_ms: int) 
     }
 
 
-def _refs(metadata: Metadata) -> Mapping[str, Json]:
-    return metadata.document.get("refs") or {}
-
-
 def _requirements(base: Metadata, after: Metadata) -> Iterator[Json]:
     yield {"type": "assert-table-uuid", "uuid": base.uuid}
-    for ref in sorted({"main", *_refs(base), *_refs(after)}):
-        yield {"type": "assert-ref-snapshot-id", "ref": ref, "snapshot-id": _refs(base).get(ref, {}).get("snapshot-id")}
+    for ref in sorted({"main", *base.refs, *after.refs}):
+        yield {"type": "assert-ref-snapshot-id", "ref": ref, "snapshot-id": base.refs.get(ref, {}).get("snapshot-id")}
     yield from ({"type": kind, key: base.document[own]} for kind, key, own in _ASSERTED if own in base.document)
 
 
@@ -58,9 +54,9 @@ def _updates(name: str, base: Metadata, after: Metadata, at_ms: int) -> Iterator
     for snapshot in sorted(added, key=lambda each: (each.get("sequence-number", 0), each["timestamp-ms"])):
         # The server logs a new snapshot at its own time, and time travel must not find it while it was only staged.
         yield {"action": "add-snapshot", "snapshot": {**snapshot, "timestamp-ms": at_ms}}
-    yield from ({"action": "remove-snapshot-ref", "ref-name": ref} for ref in _refs(base).keys() - _refs(after).keys())
-    for ref, target in _refs(after).items():
-        if _refs(base).get(ref) != target:
+    yield from ({"action": "remove-snapshot-ref", "ref-name": ref} for ref in base.refs.keys() - after.refs.keys())
+    for ref, target in after.refs.items():
+        if base.refs.get(ref) != target:
             yield {"action": "set-snapshot-ref", "ref-name": ref, **target}
     for key in ("statistics", "partition-statistics"):
         for each in new.get(key, ()):
@@ -146,8 +142,8 @@ def has_landed(now: Metadata, base: Metadata | None, after: Metadata) -> bool:
     elif after.snapshot and after.snapshot_id not in base.snapshots:
         return after.snapshot_id in now.snapshots
     else:
-        alike = (_refs(now), now.partition_fields, now.sort_fields) == (
-            _refs(after),
+        alike = (now.refs, now.partition_fields, now.sort_fields) == (
+            after.refs,
             after.partition_fields,
             after.sort_fields,
         )

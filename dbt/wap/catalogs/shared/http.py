@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +25,15 @@ class HttpRefusedError(RefusedError):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
+
+
+@contextmanager
+def ignoring(status: int) -> Iterator[None]:
+    try:
+        yield
+    except HttpRefusedError as error:
+        if error.status != status:
+            raise
 
 
 @dataclass(frozen=True)

@@ -3,30 +3,27 @@
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from dbt.wap.catalogs.branch_store import JdbcBranches
+from dbt.wap.catalogs.protocol import Main, Resumable
 from dbt.wap.catalogs.shared.compare import conflicts_with, landed_pointers, schemas_to_write
 from dbt.wap.core.errors import ConflictError
 from dbt.wap.core.names import relation_name, split_name
 from dbt.wap.core.parallel import in_parallel
 from dbt.wap.core.pointers import EXISTS, Changes, Kind, Listing, Outline, Pointer
 from dbt.wap.core.settings import CatalogSettings
-from dbt.wap.database.base import Database
 from dbt.wap.iceberg.storage import Storage
 
-JOURNALLED = "A reader can see a part of a publish, and after a crash the next command finishes it."
+JOURNALLED = "Journalled: {}. A reader can see a part of a publish, and after a crash the next command finishes it."
 
 
-class LazyCatalog(JdbcBranches):
-    """It is its own `main`."""
-
-    publishes_with_state = False
-    is_lazy = True
-
-    def __init__(self, settings: CatalogSettings, database: Database, storage: Storage) -> None:
-        super().__init__(settings.name, database, settings.file_options)
+class LazyMain(Main, Resumable):
+    def __init__(self, settings: CatalogSettings, storage: Storage) -> None:
         self._settings = settings
         self._storage = storage
-        self.main = self
+
+    @property
+    def guarantee(self) -> str:
+        what = "relations" if self.has_views else "tables"
+        return JOURNALLED.format(f"{what} are published one by one, each on the condition that nobody else changed it")
 
     @abstractmethod
     def _schema_names(self) -> list[str]: ...
@@ -91,7 +88,7 @@ class LazyCatalog(JdbcBranches):
     def landed(self, changes: Changes) -> Mapping[str, Pointer | None]:
         return landed_pointers(self.get(changes.relations.keys()), changes, self._storage)
 
-    def publish(self, changes: Changes, message: str) -> None:
+    def commit(self, changes: Changes, message: str) -> None:
         if conflicts := self.conflicts(changes):
             raise ConflictError(conflicts)
         existing = self._schema_names()
