@@ -6,6 +6,8 @@ import time
 from pyiceberg.table.snapshots import Operation, Summary
 from pyiceberg.table.update import AddSnapshotUpdate, SetSnapshotRefUpdate
 
+from dbt.wap.core.pointers import Change, Changes, Pointer
+from dbt.wap.lake.workspace import take
 from tests.support.lake import rows_of
 
 
@@ -43,3 +45,19 @@ def expire(table):
 
 def in_turn(*changes):
     return lambda table: [change(table) for change in changes]
+
+
+def stage_copy(lake, branch, name, **keys):
+    """Stages a relation's metadata with some keys changed, for what pyiceberg cannot write."""
+    take(lake, branch, [name])
+    now = branch.pointers.get([name])[name]
+    document = {**lake.storage.metadata(now.location).document, **{k.replace("_", "-"): v for k, v in keys.items()}}
+    location = f"{now.location.rpartition('/')[0]}/{secrets.token_hex(8)}.metadata.json"
+    lake.storage.write_metadata(location, document)
+    branch.pointers.apply(Changes({name: Change(now, Pointer(now.kind, location))}))
+
+
+def stage_rename(lake, branch, old, new):
+    take(lake, branch, [old, new])
+    now = branch.pointers.get([old, new])
+    branch.pointers.apply(Changes({old: Change(now[old], None), new: Change(now.get(new), now[old])}))

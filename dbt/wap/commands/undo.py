@@ -53,7 +53,7 @@ def undo(lake: Lake, publication: Publication, changes: Changes, origin: Origin,
             raise ConflictError(conflicts)
         at_ms = now_ms()
         entries = {
-            name: Entry(change.before, change.after, successor(lake, change, at_ms))
+            name: Entry(change.before, change.after, successor(lake, name, changes, at_ms))
             for name, change in changes.relations.items()
         }
         number = begin(

@@ -41,7 +41,7 @@ class File:
         return next((each["value"] for each in self.record.get(name) or () if each["key"] == field_id), None)
 
 
-def _records(storage: Storage, location: str) -> list[Any]:
+def avro_records(storage: Storage, location: str) -> list[Any]:
     try:
         return list(fastavro.reader(io.BytesIO(storage.read(location))))
     except (OSError, ValueError, EOFError) as error:
@@ -59,12 +59,12 @@ def manifests_of(storage: Storage, snapshot: Json) -> list[Manifest]:
 
     return [
         Manifest(each["manifest_path"], each["added_snapshot_id"], bool(each.get("content")), live_files(each))
-        for each in (_records(storage, snapshot["manifest-list"]) if snapshot else ())
+        for each in (avro_records(storage, snapshot["manifest-list"]) if snapshot else ())
     ]
 
 
 def files_of(storage: Storage, manifest: Manifest) -> list[File]:
-    entries = _records(storage, manifest.path) if manifest.live_files != 0 else []
+    entries = avro_records(storage, manifest.path) if manifest.live_files != 0 else []
     return [
         File(each["snapshot_id"] or manifest.snapshot_id, each["data_file"])
         for each in entries

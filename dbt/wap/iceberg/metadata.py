@@ -127,32 +127,8 @@ class Metadata:
         return found
 
     def data_snapshot_id(self) -> int | None:
-        """The last snapshot that changed rows, even if it has expired."""
-        found = self.snapshot_id
-        for snapshot in self.ancestry():
-            if snapshot.get("summary", {}).get("operation") != _COMPACTION:
-                break
-            found = snapshot.get("parent-snapshot-id")
-        return found
-
-    @property
-    def is_compacted(self) -> bool:
-        return self.data_snapshot_id() != self.snapshot_id
-
-    def differs_only_in_files(self, other: "Metadata") -> bool:
-        """Whether nothing but compaction lies between the two versions."""
-        return not self.is_view and not other.is_view and self._content() == other._content()
-
-    def shows_the_same_as(self, other: "Metadata") -> bool:
-        """As `differs_only_in_files`, and for views too."""
-        return self._content() == other._content()
-
-    def _content(self) -> tuple[object, ...]:
-        if self.is_view:
-            return self.view_sql, self.schema["fields"], self.settings
-        other_refs = {name: ref for name, ref in self.document.get("refs", {}).items() if name != "main"}
-        layout = (self.document["format-version"], self.partition_fields, self.sort_fields)
-        return self.uuid, self.schema["fields"], self.settings, other_refs, layout, self.data_snapshot_id()
+        """For the anomaly test's stored digest. `identity.data_snapshot` also tells when this is unknown."""
+        return self.carriers[-1] if self.carriers else None
 
     def last_change_ms(self) -> int | None:
         """When the rows last changed for readers. Compaction does not count, and staged time does not either."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from dbt.wap.core.evidence import ABSENT, Record, Staged
 from dbt.wap.core.pointers import Change, Changes, Pointer
+from dbt.wap.iceberg.identity import has_same_state
 from dbt.wap.iceberg.storage import Storage
 from dbt.wap.lake.branch import Branch, version_of
 
@@ -25,7 +26,7 @@ def _equivalents(storage: Storage, change: Change[Pointer], versions: Iterable[s
     if change.after is None or change.after.kind == "view":
         return frozenset()
     now = storage.metadata(change.after.location)
-    if not now.is_compacted:
+    if not now.is_compaction(now.snapshot_id or -1):
         return frozenset()
     earlier = (version for version in versions if version != ABSENT and storage.exists(version))
-    return frozenset(version for version in earlier if now.differs_only_in_files(storage.metadata(version)))
+    return frozenset(version for version in earlier if has_same_state(now, storage.metadata(version)))

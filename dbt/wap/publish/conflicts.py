@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from dbt.wap.core.pointers import Changes, Pointer
 from dbt.wap.gate.outcome import Outcome
+from dbt.wap.iceberg.identity import is_only_maintained
 from dbt.wap.iceberg.rebase import Maintained
 from dbt.wap.lake.lake import Lake
 
@@ -27,6 +28,6 @@ def maintained(lake: Lake, changes: Changes, conflicts: Collection[str]) -> Mapp
         before, after = changes.relations[name].before, changes.relations[name].after
         if before is not None and after is not None and storage.exists(before.location):
             base, staged, present = (storage.metadata(each.location) for each in (before, after, now))
-            if staged.uuid == base.uuid and present.differs_only_in_files(base):
+            if staged.uuid == base.uuid and is_only_maintained(base, present):
                 found[name] = Maintained(storage, base, staged, present)
     return found

@@ -1,6 +1,7 @@
 """Whether a publication can be taken back, and the versions that do it."""
 
-from dbt.wap.core.pointers import Change, Pointer
+from dbt.wap.core.pointers import Changes, Pointer
+from dbt.wap.iceberg.identity import has_same_state
 from dbt.wap.iceberg.manifests import missing_file
 from dbt.wap.lake.lake import Lake
 from dbt.wap.state.publications import Entry, Publication
@@ -11,7 +12,7 @@ def later_work(lake: Lake, name: str, entry: Entry, now: Pointer | None, publica
         return None
     storage = lake.storage
     then = storage.metadata(entry.after.location) if entry.after and storage.exists(entry.after.location) else None
-    if now is not None and then is not None and storage.metadata(now.location).shows_the_same_as(then):
+    if now is not None and then is not None and has_same_state(storage.metadata(now.location), then):
         return None
     latest = lake.publications.of_relation(name, 1)[0]
     if latest.number != publication.number:
@@ -33,12 +34,16 @@ def loss(lake: Lake, entry: Entry, now: Pointer | None) -> str | None:
     return lost and f"its earlier version has expired: {lost} is gone."
 
 
-def successor(lake: Lake, change: Change[Pointer], at_ms: int) -> Pointer | None:
+def successor(lake: Lake, name: str, changes: Changes, at_ms: int) -> Pointer | None:
     """Going back to the old file would rewrite the table's history, so a new one follows the present."""
-    if change.before is None or change.after is None or change.after.kind == "view":
+    change = changes.relations[name]
+    if change.after is None or change.after.kind == "view":
         return change.after
-    present, earlier = (lake.storage.metadata(each.location) for each in (change.before, change.after))
-    if present.uuid != earlier.uuid:
+    earlier = lake.storage.metadata(change.after.location)
+    # A table that was renamed is now under another of the names.
+    holders = (each.before for each in (change, *changes.relations.values()) if each.before)
+    tables = (lake.storage.metadata(each.location) for each in holders)
+    if (present := next((each for each in tables if each.uuid == earlier.uuid), None)) is None:
         return change.after
     location, document = present.returned_to(earlier).as_published(present, at_ms)
     lake.storage.write_metadata(location, document)
