@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
 from dbt.wap.catalogs.shared.compare import conflicts_with
-from dbt.wap.core.pointers import Changes, Listing, Outline, Pointer
+from dbt.wap.core.pointers import Changes, Listing, Outline, Pointer, Progress
 
 
 class Pointers(Protocol):
@@ -93,10 +93,9 @@ class Resumable(Protocol):
     """A committer that can stop half way, or without an answer, and so runs under the journal."""
 
     def commit(self, changes: Changes, message: str) -> None:
-        """After any error, `landed` tells how far it got."""
+        """After any error, `progress` tells how far it got."""
 
-    def landed(self, changes: Changes) -> Mapping[str, Pointer | None]:
-        """The relations whose change main has taken, each with the version that main got."""
+    def progress(self, changes: Changes) -> Progress: ...
 
     def clean_up(self, changes: Changes) -> None:
         """Between attempts, clears away what an earlier one left behind. Most leave nothing."""

@@ -1,6 +1,6 @@
 """A catalog as a map from names to versions, and changes to that map."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
@@ -87,6 +87,13 @@ class Changes:
             {name: Change(*(each and Pointer(*each) for each in pair)) for name, pair in json["relations"].items()},
             {name: Change(*pair) for name, pair in json["schemas"].items()},
         )
+
+
+class Progress(NamedTuple):
+    """How far a commit got."""
+
+    landed: Mapping[str, Pointer | None]  # Each relation with the version that main got.
+    unknown: Sequence[str] = ()  # Main no longer shows whether it took these.
 
 
 def _differences(before: Mapping[str, T], after: Mapping[str, T]) -> dict[str, Change[T]]:

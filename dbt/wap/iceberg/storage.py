@@ -42,6 +42,9 @@ class Storage:
                 "Check that the warehouse is reachable from here and has not been moved or cleaned."
             ) from error
 
+    def metadata_if_kept(self, location: str | None) -> Metadata | None:
+        return self.metadata(location) if location and self.exists(location) else None
+
     def open(self, location: str) -> Any:
         """A binary file that can seek."""
         path = _local_path(location)

@@ -9,9 +9,11 @@ from dataclasses import replace
 from dbt.wap.catalogs.protocol import Resumable
 from dbt.wap.core.errors import ConflictError, RefusedError, UnknownOutcomeError, WapError
 from dbt.wap.core.evidence import Mark
-from dbt.wap.core.pointers import Changes, Pointer
+from dbt.wap.core.pointers import Changes, Progress
 from dbt.wap.lake.lake import Lake
 from dbt.wap.state.publications import Publication
+
+_UNKNOWN = "Main no longer shows whether it took this change."
 
 
 def finish(lake: Lake, number: int, *, give_up: bool = False) -> Publication:
@@ -38,38 +40,46 @@ def _at_once(lake: Lake, publication: Publication) -> Publication:
     try:
         lake.catalog.committer.commit(publication.changes, _message(publication))
     except ConflictError as error:
-        return _stopped(publication, {}, str(error), error.names)
+        return _stopped(publication, Progress({}), str(error), error.names)
     return replace(publication, status="complete")
 
 
 def _step_by_step(catalog: Resumable, publication: Publication, flags: str, *, give_up: bool) -> Publication:
-    changes = publication.changes
-    landed: Mapping[str, Pointer | None] = {}
+    changes, now = publication.changes, Progress({})
+    # Schemas are dropped after the last relation, so main can have every relation and still not be done.
+    drops_schemas = any(each.after is None for each in changes.schemas.values())
     try:
-        landed = _look(catalog, changes)
+        now = _look(catalog, changes)
         if give_up:
-            return _stopped(publication, landed, "`dbt-wap publish --give-up` was run.")
+            return _stopped(publication, now, "`dbt-wap publish --give-up` was run.")
         while True:
-            rest = changes.only(changes.relations.keys() - landed.keys(), changes.schemas.keys())
+            if now.unknown:
+                raise WapError(
+                    f"Main no longer shows whether it took {', '.join(now.unknown)}: others have written there and "
+                    "removed the history. Look at the rows, and then give up."
+                )
+            rest = changes.only(changes.relations.keys() - now.landed.keys(), changes.schemas.keys())
             error = _attempt(catalog, rest, _message(publication))
-            landed = _look(catalog, changes)
-            if error is None or (changes.relations and len(landed) == len(changes.relations)):
+            now = _look(catalog, changes)
+            if error is None or (len(now.landed) == len(changes.relations) > 0 and not drops_schemas):
                 break
             if not isinstance(error, (ConflictError, RefusedError)):
                 raise error
             conflicts = set(getattr(error, "names", ()))
             # A client that sends a request again, as AWS's does, can conflict with its own first try.
-            if not (conflicts and conflicts <= landed.keys() & rest.relations.keys()):
-                return _stopped(publication, landed, str(error), sorted(conflicts))
+            if not (conflicts and conflicts <= now.landed.keys() & rest.relations.keys()):
+                return _stopped(publication, now, str(error), sorted(conflicts))
     except WapError as cause:
-        raise UnknownOutcomeError(_pending_text(publication, landed, cause, flags)) from None
-    entries = {name: replace(each, after=landed.get(name, each.after)) for name, each in publication.relations.items()}
+        raise UnknownOutcomeError(_pending_text(publication, now.landed, cause, flags)) from None
+    entries = {
+        name: replace(each, after=now.landed.get(name, each.after)) for name, each in publication.relations.items()
+    }
     return replace(publication, status="complete", relations=entries)
 
 
-def _look(catalog: Resumable, changes: Changes) -> Mapping[str, Pointer | None]:
+def _look(catalog: Resumable, changes: Changes) -> Progress:
     catalog.clean_up(changes)
-    return catalog.landed(changes)
+    return catalog.progress(changes)
 
 
 def _attempt(catalog: Resumable, changes: Changes, message: str) -> WapError | None:
@@ -84,20 +94,19 @@ def _message(publication: Publication) -> str:
     return f"dbt-spark-wap publication {publication.number} from {publication.branch}"
 
 
-def _stopped(
-    publication: Publication, landed: Mapping[str, Pointer | None], cause: str, conflicts: Sequence[str] = ()
-) -> Publication:
+def _stopped(publication: Publication, now: Progress, cause: str, conflicts: Sequence[str] = ()) -> Publication:
+    landed = now.landed
     if publication.relations and len(landed) == len(publication.relations):
         status, missing = "complete", []
     else:
-        status = "partial" if landed else "abandoned"
+        status = "partial" if landed or now.unknown else "abandoned"
         missing = [name for name in publication.relations if name not in landed] or list(publication.schemas)
     return replace(
         publication,
         status=status,  # type: ignore[arg-type]
         relations={name: replace(publication.relations[name], after=after) for name, after in landed.items()},
         schemas={},
-        held_back={**dict.fromkeys(missing, cause), **publication.held_back},
+        held_back={**dict.fromkeys(missing, cause), **dict.fromkeys(now.unknown, _UNKNOWN), **publication.held_back},
         conflicts=list(conflicts),
     )
 
@@ -140,10 +149,12 @@ def _pending_text(publication: Publication, landed: Mapping[str, object], error:
 
 
 def _partial_text(publication: Publication, flags: str) -> str:
+    unknown = [name for name, reason in publication.held_back.items() if reason == _UNKNOWN]
     return (
         f"Publication {publication.number} stopped half way. {next(iter(publication.held_back.values()))}"
         f"{_listing('Published', list(publication.relations))}"
-        f"{_listing('Not published', list(publication.held_back))}\n"
+        f"{_listing('Not published', [name for name in publication.held_back if name not in unknown])}"
+        f"{_listing('Not known', unknown) if unknown else ''}\n"
         f"Go on:   dbt build{flags}   (it starts from main as it is now)\n"
         f"Go back: dbt-wap undo {publication.number}{flags}"
     )

@@ -1,18 +1,17 @@
 """Branches are Nessie's own, and a publish is one merge commit."""
 
 import contextlib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
 
 from dbt.wap.catalogs.nessie.api import NessieApi
 from dbt.wap.catalogs.nessie.pointers import NessieBranch, NessiePointers, namespace
 from dbt.wap.catalogs.protocol import Main, Resumable
-from dbt.wap.catalogs.shared.compare import conflicts_with, landed_pointers
+from dbt.wap.catalogs.shared.compare import conflicts_with, progress_of
 from dbt.wap.catalogs.shared.http import HttpRefusedError
 from dbt.wap.core.digest import sha256
 from dbt.wap.core.errors import ConflictError, WapError
-from dbt.wap.core.pointers import Changes, Pointer
+from dbt.wap.core.pointers import Changes, Progress
 from dbt.wap.core.settings import CatalogSettings
 from dbt.wap.iceberg.storage import Storage
 
@@ -25,8 +24,8 @@ class NessieMain(NessiePointers, Main, Resumable):
     def __init__(self, settings: CatalogSettings, storage: Storage) -> None:
         super().__init__(NessieApi(settings), settings, storage, settings.properties.get("ref", "main"))
 
-    def landed(self, changes: Changes) -> Mapping[str, Pointer | None]:
-        return landed_pointers(self.read().relations, changes, self._storage)
+    def progress(self, changes: Changes) -> Progress:
+        return progress_of(self.read().relations, changes, self._storage)
 
     def commit(self, changes: Changes, message: str) -> None:
         """The branch itself is not merged: it has its marker, and main gets copies whose logs are main's."""

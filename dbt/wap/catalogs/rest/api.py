@@ -7,11 +7,13 @@ from urllib.parse import quote, unquote
 
 from dbt.wap.catalogs.shared.http import Client, ClientCredentials, ignoring
 from dbt.wap.core.names import split_name
-from dbt.wap.core.pointers import Kind
+from dbt.wap.core.pointers import Kind, Pointer
 from dbt.wap.core.settings import CatalogSettings
 
 TRANSACTIONS = "POST /v1/{prefix}/transactions/commit"
 VIEWS = "POST /v1/{prefix}/namespaces/{namespace}/views"
+REGISTER = "POST /v1/{prefix}/namespaces/{namespace}/register"
+RENAME = {"table": "POST /v1/{prefix}/tables/rename", "view": "POST /v1/{prefix}/views/rename"}
 
 
 class RestApi:
@@ -62,6 +64,23 @@ class RestApi:
         schema, table = split_name(name)
         return self.schema_url(schema, f"{kind}s", quote(table, safe=""))
 
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        return ("table", "view") if self.supports(VIEWS) else ("table",)
+
+    def pointer(self, name: str) -> Pointer | None:
+        for kind in self.kinds:
+            if found := self.find(self.relation_url(kind, name), {"snapshots": "refs"}):
+                return Pointer(kind, found["metadata-location"])
+        return None
+
+    def rename(self, kind: Kind, old: str, new: str) -> None:
+        body = {"source": identifier(old), "destination": identifier(new)}
+        self.client.call("POST", self.url(f"{kind}s", "rename"), body)
+
+    def drop(self, kind: Kind, name: str) -> None:
+        self.client.call("DELETE", self.relation_url(kind, name), None, {"purgeRequested": "false"})
+
     def find(self, url: str, query: Mapping[str, str] | None = None) -> Any:
         """None if it does not exist."""
         with ignoring(404):
@@ -72,3 +91,8 @@ class RestApi:
         size = {"pageSize": self._effective["rest-page-size"]} if "rest-page-size" in self._effective else {}
         for page in self.client.pages(url, {**(query or {}), "pageToken": "", **size}, "pageToken", "next-page-token"):
             yield from page.get(key) or ()
+
+
+def identifier(name: str) -> dict[str, Any]:
+    schema, table = split_name(name)
+    return {"namespace": schema.split("."), "name": table}

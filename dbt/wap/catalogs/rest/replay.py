@@ -26,7 +26,7 @@ _ASSERTED = (
 
 
 def table_commit(name: str, base: Metadata | None, after: Metadata, at_ms: int) -> dict[str, Any]:
-    """Without `base`, it creates the table."""
+    """Without `base`, it creates the table. Refused if the server would not end up with `after`."""
     return {
         "requirements": list(_requirements(base, after)) if base else [{"type": "assert-create"}],
         "updates": list(_updates(name, base or _NOTHING, after, at_ms)),
@@ -51,6 +51,9 @@ def _updates(name: str, base: Metadata, after: Metadata, at_ms: int) -> Iterator
         yield {"action": "set-location", "location": new["location"]}
     yield from _property_updates(base, after)
     added = [snapshot for number, snapshot in after.snapshots.items() if number not in base.snapshots]
+    # The server counts the row ids that it has handed out from the snapshots that it is sent.
+    if old.get("next-row-id", 0) + sum(each.get("added-rows", 0) for each in added) < new.get("next-row-id", 0):
+        raise RefusedError(f"Snapshots of {name} have expired, so a REST catalog would give out their row ids again.")
     for snapshot in sorted(added, key=lambda each: (each.get("sequence-number", 0), each["timestamp-ms"])):
         # The server logs a new snapshot at its own time, and time travel must not find it while it was only staged.
         yield {"action": "add-snapshot", "snapshot": {**snapshot, "timestamp-ms": at_ms}}
@@ -129,24 +132,3 @@ def view_commit(base: Metadata, after: Metadata, at_ms: int) -> Json:
         "requirements": [{"type": "assert-view-uuid", "uuid": base.uuid}],
         "updates": [*updates, *_property_updates(base, after)],
     }
-
-
-def has_landed(now: Metadata, base: Metadata | None, after: Metadata) -> bool:
-    """The server writes a file of its own, so a change is known by what it holds."""
-    if now.is_view or after.is_view:
-        alike = now.is_view == after.is_view and now.view_sql == after.view_sql
-    elif now.uuid != after.uuid:
-        return False
-    elif base is None or base.uuid != after.uuid:
-        return True
-    elif after.snapshot and after.snapshot_id not in base.snapshots:
-        return after.snapshot_id in now.snapshots
-    else:
-        alike = (now.refs, now.partition_fields, now.sort_fields) == (
-            after.refs,
-            after.partition_fields,
-            after.sort_fields,
-        )
-    removed = base.properties.keys() - after.properties.keys() if base else set()
-    has_properties = after.properties.items() <= now.properties.items() and not removed & now.properties.keys()
-    return alike and has_properties and now.columns == after.columns

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Mapping
 
 from dbt.wap.core.names import split_name
-from dbt.wap.core.pointers import Changes, Listing, Pointer
+from dbt.wap.core.pointers import Change, Changes, Listing, Pointer, Progress
+from dbt.wap.iceberg.landing import has_landed
 from dbt.wap.iceberg.storage import Storage
 
 
@@ -18,19 +19,22 @@ def conflicts_with(main: Listing, changes: Changes) -> list[str]:
     return found
 
 
-def landed_pointers(main: Mapping[str, Pointer], changes: Changes, storage: Storage) -> dict[str, Pointer | None]:
-    """For a catalog that stores the very pointer that it is given. Someone may have written on top since."""
+def progress_of(main: Mapping[str, Pointer], changes: Changes, storage: Storage) -> Progress:
+    """For a catalog that stores the very pointer that it is given."""
 
-    def has_landed(now: Pointer | None, after: Pointer | None, before: Pointer | None) -> bool:
-        if now is None or after is None or now in (after, before):
-            return now == after
-        return after.location in storage.metadata(now.location).earlier_locations
+    def verdict(now: Pointer | None, change: Change[Pointer]) -> bool | None:
+        if now is None or change.after is None or now in (change.after, change.before) or now.kind == "view":
+            return now == change.after
+        present = storage.metadata(now.location)
+        before = change.before.location if change.before else None
+        if {before, change.after.location} & {*present.earlier_locations}:
+            return change.after.location in present.earlier_locations
+        after = storage.metadata_if_kept(change.after.location)
+        return has_landed(present, before, storage.metadata_if_kept(before), after) if after else None
 
-    return {
-        name: change.after
-        for name, change in changes.relations.items()
-        if has_landed(main.get(name), change.after, change.before)
-    }
+    verdicts = {name: verdict(main.get(name), change) for name, change in changes.relations.items()}
+    landed = {name: changes.relations[name].after for name, each in verdicts.items() if each}
+    return Progress(landed, [name for name, each in verdicts.items() if each is None])
 
 
 def schemas_to_write(main: Collection[str], changes: Changes) -> dict[str, Mapping[str, str]]:

@@ -4,11 +4,11 @@ from abc import abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from dbt.wap.catalogs.protocol import Main, Resumable
-from dbt.wap.catalogs.shared.compare import conflicts_with, landed_pointers, schemas_to_write
+from dbt.wap.catalogs.shared.compare import conflicts_with, progress_of, schemas_to_write
 from dbt.wap.core.errors import ConflictError
 from dbt.wap.core.names import relation_name, split_name
 from dbt.wap.core.parallel import in_parallel
-from dbt.wap.core.pointers import EXISTS, Changes, Kind, Listing, Outline, Pointer
+from dbt.wap.core.pointers import EXISTS, Changes, Kind, Listing, Outline, Pointer, Progress
 from dbt.wap.core.settings import CatalogSettings
 from dbt.wap.iceberg.storage import Storage
 
@@ -85,8 +85,8 @@ class LazyMain(Main, Resumable):
         main = Listing({**others, **self.get(changes.relations.keys())}, self._schemas(changes.schemas))
         return conflicts_with(main, changes)
 
-    def landed(self, changes: Changes) -> Mapping[str, Pointer | None]:
-        return landed_pointers(self.get(changes.relations.keys()), changes, self._storage)
+    def progress(self, changes: Changes) -> Progress:
+        return progress_of(self.get(changes.relations.keys()), changes, self._storage)
 
     def commit(self, changes: Changes, message: str) -> None:
         if conflicts := self.conflicts(changes):
@@ -95,7 +95,9 @@ class LazyMain(Main, Resumable):
         for schema, wanted in schemas_to_write(existing, changes).items():
             own = {key: value for key, value in wanted.items() if key not in EXISTS}
             self._write_schema(schema, self._schema_properties(schema), own)
-        self._write_relations(changes)
+        # Drops come last: a renamed table is a drop and a create, and the create may be refused.
+        ordered = sorted(changes.relations.items(), key=lambda each: each[1].after is None)
+        self._write_relations(Changes(dict(ordered)))
         for schema in sorted(changes.schemas, reverse=True):
             if changes.schemas[schema].after is None and schema in existing:
                 self._drop_schema(schema)
