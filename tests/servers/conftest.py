@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from dbt.wap.spark.sessions.frames import REMOTE_MODE
+from dbt.wap.spark.internals import REMOTE_MODE
 from tests.servers.support import lakes, servers
 from tests.servers.support.proxy import Proxy
 

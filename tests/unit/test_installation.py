@@ -1,12 +1,15 @@
 """What a user is told when Java or the jars cannot be had."""
 
 import hashlib
+import shutil
+import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from dbt.wap.core.errors import WapError
-from dbt.wap.spark.runtime import jars
+from dbt.wap.spark.runtime import extension, jars
 from dbt.wap.spark.runtime.installation import find_java
 
 JAR = jars.Jar("org.example", "thing", "1.0", 1, hashlib.sha256(b"jar").hexdigest())
@@ -79,3 +82,44 @@ def test_a_folder_of_jars_is_checked_too(monkeypatch, tmp_path):
     assert jars.obtain(JAR, "java", print) == tmp_path / JAR.file_name
     with pytest.raises(WapError, match="SHA-256"):
         jars.obtain(replace(JAR, sha256="0"), "java", print)
+
+
+@pytest.fixture
+def offline(monkeypatch, tmp_path):
+    """A folder of jars without the compiler, an empty cache, and a Java that is no JDK. Builds the adapter's jar."""
+    iceberg = jars.obtain(jars.ICEBERG, find_java(), print)
+    built = extension.extension_jar(find_java(), iceberg, print)
+    monkeypatch.setenv("DBT_WAP_JARS", str(tmp_path))
+    monkeypatch.setenv("DBT_WAP_CACHE", str(tmp_path / "cache"))
+    return lambda java=str(tmp_path / "java"): extension.extension_jar(java, iceberg, print), built
+
+
+def test_offline_the_jar_of_this_release_needs_no_compiler_and_anothers_is_not_used(offline, tmp_path):
+    build, built = offline
+    with zipfile.ZipFile(shutil.copy(built, tmp_path / "dbt-spark-wap.jar"), "a") as older:
+        older.comment = b""
+    with pytest.raises(WapError, match=r"(?s)lacks ecj-.*Put org.eclipse.jdt:ecj.*A JDK in JAVA_HOME"):
+        build()
+    shutil.copy(built, tmp_path / "dbt-spark-wap.jar")
+    assert build().read_bytes() == built.read_bytes()
+
+
+def classes_in(jar):
+    with zipfile.ZipFile(jar) as archive:
+        return {name: archive.read(name)[7] for name in archive.namelist()}  # With the version of each one's format.
+
+
+def test_offline_a_jdk_compiles_the_jar(offline):
+    if not Path(find_java()).resolve().with_name("javac").exists():
+        pytest.skip("This Java is no JDK.")
+    build, built = offline
+    assert classes_in(build(find_java())) == classes_in(built)
+
+
+def test_the_jar_is_compiled_for_java_17_by_a_java_without_a_compiler(monkeypatch, tmp_path):
+    iceberg, compiler = (jars.obtain(each, find_java(), print) for each in (jars.ICEBERG, jars.COMPILER))
+    shutil.copy(compiler, tmp_path)
+    monkeypatch.setenv("DBT_WAP_CACHE", str(tmp_path))
+    monkeypatch.setenv("JDK_JAVA_OPTIONS", "--limit-modules java.se")
+    classes = classes_in(extension.extension_jar(find_java(), iceberg, print))
+    assert classes["dbt/wap/WapCatalog.class"] == classes["dbt/wap/LocalFiles.class"] == 61

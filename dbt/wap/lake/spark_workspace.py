@@ -10,11 +10,11 @@ from dbt.wap.core.statements import SESSION_CATALOG
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.workspace import Workspace
+from dbt.wap.spark.internals import REMOTE_MODE
 from dbt.wap.spark.runtime import jars
 from dbt.wap.spark.runtime.extension import CATALOG_CLASS
 from dbt.wap.spark.runtime.jvm import JVM
 from dbt.wap.spark.runtime.launch import Launch
-from dbt.wap.spark.sessions.frames import REMOTE_MODE
 from dbt.wap.spark.sessions.pool import SessionPool
 from dbt.wap.spark.sessions.session import Destination
 

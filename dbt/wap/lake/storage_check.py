@@ -6,7 +6,7 @@ from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.sql import quote_name
 from dbt.wap.lake.spark_workspace import SparkWorkspace
 
-_PREFIX = "__wap_probe_"  # WapCatalog.java answers for such a schema by writing an empty file of that name.
+_PREFIX = "__wap_probe_"  # Requests.java answers for such a schema by writing an empty file of that name.
 
 
 def needs_probe(workspace: SparkWorkspace) -> bool:

@@ -1,7 +1,5 @@
 package dbt.wap;
 
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -14,19 +12,17 @@ import org.apache.iceberg.SortOrder;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.Transaction;
 import org.apache.iceberg.catalog.Catalog;
-import org.apache.iceberg.catalog.SupportsNamespaces;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.expressions.Term;
 import org.apache.iceberg.jdbc.JdbcCatalog;
 import org.apache.iceberg.transforms.Transforms;
-import org.apache.iceberg.types.Types;
 
 /**
  * Spark's CREATE TABLE AS SELECT has no syntax for a sort order or for NOT NULL. They arrive as two
  * properties, which are applied here and not stored, so that a replace stays a single commit.
  */
-public class DeclaredTable implements Catalog.TableBuilder {
+final class DeclaredTable implements Catalog.TableBuilder {
   /** One line for each field: transform, column, direction and null order, parted by tabs. */
   private static final String SORT_ORDER = "wap.sort-order";
 
@@ -36,65 +32,74 @@ public class DeclaredTable implements Catalog.TableBuilder {
   private final Catalog catalog;
   private final TableIdentifier ident;
   private final Schema schema;
-  private final Map properties = new HashMap();
+  private final Map<String, String> properties = new HashMap<>();
   private PartitionSpec spec;
   private SortOrder order;
   private String location;
 
-  public DeclaredTable(Catalog catalog, TableIdentifier ident, Schema schema) {
+  DeclaredTable(Catalog catalog, TableIdentifier ident, Schema schema) {
     this.catalog = catalog;
     this.ident = ident;
     this.schema = schema;
   }
 
+  @Override
   public Catalog.TableBuilder withPartitionSpec(PartitionSpec spec) {
     this.spec = spec;
     return this;
   }
 
+  @Override
   public Catalog.TableBuilder withSortOrder(SortOrder order) {
     this.order = order;
     return this;
   }
 
+  @Override
   public Catalog.TableBuilder withLocation(String location) {
     this.location = location;
     return this;
   }
 
-  public Catalog.TableBuilder withProperties(Map more) {
+  @Override
+  public Catalog.TableBuilder withProperties(Map<String, String> more) {
     if (more != null) {
       properties.putAll(more);
     }
     return this;
   }
 
+  @Override
   public Catalog.TableBuilder withProperty(String key, String value) {
     properties.put(key, value);
     return this;
   }
 
+  @Override
   public Table create() {
     return builder().create();
   }
 
+  @Override
   public Transaction createTransaction() {
     return builder().createTransaction();
   }
 
+  @Override
   public Transaction replaceTransaction() {
     return builder().replaceTransaction();
   }
 
+  @Override
   public Transaction createOrReplaceTransaction() {
     return builder().createOrReplaceTransaction();
   }
 
   private Catalog.TableBuilder builder() {
-    Map stored = new HashMap(properties);
-    String required = (String) stored.remove(REQUIRED);
-    String sorting = (String) stored.remove(SORT_ORDER);
-    Schema declared = required == null ? schema : require(Arrays.asList((Object[]) required.split("\n")));
+    Map<String, String> stored = new HashMap<>(properties);
+    String required = stored.remove(REQUIRED);
+    String sorting = stored.remove(SORT_ORDER);
+    Schema declared = required == null ? schema : require(List.of(required.split("\n")));
     return catalog
         .buildTable(ident, declared)
         .withPartitionSpec(spec)
@@ -105,21 +110,18 @@ public class DeclaredTable implements Catalog.TableBuilder {
 
   /** A JDBC branch would ignore its schema's location, where a shared catalog expects new tables. */
   private String defaultLocation() {
-    SupportsNamespaces schemas = (SupportsNamespaces) catalog;
-    if (!(catalog instanceof JdbcCatalog) || catalog.tableExists(ident) || !schemas.namespaceExists(ident.namespace())) {
+    if (!(catalog instanceof JdbcCatalog jdbc) || jdbc.tableExists(ident) || !jdbc.namespaceExists(ident.namespace())) {
       return null;
     }
-    String folder = (String) schemas.loadNamespaceMetadata(ident.namespace()).get("location");
+    String folder = jdbc.loadNamespaceMetadata(ident.namespace()).get("location");
     return folder == null ? null : folder.replaceAll("/+$", "") + "/" + ident.name();
   }
 
-  private Schema require(List names) {
-    List fields = new ArrayList();
-    for (Object column : schema.columns()) {
-      Types.NestedField field = (Types.NestedField) column;
-      fields.add(names.contains(field.name().toLowerCase(Locale.ROOT)) ? field.asRequired() : field);
-    }
-    return new Schema(fields);
+  private Schema require(List<String> names) {
+    return new Schema(
+        schema.columns().stream()
+            .map(field -> names.contains(field.name().toLowerCase(Locale.ROOT)) ? field.asRequired() : field)
+            .toList());
   }
 
   private static SortOrder sortOrder(Schema schema, String lines) {

@@ -5,41 +5,41 @@ import java.util.function.Function;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.CatalogUtil;
 import org.apache.iceberg.hadoop.HadoopConfigurable;
+import org.apache.iceberg.hadoop.HadoopFileIO;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.OutputFile;
+import org.apache.iceberg.util.SerializableSupplier;
 
 /**
  * A branch shares its files with main, so its file IO deletes nothing. Every deletion that Iceberg
  * makes comes through here, whichever statement, procedure or table property asked for it.
  */
 public class KeepFiles implements FileIO, HadoopConfigurable {
-  /** Either "write" or "read". */
-  public static final String ACCESS = "wap.access";
-
-  public static final String DELEGATE = "wap.io-impl";
-
   private static final long serialVersionUID = 1L;
 
   private FileIO delegate;
   private boolean writable;
   private transient Configuration conf;
 
-  public void initialize(Map properties) {
-    String impl = (String) properties.get(DELEGATE);
-    writable = "write".equals(properties.get(ACCESS));
-    delegate =
-        CatalogUtil.loadFileIO(impl == null ? "org.apache.iceberg.hadoop.HadoopFileIO" : impl, properties, conf);
+  @Override
+  public void initialize(Map<String, String> properties) {
+    String impl = properties.getOrDefault(Options.FILE_IO, HadoopFileIO.class.getName());
+    writable = "write".equals(properties.get(Options.ACCESS));
+    delegate = CatalogUtil.loadFileIO(impl, properties, conf);
   }
 
+  @Override
   public InputFile newInputFile(String path) {
     return delegate.newInputFile(path);
   }
 
+  @Override
   public InputFile newInputFile(String path, long length) {
     return delegate.newInputFile(path, length);
   }
 
+  @Override
   public OutputFile newOutputFile(String path) {
     if (!writable) {
       throw readOnly();
@@ -52,27 +52,35 @@ public class KeepFiles implements FileIO, HadoopConfigurable {
         "This is main's version, which can only be read here. Write on a branch and publish it.");
   }
 
+  @Override
   public void deleteFile(String path) {}
 
-  public Map properties() {
+  @Override
+  public Map<String, String> properties() {
     return delegate.properties();
   }
 
+  @Override
   public void close() {
-    delegate.close();
+    if (delegate != null) {
+      delegate.close();
+    }
   }
 
+  @Override
   public void setConf(Configuration conf) {
     this.conf = conf;
   }
 
+  @Override
   public Configuration getConf() {
-    return delegate instanceof HadoopConfigurable ? ((HadoopConfigurable) delegate).getConf() : conf;
+    return delegate instanceof HadoopConfigurable hadoop ? hadoop.getConf() : conf;
   }
 
-  public void serializeConfWith(Function serializer) {
-    if (delegate instanceof HadoopConfigurable) {
-      ((HadoopConfigurable) delegate).serializeConfWith(serializer);
+  @Override
+  public void serializeConfWith(Function<Configuration, SerializableSupplier<Configuration>> serializer) {
+    if (delegate instanceof HadoopConfigurable hadoop) {
+      hadoop.serializeConfWith(serializer);
     }
   }
 }

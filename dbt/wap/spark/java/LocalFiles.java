@@ -15,6 +15,7 @@ public class LocalFiles extends LocalFileSystem {
   }
 
   static class Raw extends RawLocalFileSystem {
+    @Override
     public void setPermission(Path path, FsPermission mode) throws IOException {
       String symbols = mode.getUserAction().SYMBOL + mode.getGroupAction().SYMBOL + mode.getOtherAction().SYMBOL;
       Files.setPosixFilePermissions(pathToFile(path).toPath(), PosixFilePermissions.fromString(symbols));

@@ -3,110 +3,89 @@ package dbt.wap;
 import java.io.Closeable;
 import java.io.IOException;
 import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
-import java.util.Arrays;
-import java.util.HashMap;
-import java.util.Locale;
-import java.util.Map;
-import java.util.regex.Pattern;
+import java.lang.reflect.Proxy;
+import java.util.List;
+import java.util.function.Predicate;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
-import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.catalog.SupportsNamespaces;
+import org.apache.iceberg.catalog.ViewCatalog;
+import org.apache.iceberg.exceptions.NoSuchViewException;
 
-/** Gives each name its stored spelling, and sends calls on unbranched schemas to main. */
-public class Router implements InvocationHandler {
-  private static final Pattern CHANGES = Pattern.compile("(build|create|drop|new|register|remove|rename|set).*");
-
-  final Scans scans = new Scans();
-
+/**
+ * Sends each call to the session's own catalog, or to main if its schema is unbranched.
+ * It is a proxy so that no method escapes it, whichever version of Iceberg a server has.
+ */
+final class Router implements InvocationHandler, Closeable {
   private final Catalog own;
-  private final boolean writable;
   private final Catalog main;
-  private final Pattern unbranched;
-  private final Map spellings = new HashMap();
+  private final Recorder recorder;
+  private final boolean writable;
+  private final Spellings spellings;
+  private final Predicate<String> unbranched;
 
-  /** {@code spelt} holds pairs of a dotted name and its last part as stored, all parted by tabs. */
-  public Router(Catalog own, boolean writable, Catalog main, String unbranched, String spelt) {
+  /** {@code main} is null if every schema is branched. */
+  Router(Options options, Catalog own, Catalog main, Recorder recorder) {
     this.own = own;
-    this.writable = writable;
     this.main = main;
-    this.unbranched = unbranched == null ? null : Pattern.compile(unbranched, Pattern.CASE_INSENSITIVE);
-    String[] pairs = spelt == null ? new String[0] : spelt.split("\t");
-    for (int i = 0; i + 1 < pairs.length; i += 2) {
-      spellings.put(pairs[i], pairs[i + 1]);
-    }
+    this.recorder = recorder;
+    this.writable = options.isWritable();
+    this.spellings = options.spellings();
+    this.unbranched = options.unbranchedSchemas();
   }
 
-  public Object invoke(Object proxy, Method method, Object[] args) throws Throwable {
-    if (!writable && CHANGES.matcher(method.getName()).matches()) {
+  Catalog asCatalog() {
+    Class<?>[] roles = {Catalog.class, SupportsNamespaces.class, ViewCatalog.class};
+    return (Catalog) Proxy.newProxyInstance(Router.class.getClassLoader(), roles, this);
+  }
+
+  @Override
+  public Object invoke(Object proxy, Method method, Object[] arguments) {
+    Call call = new Call(method, arguments).spelt(spellings);
+    if (!writable && !call.onlyReads()) {
       throw KeepFiles.readOnly();
     }
-    Catalog target = null;
-    for (int i = 0; args != null && i < args.length; i++) {
-      Namespace namespace;
-      if (args[i] instanceof TableIdentifier) {
-        TableIdentifier ident = (TableIdentifier) args[i];
-        String[] levels = ident.namespace().levels();
-        String[] parts = (String[]) Arrays.copyOf((Object[]) levels, levels.length + 1);
-        parts[levels.length] = ident.name();
-        TableIdentifier stored = TableIdentifier.of(stored(parts));
-        args[i] = stored;
-        namespace = stored.namespace();
-      } else if (args[i] instanceof Namespace) {
-        namespace = Namespace.of(stored(((Namespace) args[i]).levels()));
-        args[i] = namespace;
-      } else {
-        continue;
-      }
-      Catalog home = home(namespace);
-      if (target != null && target != home) {
-        throw new UnsupportedOperationException(
-            "A relation cannot be moved between a branched schema and an unbranched one. Copy it instead.");
-      }
-      target = home;
-    }
-    if (target == null) {
-      target = own;
-    }
+    Catalog target = target(call);
     if (method.getName().equals("buildTable")) {
-      return new DeclaredTable(target, (TableIdentifier) args[0], (Schema) args[1]);
+      return recorder.record(call, () -> new DeclaredTable(target, call.relations().get(0), (Schema) arguments[1]));
     }
-    try {
-      return scans.watch(method.invoke(target, args));
-    } catch (InvocationTargetException e) {
-      throw e.getCause();
+    if (method.getDeclaringClass() == ViewCatalog.class && !(target instanceof ViewCatalog)) {
+      return withoutViews(call);
     }
+    return recorder.record(call, () -> call.on(target));
   }
 
-  private Catalog home(Namespace namespace) {
-    boolean direct = main != null && !namespace.isEmpty() && unbranched.matcher(namespace.level(0)).matches();
-    return direct ? main : own;
+  /** Spark looks for views in every catalog of this class, and Glue has none. */
+  private static Object withoutViews(Call call) {
+    return switch (call.method().getName()) {
+      case "listViews" -> List.of();
+      case "viewExists", "dropView" -> false;
+      case "loadView" -> throw new NoSuchViewException("View does not exist: %s", call.relations().get(0));
+      default -> throw new UnsupportedOperationException("This catalog has no views.");
+    };
   }
 
-  /** The same rule as Spellings in names.py. */
-  private String[] stored(String[] parts) {
-    String[] result = new String[parts.length];
-    String prefix = "";
-    for (int i = 0; i < parts.length; i++) {
-      String lower = parts[i].toLowerCase(Locale.ROOT);
-      Object known = spellings.get(prefix + parts[i]);
-      if (known == null) {
-        known = spellings.get(prefix + lower);
-      }
-      result[i] = known == null ? lower : (String) known;
-      prefix = prefix + result[i] + ".";
+  private Catalog target(Call call) {
+    List<Boolean> onMain = call.namespaces().map(this::isUnbranched).distinct().toList();
+    if (onMain.size() > 1) {
+      throw new UnsupportedOperationException(
+          "A relation cannot be moved between a branched schema and an unbranched one. Copy it instead.");
     }
-    return result;
+    return onMain.contains(true) ? main : own;
   }
 
+  private boolean isUnbranched(Namespace namespace) {
+    return !namespace.isEmpty() && unbranched.test(namespace.level(0));
+  }
+
+  @Override
   public void close() throws IOException {
-    if (own instanceof Closeable) {
-      ((Closeable) own).close();
-    }
-    if (main instanceof Closeable) {
-      ((Closeable) main).close();
+    for (Catalog each : new Catalog[] {own, main}) {
+      if (each instanceof Closeable open) {
+        open.close();
+      }
     }
   }
 }

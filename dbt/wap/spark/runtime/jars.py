@@ -62,6 +62,14 @@ AWS = Jar(
     69,
     "dd7e49ffa4ac9b215bed846581991259e3aec9bb2fa08d6cec029c46cd66d957",
 )
+# Eclipse's compiler, under the Eclipse Public License 2.0. It is only run, never shipped or given to Spark.
+COMPILER = Jar(
+    "org.eclipse.jdt",
+    "ecj",
+    "3.42.0",
+    3,
+    "29f6d3918ee02db4400c103bc25dd90a22491c3a395867d9393070cb96a7dd29",
+)
 
 
 def cache_folder() -> Path:

@@ -6,7 +6,6 @@ import gc
 import os
 import shutil
 import signal
-import struct
 import subprocess
 import tempfile
 import threading
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dbt.wap.core.errors import WapError
+from dbt.wap.spark import internals
 from dbt.wap.spark.runtime import gateway, jars
 from dbt.wap.spark.runtime.archive import Archive
 from dbt.wap.spark.runtime.installation import spark_home
@@ -82,7 +82,7 @@ class _Jvm:
         root = gateway.connect(
             self.address, {key: each for key, each in settings.items() if not key.startswith(_LAUNCH_KEYS)}
         )
-        self._class_path = root._jvm.java.lang.System.getProperty("java.class.path")  # type: ignore[union-attr]
+        self._class_path = internals.class_path(root)
         return root
 
     def _spawn(self, settings: Mapping[str, str], scratch: Path, log_file: Path) -> "subprocess.Popen[bytes]":
@@ -96,7 +96,7 @@ class _Jvm:
             **os.environ,
             "SPARK_HOME": str(spark_home()),
             "SPARK_CONNECT_MODE": "0",
-            "_PYSPARK_DRIVER_CONN_INFO_PATH": str(scratch / "gateway"),
+            internals.ADDRESS_FILE_VARIABLE: str(scratch / "gateway"),
         }
         if settings["spark.master"].startswith("local"):
             environment.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
@@ -116,9 +116,8 @@ class _Jvm:
 
     def stop(self) -> None:
         self._stopping = True
-        if self._root is not None and (server := self._root.sparkContext._accumulatorServer):
-            # Once Python workers have run, pyspark prints a traceback when the JVM hangs up.
-            server.handle_error = lambda *_: None  # type: ignore[method-assign]
+        if self._root is not None:
+            internals.silence_hang_up(self._root)
         if self._archive is not None and self._class_path:
             self._archive.make_later(self._class_path)
         self._end_process()
@@ -147,9 +146,7 @@ def _await_gateway(process: "subprocess.Popen[bytes]", info: Path, log_file: Pat
                 f"Check `server_side_parameters` in the profile. The whole log is {log_file}."
             )
         time.sleep(0.02)
-    data = info.read_bytes()
-    port, length = struct.unpack_from("!ii", data)
-    return gateway.Address(port, data[8 : 8 + length].decode())
+    return gateway.Address(*internals.read_address(info))
 
 
 JVM = _Jvm()

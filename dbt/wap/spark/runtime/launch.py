@@ -31,7 +31,8 @@ def needed_jars(launch: Launch) -> list[Path]:
     """Iceberg's runtime, the drivers, and the adapter's own."""
     java = find_java()
     iceberg = jars.obtain(jars.ICEBERG, java, launch.progress)
-    return [iceberg, *(jars.obtain(jar, java, launch.progress) for jar in launch.drivers), extension_jar(java, iceberg)]
+    drivers = [jars.obtain(jar, java, launch.progress) for jar in launch.drivers]
+    return [iceberg, *drivers, extension_jar(java, iceberg, launch.progress)]
 
 
 def context_settings(user: Mapping[str, str], class_path: list[Path], scratch: Path, options: str) -> dict[str, str]:

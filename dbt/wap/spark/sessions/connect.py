@@ -15,8 +15,9 @@ from pyspark.sql.connect.session import SparkSession
 
 from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.types import Field, fields_from_spark
+from dbt.wap.spark import internals
 from dbt.wap.spark.sessions.errors import translated
-from dbt.wap.spark.sessions.frames import REMOTE_MODE, arrow_table, run_on
+from dbt.wap.spark.sessions.frames import arrow_table, run_on
 from dbt.wap.spark.sessions.remote import ConnectionLostError, RemoteSession
 from dbt.wap.spark.sessions.session import Result
 
@@ -54,8 +55,7 @@ class ConnectSession(RemoteSession):
     def _disconnect(self) -> None:
         with contextlib.suppress(SparkError), _translated():
             self._spark.client.release_session()
-        self._spark.release_session_on_close = False
-        self._spark.stop()
+        internals.connect_stop(self._spark)
 
     def _is_alive(self) -> bool:
         try:
@@ -76,7 +76,7 @@ class ConnectSession(RemoteSession):
         def create() -> None:
             frame = data.to_spark() if hasattr(type(data), "to_spark") else data
             if isinstance(frame, DataFrame):  # It may have been made in another session, which may be on main.
-                frame = DataFrame(frame._plan, self._spark)
+                frame = internals.connect_moved_to(self._spark, frame)
             with _translated():
                 own = frame if isinstance(frame, DataFrame) else self._spark.createDataFrame(arrow_table(frame))
                 own.createOrReplaceTempView(name)
@@ -85,8 +85,8 @@ class ConnectSession(RemoteSession):
 
     def call(self, work: Callable[[Any], object]) -> None:
         def run() -> None:
-            SparkSession._active_session.session = self._spark
-            os.environ[REMOTE_MODE] = "1"
+            internals.connect_activate(self._spark)
+            os.environ[internals.REMOTE_MODE] = "1"
             with _translated():
                 work(self._spark)
 

@@ -10,6 +10,7 @@ from pyspark.errors import PySparkException
 from pyspark.errors.exceptions.captured import CapturedException
 
 from dbt.wap.core.errors import SparkError
+from dbt.wap.spark.internals import java_cause
 
 _STACK_OR_PLAN = re.compile(r"\n\s+at [\w.$/<>]+\(|\n\nJVM stacktrace:|\n\s*Driver stacktrace:|(?<=;)\n['\w]")
 _JARS = "A Spark server needs the adapter's jars on its class path. Get them: dbt-wap spark jars FOLDER"
@@ -35,9 +36,9 @@ def translated(prefix: str = "", sql: str = "") -> Iterator[None]:
 def _describe(error: Exception) -> str:
     if isinstance(error, Py4JJavaError):
         text = _java_message(error.java_exception)
-    elif isinstance(error, CapturedException) and error._origin is not None:
+    elif isinstance(error, CapturedException) and (cause := java_cause(error)) is not None:
         is_python = type(error).__name__ == "PythonException"
-        text = str(error) if is_python else _java_message(error._origin)
+        text = str(error) if is_python else _java_message(cause)
     elif isinstance(error, (Py4JNetworkError, ConnectionError)) or type(error) is Py4JError:
         text = "Lost the connection to Spark's JVM, which may have run out of memory. See logs/spark.log."
     else:

@@ -6,9 +6,6 @@ from dbt.wap.core.errors import WapError
 from dbt.wap.core.types import fields_from_spark
 from dbt.wap.spark.sessions.session import Result
 
-# `pyspark.sql.functions` asks this variable which kind of session it serves.
-REMOTE_MODE = "SPARK_CONNECT_MODE_ENABLED"
-
 
 def run_on(spark: Any, sql: str, *, fetch: bool, limit: int | None) -> Result:
     frame = spark.sql(sql)

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.types import Field, fields_from_spark
+from dbt.wap.spark import internals
 from dbt.wap.spark.runtime.jvm import JVM
 from dbt.wap.spark.runtime.launch import Launch
 from dbt.wap.spark.sessions.frames import arrow_table, run_on
 from dbt.wap.spark.sessions.session import Destination, Result, Session, session_settings
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import SparkSession
 
 T = TypeVar("T")
 
@@ -25,7 +26,11 @@ class LocalSession(Session):
         self._job_group = f"dbt-wap-{uuid.uuid4().hex}"
         self._cancelled = False
         self._running = False
-        self._prove(self.run)
+        self._catalog: Any = None  # In the JVM.
+        self._prove()
+        if destination.marker is not None:
+            with _translated():
+                self._catalog = internals.catalog(spark, destination.catalog)
 
     @classmethod
     def open(cls, launch: Launch, destination: Destination) -> "LocalSession":
@@ -38,24 +43,51 @@ class LocalSession(Session):
 
     def fork(self) -> "LocalSession":
         with _translated():
-            clone = type(self.spark)(self.spark.sparkContext, self.spark._jsparkSession.cloneSession())
+            clone = internals.clone(self.spark)
         return LocalSession(clone, self._destination)
 
+    def ask(self, request: str) -> str:
+        """A call is far quicker than a statement. Only a statement can make Spark load the catalog properly."""
+        if self._cancelled:
+            raise SparkError("Cancelled.")
+        with _translated():
+            if self._catalog is not None:
+                return str(self._catalog.answer(request))
+            answer = super().ask(request)
+            self._catalog = internals.catalog(self.spark, self._destination.catalog)
+            return answer
+
     def run(self, sql: str, *, fetch: bool = True, limit: int | None = None) -> Result:
+        with self._working():
+            return self._send(sql, fetch=fetch, limit=limit)
+
+    def _send(self, sql: str, *, fetch: bool = True, limit: int | None = None) -> Result:
         with _translated(sql):
             return self._cancellable(lambda: run_on(self.spark, sql, fetch=fetch, limit=limit))
 
     def columns(self, query: str) -> tuple[Field, ...]:
-        with _translated(query):
+        with self._working(), _translated(query):
             return fields_from_spark(self.spark.sql(query).schema.jsonValue())
 
     def stage(self, name: str, data: object) -> None:
-        with _translated():
-            self._cancellable(lambda: _to_frame(self.spark, data).createOrReplaceTempView(name))
+        with self._working(), _translated():
+            self._cancellable(lambda: self._to_frame(data).createOrReplaceTempView(name))
+
+    def _to_frame(self, data: Any) -> Any:
+        from pyspark.sql import DataFrame
+
+        if not isinstance(data, DataFrame):
+            if hasattr(data, "to_spark"):
+                return self._to_frame(data.to_spark())
+            return self.spark.createDataFrame(arrow_table(data))
+        if internals.belongs_to(self.spark, data):
+            return data
+        self._has_gap = True  # Its tables came from the other session's catalog.
+        return internals.moved_to(self.spark, data)  # A temporary view is registered in the session of its frame.
 
     def call(self, work: "Callable[[SparkSession], object]") -> None:
         self.is_pristine = False
-        with _translated():
+        with self._working(), _translated():
             self._cancellable(lambda: work(self.spark))
 
     def _cancellable(self, work: Callable[[], T]) -> T:
@@ -74,18 +106,16 @@ class LocalSession(Session):
     def cancel(self) -> None:
         self._cancelled, self.is_pristine = True, False
         with contextlib.suppress(SparkError), _translated():
-            self.spark.sparkContext._jsc.sc().cancelJobGroupAndFutureJobs(self._job_group)
+            internals.cancel_for_good(self.spark, self._job_group)
 
     def close(self) -> None:
         """Releases the catalogs' database connections, which Spark never does."""
         if self._running:
             self.cancel()
         with contextlib.suppress(SparkError), _translated():
-            manager = self.spark._jsparkSession.sessionState().catalogManager()
-            loaded = manager.listCatalogs(self.spark._jvm.scala.Option.empty())  # type: ignore[union-attr]
-            for index in range(loaded.size()):
-                if f"spark.sql.catalog.{loaded.apply(index)}" in self._destination.settings:
-                    manager.catalog(loaded.apply(index)).close()
+            for name in internals.loaded_catalogs(self.spark):
+                if f"spark.sql.catalog.{name}" in self._destination.settings:
+                    internals.catalog(self.spark, name).close()
 
 
 def _translated(sql: str = "") -> contextlib.AbstractContextManager[None]:
@@ -106,17 +136,3 @@ def _set(spark: "SparkSession", key: str, value: str) -> None:
                 f"This process already runs Spark with another value of {key}, which cannot change once Spark "
                 "has started. Run this command in a process of its own."
             ) from None
-
-
-def _to_frame(spark: "SparkSession", data: Any) -> "DataFrame":
-    from pyspark.sql import DataFrame
-
-    if isinstance(data, DataFrame):
-        if data.sparkSession._jsparkSession.equals(spark._jsparkSession):
-            return data
-        # A temporary view is registered in the session of its frame, so the plan has to move first.
-        dataset = spark._jvm.org.apache.spark.sql.classic.Dataset  # type: ignore[union-attr]
-        return DataFrame(dataset.ofRows(spark._jsparkSession, data._jdf.logicalPlan()), spark)
-    if hasattr(data, "to_spark"):
-        return _to_frame(spark, data.to_spark())
-    return spark.createDataFrame(arrow_table(data))

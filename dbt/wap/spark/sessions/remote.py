@@ -10,7 +10,15 @@ from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.statements import Statement
 from dbt.wap.core.types import Field
 from dbt.wap.spark.runtime.launch import Launch
-from dbt.wap.spark.sessions.session import Destination, Result, Session, session_settings
+from dbt.wap.spark.sessions.session import (
+    ACTIVITY,
+    Activity,
+    Destination,
+    Result,
+    Session,
+    read_activity,
+    session_settings,
+)
 
 T = TypeVar("T")
 
@@ -42,9 +50,6 @@ class RemoteSession(Session):
         """Whether the server still has this very session, and not a new one with its own defaults."""
 
     @abstractmethod
-    def _send(self, sql: str, *, fetch: bool = True, limit: int | None = None) -> Result: ...
-
-    @abstractmethod
     def _describe(self, query: str) -> tuple[Field, ...]: ...
 
     def _reconnect(self) -> None:
@@ -61,16 +66,37 @@ class RemoteSession(Session):
                     ) from None
                 time.sleep(self._server.connect_timeout)
         self._connected = True
-        self._prove(self._send)
+        self._prove()
         for sql in self._history:
             # A temporary view may have lost its table since. Whoever reads it is told.
             with contextlib.suppress(*([] if Statement(sql).may_change_session else [SparkError])):
                 self._send(sql)
+        if self._history and self._jar_records:
+            with contextlib.suppress(SparkError):  # On main nothing has shown that the jar knows the request.
+                self._take_activity()  # The replay is not this session's own work.
+
+    def _take_activity(self) -> Activity | None:
+        """In one round trip: a server refuses a session that it has lost, and a new one would know nothing."""
+        if self._cancelled or not self._connected:
+            raise SparkError("The session has ended.")
+        try:
+            return read_activity(self._comment_of(ACTIVITY))
+        except ConnectionLostError:
+            self.close()
+            raise
+
+    def ask(self, request: str) -> str:
+        return self._connected_for(lambda: self._comment_of(request))
 
     def _guarded(self, work: Callable[[], T]) -> T:
+        with self._working():
+            return self._connected_for(work)
+
+    def _connected_for(self, work: Callable[[], T]) -> T:
         if self._cancelled:
             raise SparkError("Cancelled.")
         if not self._connected or not self._is_alive():
+            self._has_gap = True
             self._reconnect()
         try:
             return work()

@@ -1,15 +1,22 @@
 """A Spark session whose catalog is one branch, or main, and that has proved it."""
 
+import json
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from dbt.wap.core.errors import SparkError, WapError
+from dbt.wap.core.names import relation_name
 from dbt.wap.core.sql import quote_name
 from dbt.wap.core.types import Field
 from dbt.wap.spark.sessions.rows import Rows
+
+JAR_VERSION = 1  # As in Requests.java. The first release's jar tells none, and lacks only `activity`.
+ACTIVITY = "__wap_activity"
 
 # Read once, when the JVM starts.
 _FIXED_AT_START = ("spark.driver.", "spark.executor.", "spark.jars", "spark.sql.extensions")
@@ -30,6 +37,26 @@ class Result:
     rows: Sequence[tuple[Any, ...]] = ()
 
 
+@dataclass(frozen=True)
+class Activity:
+    """What a session did, as its catalog saw it. A metadata table or a snapshot counts as its base table."""
+
+    loaded: frozenset[tuple[str, str]]  # Each table or view, with its metadata location.
+    scanned: frozenset[str]  # Those that were read, and not only looked at. In doubt, a relation is here.
+    changed: frozenset[str]  # Those that this session committed to, created, replaced, dropped or renamed.
+
+
+def read_activity(answer: str) -> Activity | None:
+    told = json.loads(answer)
+    if told["version"] != JAR_VERSION or not told["complete"]:
+        return None
+    return Activity(
+        frozenset((relation_name(schema, table), location) for schema, table, location in told["loaded"]),
+        frozenset(relation_name(*each) for each in told["scanned"]),
+        frozenset(relation_name(*each) for each in told["changed"]),
+    )
+
+
 def session_settings(user: Mapping[str, str], destination: Destination) -> dict[str, str]:
     settings = {"spark.sql.ansi.enabled": "false", **user, **destination.settings}
     return {key: value for key, value in settings.items() if not key.startswith(_FIXED_AT_START)}
@@ -39,14 +66,18 @@ class Session(ABC):
     def __init__(self, destination: Destination) -> None:
         self._destination = destination
         self.is_pristine = True  # Nothing has changed its settings since it was made.
+        self._jar_records = True
+        self._at_work = 0
+        self._has_worked = False  # Since the last `activity`, as is the next.
+        self._has_gap = False
 
-    def _prove(self, run: Callable[[str], object]) -> None:
+    def _prove(self) -> None:
         """Spark silently ignores a catalog setting that comes too late, and would then write on main."""
         catalog, marker = self._destination.catalog, self._destination.marker
         if marker is None:
             return
         try:
-            run(f"describe namespace {quote_name(catalog)}.{marker}")
+            comment = self._comment_of(marker)
         except SparkError as error:
             self.close()
             raise WapError(
@@ -54,15 +85,57 @@ class Session(ABC):
                 f"Check `catalog` and `state` in the profile, that Spark can reach them, and that no hook or "
                 f"setting changes `spark.sql.catalog.{catalog}`.\nSpark said: {error}"
             ) from None
+        told = re.fullmatch(r"dbt-spark-wap\.jar (\d+)", comment)
+        self._jar_records = told is not None
+        if told and int(told[1]) != JAR_VERSION:
+            self.close()
+            raise WapError(
+                f"Spark has version {told[1]} of dbt-spark-wap.jar, and this release of the adapter needs version "
+                f"{JAR_VERSION}, so nothing was run. Renew the jar, then restart the server: "
+                'dbt-wap spark jars "$SPARK_HOME/jars"'
+            )
+
+    def _comment_of(self, schema: str) -> str:
+        rows = self._send(f"describe namespace {quote_name(self._destination.catalog)}.{schema}").rows
+        return next((str(value) for name, value in rows if name == "Comment"), "")
+
+    def ask(self, request: str) -> str:
+        """Asks the adapter's jar for what SQL has no words for. Requests.java lists the requests."""
+        return self._comment_of(request)
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """Whatever may make Spark load a table has to run in here. Python code may call `activity` meanwhile."""
+        self._at_work += 1
+        try:
+            yield
+        finally:
+            self._has_worked = True
+            self._at_work -= 1
+
+    def activity(self) -> Activity | None:
+        """What this session has done since the last call, or None if that cannot be known."""
+        if not self._jar_records:
+            return None
+        has_worked, has_gap = self._has_worked or self._at_work > 0, self._has_gap
+        self._has_worked = self._has_gap = False
+        try:
+            found = self._take_activity() if has_worked else Activity(frozenset(), frozenset(), frozenset())
+        except Exception:
+            self._has_worked = self._has_gap = True  # The jar may still hold it, and would tell it as the next.
+            return None
+        return None if has_gap else found
+
+    def _take_activity(self) -> Activity | None:
+        return read_activity(self.ask(ACTIVITY))
 
     @cached_property
     def version(self) -> str:
         return str(self.run("select version()").rows[0][0]).split()[0]
 
     def scanned(self) -> tuple[int, int]:
-        """The data files, and their bytes, that this session has planned to read in the catalog. See Scans.java."""
-        rows = self.run(f"describe namespace {quote_name(self._destination.catalog)}.__wap_scans").rows
-        files, size = next(value for name, value in rows if name == "Comment").split()
+        """The data files, and their bytes, that this session has planned to read in the catalog."""
+        files, size = self.ask("__wap_scans").split()
         return int(files), int(size)
 
     def stage_rows(self, name: str, rows: Rows) -> None:
@@ -71,6 +144,10 @@ class Session(ABC):
             self.run(rows.as_view(name))
         else:
             self.stage(name, rows.as_arrow())
+
+    @abstractmethod
+    def _send(self, sql: str, *, fetch: bool = True, limit: int | None = None) -> Result:
+        """Runs a statement on the connection as it is."""
 
     @abstractmethod
     def fork(self) -> "Session":

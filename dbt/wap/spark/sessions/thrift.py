@@ -40,11 +40,11 @@ class ThriftSession(RemoteSession):
     def _connect(self, settings: dict[str, str]) -> None:
         # Only this spelling, given as the session opens, is in force before the catalog is first used.
         configuration = {f"set:hiveconf:{key}": value for key, value in settings.items()}
-        socket, transport = _transport(self._server)
+        socket, self._transport = _transport(self._server)
         socket.setTimeout(_HANDSHAKE_SECONDS * 1000)
         with _translated():
             self._connection = hive.connect(
-                thrift_transport=transport,
+                thrift_transport=self._transport,
                 username=self._server.user,
                 database=self._destination.catalog,
                 configuration=configuration,
@@ -90,7 +90,7 @@ class ThriftSession(RemoteSession):
                 time.sleep(min(waited / 10, 1))
         except KeyboardInterrupt:
             self._connected = False
-            self._connection._transport.close()  # The server cancels the work of a connection that ends.
+            self._transport.close()  # The server cancels the work of a connection that ends.
             raise
         if status.operationState != TOperationState.FINISHED_STATE:
             raise SparkError(_message(status.errorMessage or "The server ended the statement.", sql))

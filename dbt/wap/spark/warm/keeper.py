@@ -1,4 +1,4 @@
-"""The process that owns a warm Spark. Its order comes on standard input, from `warm.py`."""
+"""The process that owns a warm Spark. Its order comes on standard input, from `control.py`."""
 
 import fcntl
 import json
@@ -12,6 +12,7 @@ from typing import Any
 
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.settings import Server
+from dbt.wap.spark import internals
 from dbt.wap.spark.runtime.jars import Jar
 from dbt.wap.spark.runtime.jvm import JVM
 from dbt.wap.spark.runtime.launch import Launch
@@ -48,10 +49,7 @@ def main() -> None:
 
 
 def _keep(warm: WarmSpark, spark: Any, idle_seconds: int) -> None:
-    bindings = spark.sparkContext._gateway.java_gateway_server.getGateway().getBindings()
-    names = bindings.keySet()
-    own = spark._jvm.java.util.HashSet(names)
-    own.add(own._target_id)
+    release = internals.releaser(spark)
     tidied, busy = warm.record.stat().st_mtime, time.monotonic()
     while True:
         time.sleep(1)
@@ -62,9 +60,8 @@ def _keep(warm: WarmSpark, spark: Any, idle_seconds: int) -> None:
             if is_unused and joined != tidied:
                 # A command that has ended, or was killed, lets go of nothing in the JVM.
                 spark.sparkContext.cancelAllJobs()
-                spark._jsparkSession.sharedState().cacheManager().clearCache()
-                names.retainAll(own)
+                release()
                 tidied = joined
-            if is_unused and (time.monotonic() - busy > idle_seconds or spark.sparkContext._jsc.sc().isStopped()):
+            if is_unused and (time.monotonic() - busy > idle_seconds or internals.is_stopped(spark)):
                 warm.record.unlink()
                 return

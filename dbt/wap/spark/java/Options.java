@@ -1,0 +1,66 @@
+package dbt.wap;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import org.apache.iceberg.util.PropertyUtil;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
+
+/** The catalog's {@code wap.*} options. They are public: users have them in the settings of other Spark jobs. */
+record Options(CaseInsensitiveStringMap given) {
+  /** "write" on a branch, "read" where nothing may change, and absent where main is written directly. */
+  static final String ACCESS = "wap.access";
+
+  /** The file IO that {@link KeepFiles} stands in front of. */
+  static final String FILE_IO = "wap.io-impl";
+
+  private static final String SPELLINGS = "wap.spellings";
+  private static final String UNBRANCHED = "wap.unbranched";
+  private static final String MAIN_PREFIX = "wap.main.";
+
+  boolean isWritable() {
+    return !"read".equals(given.get(ACCESS));
+  }
+
+  Spellings spellings() {
+    return new Spellings(given.getOrDefault(SPELLINGS, ""));
+  }
+
+  Predicate<String> unbranchedSchemas() {
+    String pattern = given.get(UNBRANCHED);
+    return pattern == null ? schema -> false : Pattern.compile(pattern, Pattern.CASE_INSENSITIVE).asMatchPredicate();
+  }
+
+  /** The options of the Iceberg catalog that holds the session's own pointers. */
+  CaseInsensitiveStringMap own() {
+    Map<String, String> own = shared();
+    if (given.containsKey(ACCESS)) {
+      if (given.containsKey("io-impl")) {
+        own.put(FILE_IO, given.get("io-impl"));
+      }
+      own.put("io-impl", KeepFiles.class.getName());
+    }
+    return new CaseInsensitiveStringMap(own);
+  }
+
+  /** The options of main's catalog, which is needed only for unbranched schemas. */
+  Optional<CaseInsensitiveStringMap> main() {
+    if (!given.containsKey(UNBRANCHED)) {
+      return Optional.empty();
+    }
+    Map<String, String> main = shared();
+    main.remove("warehouse");
+    main.putAll(PropertyUtil.propertiesWithPrefix(shared(), MAIN_PREFIX));
+    return Optional.of(new CaseInsensitiveStringMap(main));
+  }
+
+  /** A server may have its own settings for this name. They stay, but for those that choose the pointers. */
+  private Map<String, String> shared() {
+    Map<String, String> shared = new HashMap<>(given.asCaseSensitiveMap());
+    shared.remove("catalog-impl");
+    shared.remove("ref.hash");
+    return shared;
+  }
+}

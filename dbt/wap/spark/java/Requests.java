@@ -1,0 +1,61 @@
+package dbt.wap;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.apache.iceberg.catalog.TableIdentifier;
+
+/**
+ * What dbt asks that SQL has no words for. It describes a made-up schema, whose comment is the answer.
+ * The other end is sessions/session.py.
+ */
+record Requests(Activity activity, Consumer<String> writeProbe) {
+  /** Raise it at both ends when an answer or an option changes its meaning. A new request needs no rise. */
+  static final int VERSION = 1;
+
+  static final String ANSWER = "comment";
+
+  private static final String MARKER_PREFIX = "__wap_";
+
+  /** Empty if the name is no request. */
+  Optional<String> answer(String request) {
+    if (request.startsWith("__wap_probe_")) {
+      writeProbe.accept(request);
+      return Optional.of("written");
+    }
+    return switch (request) {
+      case "__wap_scans" -> Optional.of(activity.scans.totals());
+      case "__wap_activity" -> Optional.of(toJson(activity.take()));
+      default -> Optional.empty();
+    };
+  }
+
+  /** Each connection describes its branch's marker schema, and so learns the version at no cost. */
+  static Map<String, String> withVersion(String schema, Map<String, String> properties) {
+    if (!schema.startsWith(MARKER_PREFIX)) {
+      return properties;
+    }
+    Map<String, String> told = new HashMap<>(properties);
+    told.put(ANSWER, "dbt-spark-wap.jar " + VERSION);
+    return told;
+  }
+
+  private static String toJson(Activity.Report report) {
+    ObjectNode json = JsonNodeFactory.instance.objectNode().put("version", VERSION).put("complete", report.complete());
+    ArrayNode loaded = json.putArray("loaded");
+    ArrayNode scanned = json.putArray("scanned");
+    ArrayNode changed = json.putArray("changed");
+    report.loaded().forEach(each -> addName(loaded, each.relation()).add(each.location()));
+    report.scanned().forEach(each -> addName(scanned, each));
+    report.changed().forEach(each -> addName(changed, each));
+    return json.toString();
+  }
+
+  private static ArrayNode addName(ArrayNode list, TableIdentifier relation) {
+    return list.addArray().add(relation.namespace().toString()).add(relation.name());
+  }
+}
