@@ -4,13 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from dbt.wap.state.migrations import FORMAT
 from tests.support.stored import unpacked
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+@pytest.fixture(params=sorted(each.name.partition(".")[0] for each in Path(__file__).parent.glob("*.tar.xz")))
 def stored(request):
-    with unpacked(f"format-{request.param}") as project:
+    with unpacked(request.param) as project:
         yield project
 
 

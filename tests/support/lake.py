@@ -21,7 +21,7 @@ from dbt.wap.lake.workspace import take
 
 
 def open_lake(root, **keys):
-    return Lake(SparkWapCredentials(schema="a", **keys).settings(root, "shop", "prod", Path("logs"), ""))
+    return Lake(SparkWapCredentials(**{"schema": "a", **keys}).settings(root, "shop", "prod", Path("logs"), ""))
 
 
 def client_on(branch):

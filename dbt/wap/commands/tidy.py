@@ -37,12 +37,7 @@ def tidy(lake: Lake) -> None:
 
 def _retire_branches(lake: Lake) -> None:
     """Each failed `dbt build` leaves a branch. Those that a person named, or has yet to publish, stay."""
-    owner = (lake.settings.project, lake.settings.target)
-    left = [
-        entry
-        for entry in lake.register.open()
-        if entry.kind in ("build", "aside") and entry.publish == "auto" and (entry.project, entry.target) == owner
-    ]
+    left = [each for each in lake.register.surely_own() if each.kind in ("build", "aside") and each.publish == "auto"]
     for entry in left[KEPT_BRANCHES:]:
         branch = lake.branches.at(entry)
         if not lake.branches.is_in_use(branch):

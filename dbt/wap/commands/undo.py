@@ -6,9 +6,11 @@ from dbt.wap.core.author import Origin
 from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import ConflictError, Notify, WapError
 from dbt.wap.core.evidence import Record
+from dbt.wap.core.names import split_name
 from dbt.wap.core.pointers import Change, Changes
 from dbt.wap.lake.at_versions import pinned
 from dbt.wap.lake.lake import Lake
+from dbt.wap.lake.ownership import lies_in
 from dbt.wap.publish import journal
 from dbt.wap.publish.journal import begin
 from dbt.wap.publish.revert import later_work, loss, successor
@@ -19,6 +21,30 @@ class UndoRefusedError(WapError):
     def __init__(self, number: int, problems: list[str]) -> None:
         listed = "".join(f"\n  {problem}" for problem in problems)
         super().__init__(f"Publication {number} cannot be undone. Main is unchanged.{listed}")
+
+
+def latest_own(lake: Lake) -> Publication:
+    """What `undo` means when it is given no number."""
+    flags = lake.settings.flags
+    if not (found := lake.publications.latest(1, own=True)):
+        raise WapError(f"This project, target and schema have published nothing yet. See: dbt-wap log{flags}")
+    (latest,) = found
+    if latest.schema is None and not _is_seen_to_be_own(lake, latest):
+        raise WapError(
+            f"The latest publication of this project and target is {latest.number}, by {latest.origin.actor}. An "
+            "earlier release made it and did not record the schema, so it may not be yours. Main is unchanged.\n"
+            f"Find yours: dbt-wap log{flags}\nIf it is that one: dbt-wap undo {latest.number}{flags}"
+        )
+    return latest
+
+
+def _is_seen_to_be_own(lake: Lake, publication: Publication) -> bool:
+    """By its branch, or by writing in the owner's schema and in no other but those that dbt derives from it."""
+    own = lake.owner.schema.lower()
+    schemas = {split_name(name)[0].lower() for name in publication.relations}
+    fits = own in schemas and all(each == own or each.startswith(f"{own}_") for each in schemas)
+    is_here = lies_in(publication, lake.settings.catalog.warehouse)
+    return is_here and (fits or publication.branch == lake.owner.staging_branch)
 
 
 def plan_undo(lake: Lake, publication: Publication, notify: Notify) -> Changes:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from dbt.wap.core.digest import sha256
 
@@ -46,12 +46,45 @@ class CatalogSettings:
     uri: str = field(repr=False)
     warehouse: str
     properties: Mapping[str, str] = field(repr=False)
+    id: str | None = None  # Given only where the state database cannot tell which catalog this is.
 
     @property
     def file_options(self) -> dict[str, str]:
         """What every Iceberg catalog in Spark is given, whether it shows main or a branch."""
         io = {} if self.warehouse.startswith("file:") else {"io-impl": "org.apache.iceberg.io.ResolvingFileIO"}
         return {**io, **self.properties, "warehouse": self.warehouse}
+
+
+class Address(NamedTuple):
+    """Where a catalog was reached. One catalog may have several."""
+
+    type: str
+    server: str  # Empty where the profile does not tell.
+    ref: str
+    warehouse: str
+
+    def __str__(self) -> str:
+        place = " ".join(filter(None, [self.server and "at", self.server, self.ref and f"on {self.ref}"]))
+        return " ".join(filter(None, [f"the `{self.type}` catalog", place, f"with the warehouse {self.warehouse}"]))
+
+
+@dataclass(frozen=True)
+class Owner:
+    """What "mine" means. Projects and people that share a catalog often share a target's name too."""
+
+    catalog_id: str
+    project: str
+    target: str
+    schema: str
+    catalog_name: str  # All that format 1 knew of the catalog.
+
+    @property
+    def staging_prefix(self) -> str:
+        return f"staging_{re.sub(r'[^A-Za-z0-9_]', '_', self.target)[:60]}_"
+
+    @property
+    def staging_branch(self) -> str:
+        return self.staging_prefix + sha256(f"{self.project}\0{self.target}\0{self.schema}")[:6]
 
 
 @dataclass(frozen=True)
@@ -91,11 +124,13 @@ class Settings:
     # The flags that found this target, such as " --target prod", for the commands that messages suggest.
     flags: str = ""
 
+    def owner_in(self, catalog_id: str) -> Owner:
+        return Owner(catalog_id, self.project, self.target, self.schema, self.catalog.name)
+
     @property
     def staging_branch(self) -> str:
-        """Projects and developers that share a catalog often share a target's name too, so that is not enough."""
-        owner = sha256(f"{self.project}\0{self.target}\0{self.schema}")[:6]
-        return f"staging_{re.sub(r'[^A-Za-z0-9_]', '_', self.target)[:60]}_{owner}"
+        """The name is the same in every catalog."""
+        return self.owner_in("").staging_branch
 
     @cached_property
     def unbranched_pattern(self) -> str | None:

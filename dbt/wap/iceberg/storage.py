@@ -98,6 +98,10 @@ def canonical(location: str) -> str:
     return str(path) if path else re.sub(r"^s3[an]:", "s3:", location)
 
 
+def is_within(location: str, folder: str) -> bool:
+    return canonical(location).startswith(canonical(folder).rstrip("/") + "/")
+
+
 def _local_path(location: str) -> Path | None:
     # Hadoop does not percent-encode its paths, so they are not URLs to be parsed.
     if location.startswith(("file:", "/")):

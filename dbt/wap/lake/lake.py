@@ -12,6 +12,7 @@ from dbt.wap.database.postgres import Postgres
 from dbt.wap.database.sqlite import Sqlite
 from dbt.wap.iceberg.storage import Storage
 from dbt.wap.lake.branches import Branches
+from dbt.wap.lake.ownership import Ownership
 from dbt.wap.state.branches import BranchRegister
 from dbt.wap.state.metrics import Metrics
 from dbt.wap.state.migrations import migrate
@@ -29,14 +30,15 @@ class Lake:
         migrate(self.database)
         self.storage = Storage(settings.catalog.properties)
         self.catalog = open_catalog(settings.catalog, self.database, self.storage)
-        self.register = BranchRegister(self.database, settings)
-        self.publications = PublicationLog(self.database, settings)
-        self.runs = RunLog(self.database, settings)
-        self.drafts = Drafts(self.database, settings.catalog.name)
+        self.owner = owner = Ownership(settings, self.database, self.catalog.main, self.storage).establish()
+        self.register = BranchRegister(self.database, owner)
+        self.publications = PublicationLog(self.database, owner)
+        self.runs = RunLog(self.database, owner)
+        self.drafts = Drafts(self.database, owner)
         self.passes = Passes(self.database)
-        self.metrics = Metrics(self.database, settings.catalog.name)
+        self.metrics = Metrics(self.database, owner)
         self.leases = self.database.leases()
-        self.projects = Projects(self.database, settings)
+        self.projects = Projects(self.database, owner)
         self.branches = Branches(
             settings, self.database, self.catalog, self.register, self.publications, self.drafts, self.leases
         )

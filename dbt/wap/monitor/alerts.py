@@ -64,8 +64,7 @@ def _recovery(lake: Lake, published: Collection[str], text: str, notify: Notify)
 
 
 def _owner(lake: Lake) -> str:
-    settings = lake.settings
-    return sha256(f"{settings.catalog.name}\0{settings.staging_branch}")
+    return sha256(f"{lake.owner.catalog_id}\0{lake.owner.staging_branch}")
 
 
 def _post(lake: Lake, event: str, text: str, notify: Notify) -> bool:

@@ -8,7 +8,9 @@ from sqlalchemy import ColumnElement, bindparam, select
 
 from dbt.wap.core.clock import now_ms
 from dbt.wap.core.evidence import Measure
+from dbt.wap.core.settings import Owner
 from dbt.wap.database.base import Database
+from dbt.wap.state.owners import in_catalog
 from dbt.wap.state.schema import commands, observations, publications, writes
 
 
@@ -23,19 +25,20 @@ class Write:
 
 
 class Metrics:
-    def __init__(self, database: Database, catalog: str) -> None:
+    def __init__(self, database: Database, owner: Owner) -> None:
         self._database = database
-        self._catalog = catalog
+        self._owner = owner
 
     def add_write(self, relation: str, command: int, figures: Mapping[str, Any], advice: Sequence[str]) -> None:
-        row = {"catalog": self._catalog, "relation": relation, "command": command, "at_ms": now_ms()}
+        whose = {"catalog": self._owner.catalog_name, "catalog_id": self._owner.catalog_id}
+        row = {**whose, "relation": relation, "command": command, "at_ms": now_ms()}
         with self._database.transaction() as connection:
             connection.execute(writes.insert(), {**row, "figures": figures, "advice": advice})
 
     def mark_published(self, branch_id: str, since: Mapping[str, int], publication: int) -> None:
         """`since` has, for each relation, the first command whose rows it still holds."""
         standing = select(commands.c.number).filter_by(branch_id=branch_id, settled=False, void=False)
-        own = writes.update().filter_by(catalog=self._catalog, publication=None).where(writes.c.command.in_(standing))
+        own = writes.update().filter_by(publication=None).where(writes.c.command.in_(standing))
         update = own.where(writes.c.relation == bindparam("name"), writes.c.command >= bindparam("since"))
         if rows := [{"name": name, "since": number} for name, number in since.items()]:
             with self._database.transaction() as connection:
@@ -43,7 +46,7 @@ class Metrics:
 
     def _writes(self, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Write]:
         columns = (writes.c[name] for name in Write.__annotations__)
-        query = select(*columns).where(writes.c.catalog == self._catalog, *conditions).order_by(writes.c.id.desc())
+        query = select(*columns).where(in_catalog(writes, self._owner), *conditions).order_by(writes.c.id.desc())
         with self._database.transaction(write=False) as connection:
             return [Write(**row) for row in connection.execute(query.limit(limit)).mappings()][::-1]
 
@@ -57,7 +60,7 @@ class Metrics:
         return self._writes(writes.c.command == command)
 
     def relations(self) -> list[str]:
-        query = select(writes.c.relation).filter_by(catalog=self._catalog).distinct()
+        query = select(writes.c.relation).where(in_catalog(writes, self._owner)).distinct()
         with self._database.transaction(write=False) as connection:
             return sorted(connection.scalars(query))
 
@@ -72,7 +75,9 @@ class Metrics:
 
     def history(self, series: str, limit: int) -> list[Measure]:
         """The latest of those publications that reached main and have not been undone. Oldest first."""
-        standing = select(publications.c.number).where(publications.c.status == "complete")
+        standing = (
+            select(publications.c.number).filter_by(status="complete").where(in_catalog(publications, self._owner))
+        )
         query = select(observations.c.measure).filter_by(series=series).order_by(observations.c.publication.desc())
         with self._database.transaction(write=False) as connection:
             undoings = connection.execute(standing.add_columns(publications.c.undoes).where(publications.c.undoes > 0))

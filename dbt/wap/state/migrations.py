@@ -6,14 +6,21 @@ from sqlalchemy import Connection, inspect, select
 
 from dbt.wap.core.errors import WapError
 from dbt.wap.database.base import Database
+from dbt.wap.state.format_2.owners import add_owners
 from dbt.wap.state.schema import formats, layout
 
-# Step N takes format N + 1 to format N + 2. A released step never changes.
-_MIGRATIONS: tuple[Callable[[Connection], None], ...] = ()
+Part = Callable[[Connection], None]
+
+_TO_FORMAT_2: list[Part] = [add_owners]
+# Step N takes format N + 1 to format N + 2, by calling its parts in turn. A released step never changes.
+_MIGRATIONS = (_TO_FORMAT_2,)
 FORMAT = 1 + len(_MIGRATIONS)
 
 
 def migrate(database: Database) -> None:
+    with database.transaction(write=False) as connection:  # Most of the time, there is no need to wait for a turn.
+        if inspect(connection).has_table(formats.name) and connection.scalar(select(formats.c.version)) == FORMAT:
+            return
     with database.transaction() as connection:
         if not inspect(connection).has_table(formats.name):
             layout.create_all(connection)
@@ -25,6 +32,7 @@ def migrate(database: Database) -> None:
                 f"reads up to {FORMAT}. Nothing was changed. Upgrade dbt-spark-wap."
             )
         for step in _MIGRATIONS[found - 1 :]:
-            step(connection)
+            for part in step:
+                part(connection)
         if found < FORMAT:
             connection.execute(formats.update().values(version=FORMAT))

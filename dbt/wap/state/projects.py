@@ -5,17 +5,19 @@ from sqlalchemy import select
 from dbt.wap.core.digest import sha256
 from dbt.wap.core.evidence import BranchEntry
 from dbt.wap.core.project import Project
-from dbt.wap.core.settings import Settings
+from dbt.wap.core.settings import Owner
 from dbt.wap.database.base import Database
 from dbt.wap.state.schema import projects
 
 
 class Projects:
-    def __init__(self, database: Database, settings: Settings) -> None:
+    def __init__(self, database: Database, owner: Owner) -> None:
         self._database = database
-        self._name = settings.project
-        owner = f"{settings.catalog.name}\0{settings.target}\0{settings.schema}"
-        self._target_id = sha256(owner)[:32]
+        self._name = owner.project
+        self._target_id, self._in_format_1 = (
+            sha256(f"{catalog}\0{owner.target}\0{owner.schema}")[:32]
+            for catalog in (owner.catalog_id, owner.catalog_name)
+        )
 
     def _read(self, holder: str, without: str | None = None) -> Project:
         query = select(projects.c.document).filter_by(branch_id=holder).where(projects.c.name != without)
@@ -26,7 +28,7 @@ class Projects:
         return whole
 
     def of_target(self) -> Project:
-        return self._read(self._target_id)
+        return self._read(self._target_id) or self._read(self._in_format_1)
 
     def of_branch(self, branch: BranchEntry) -> Project:
         """Every project that has run there."""

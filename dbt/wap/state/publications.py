@@ -8,9 +8,10 @@ from sqlalchemy import ColumnElement, Connection, RowMapping, select
 
 from dbt.wap.core.author import Origin
 from dbt.wap.core.pointers import Change, Changes, Pointer
-from dbt.wap.core.settings import Settings
+from dbt.wap.core.settings import Owner
 from dbt.wap.database.base import Database
-from dbt.wap.state.schema import publications, published
+from dbt.wap.state.owners import in_catalog, may_be_own, stamp
+from dbt.wap.state.schema import branches, publications, published
 
 Status = Literal["pending", "complete", "partial", "abandoned"]
 
@@ -42,6 +43,9 @@ class Publication:
     conflicts: Sequence[str] = ()
     project: str = ""
     target: str = ""
+    # Format 1 did not record these two.
+    schema: str | None = None
+    catalog_id: str | None = None
 
     @property
     def changes(self) -> Changes:
@@ -49,25 +53,31 @@ class Publication:
 
 
 class PublicationLog:
-    def __init__(self, database: Database, settings: Settings) -> None:
+    def __init__(self, database: Database, owner: Owner) -> None:
         self._database = database
-        self._settings = settings
+        self._owner = owner
 
     def add(self, publication: Publication) -> int:
         """Records it as pending, and returns its number."""
         head = {
             **asdict(publication.origin),
             **{key: getattr(publication, key) for key in _PLAIN if key != "number"},
-            "catalog": self._settings.catalog.name,
-            "project": self._settings.project,
-            "target": self._settings.target,
+            **stamp(self._owner),
             "schemas": Changes({}, publication.schemas).to_json()["schemas"],
             "settled": False,
         }
         with self._database.transaction() as connection:
             number = int(connection.execute(publications.insert().returning(publications.c.number), head).scalar_one())
             _insert_entries(connection, number, publication.relations)
+            self.claim(number)
         return number
+
+    def claim(self, number: int) -> None:
+        """Makes a publication this catalog's, together with its branch. Either may be of format 1."""
+        mine, branch = {"catalog_id": self._owner.catalog_id}, select(publications.c.branch_id).filter_by(number=number)
+        with self._database.transaction() as connection:
+            connection.execute(publications.update().filter_by(number=number, catalog_id=None), mine)
+            connection.execute(branches.update().filter_by(id=branch.scalar_subquery(), catalog_id=None), mine)
 
     def conclude(self, publication: Publication) -> None:
         """Stores how a pending publication ended."""
@@ -84,7 +94,7 @@ class PublicationLog:
         self, *conditions: ColumnElement[bool], limit: int | None = None, relation: str | None = None
     ) -> list[Publication]:
         """Newest first. With `relation`, each has that entry alone."""
-        query = select(publications).where(publications.c.catalog == self._settings.catalog.name, *conditions)
+        query = select(publications).where(in_catalog(publications, self._owner), *conditions)
         query = query.order_by(publications.c.number.desc()).limit(limit)
         entries = select(published).where(published.c.publication.in_(query.with_only_columns(publications.c.number)))
         with self._database.transaction(write=False) as connection:
@@ -101,14 +111,15 @@ class PublicationLog:
     def get(self, number: int) -> Publication | None:
         return next(iter(self._where(publications.c.number == number)), None)
 
-    def pending(self) -> list[Publication]:
-        """Oldest first."""
-        return self._where(publications.c.status == "pending")[::-1]
+    def pending(self, *, unclaimed: bool = False) -> list[Publication]:
+        """This catalog's, or else those of format 1 that no catalog has claimed. Oldest first."""
+        whose = publications.c.catalog_id == (None if unclaimed else self._owner.catalog_id)
+        return self._where(publications.c.status == "pending", whose)[::-1]
 
     def latest(self, limit: int | None, *, own: bool = False) -> list[Publication]:
-        """With `own`, only those of this project and target."""
-        mine = [publications.c.project == self._settings.project, publications.c.target == self._settings.target]
-        return self._where(_REACHED_MAIN, *(mine if own else []), limit=limit)
+        """With `own`, only those that may be the owner's."""
+        mine = [may_be_own(publications, publications.c.branch, self._owner)] if own else []
+        return self._where(_REACHED_MAIN, *mine, limit=limit)
 
     def between(self, after: int, through: int) -> list[Publication]:
         """Oldest first."""
@@ -123,7 +134,10 @@ class PublicationLog:
 
     def relation_names(self) -> list[str]:
         with self._database.transaction(write=False) as connection:
-            return list(connection.scalars(select(published.c.relation).distinct()))
+            ours = published.c.publication.in_(
+                select(publications.c.number).where(in_catalog(publications, self._owner))
+            )
+            return list(connection.scalars(select(published.c.relation).where(ours).distinct()))
 
     def unsettled(self, branch_id: str) -> list[Publication]:
         """Those that the branch has yet to take as its base, oldest first."""
@@ -146,7 +160,7 @@ def _insert_entries(connection: Connection, number: int, entries: Mapping[str, E
 
 def _publication(head: RowMapping, relations: Mapping[str, Entry]) -> Publication:
     return Publication(
-        **{key: head[key] for key in (*_PLAIN, "project", "target")},
+        **{key: head[key] for key in (*_PLAIN, "project", "target", "schema", "catalog_id")},
         origin=Origin(head["actor"], head["invocation_id"], head["git_commit"]),
         relations=relations,
         schemas={name: Change(*pair) for name, pair in head["schemas"].items()},

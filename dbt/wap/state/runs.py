@@ -8,8 +8,9 @@ from sqlalchemy import ColumnElement, Row, Select, null, select
 
 from dbt.wap.core.author import Origin
 from dbt.wap.core.pointers import Changes
-from dbt.wap.core.settings import Settings
+from dbt.wap.core.settings import Owner
 from dbt.wap.database.base import Database
+from dbt.wap.state.owners import in_catalog, may_be_own
 from dbt.wap.state.schema import branches, commands, runs
 
 
@@ -34,9 +35,9 @@ class Run:
 
 
 class RunLog:
-    def __init__(self, database: Database, settings: Settings) -> None:
+    def __init__(self, database: Database, owner: Owner) -> None:
         self._database = database
-        self._settings = settings
+        self._owner = owner
 
     def add(
         self, command: int, state: str, headline: str, publication: int | None, document: Mapping[str, Any]
@@ -53,7 +54,7 @@ class RunLog:
             select(*facts, *owner, *ending)
             .join_from(commands, branches, commands.c.branch_id == branches.c.id)
             .outerjoin(runs, runs.c.command == commands.c.number)
-            .where(branches.c.catalog == self._settings.catalog.name, *conditions)
+            .where(in_catalog(branches, self._owner), *conditions)
             .order_by(commands.c.number.desc())
         )
 
@@ -72,9 +73,9 @@ class RunLog:
         return self._read(self._query(runs.c.publication.is_(None), whole=False).limit(limit))
 
     def own(self, limit: int, branch: str | None = None) -> list[Run]:
-        """The latest of a branch, or else of this project and target. Newest first."""
-        mine = (branches.c.project == self._settings.project, branches.c.target == self._settings.target)
-        return self._read(self._query(*([branches.c.name == branch] if branch else mine), whole=True).limit(limit))
+        """The latest of a branch, or else of the owner. Newest first."""
+        mine = may_be_own(branches, branches.c.name, self._owner)
+        return self._read(self._query(branches.c.name == branch if branch else mine, whole=True).limit(limit))
 
 
 _COMMAND_FACTS = ("number", "name", "status", "actor", "invocation_id", "git_commit", "started_ms", "finished_ms")

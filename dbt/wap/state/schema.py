@@ -17,17 +17,31 @@ layout = MetaData()
 
 formats = Table("wap_format", layout, Column("version", Integer, nullable=False))
 
+# Each address at which a catalog has been reached. Elsewhere `catalog_id` and `schema` are null in rows of format 1.
+catalogs = Table(
+    "wap_catalogs",
+    layout,
+    Column("name", String(255), primary_key=True),
+    Column("type", String(16), primary_key=True),
+    Column("server", Text, primary_key=True),
+    Column("ref", Text, primary_key=True),
+    Column("warehouse", Text, primary_key=True),
+    Column("id", String(255), nullable=False),
+)
+
 branches = Table(
     "wap_branches",
     layout,
     Column("id", String(40), primary_key=True),
     Column("catalog", String(255), nullable=False),
+    Column("catalog_id", String(255)),
     Column("name", String(255), nullable=False),
     Column("kind", String(16), nullable=False),
     Column("publish", String(16), nullable=False),
     Column("status", String(16), nullable=False),
     Column("project", String(255), nullable=False),
     Column("target", String(255), nullable=False),
+    Column("schema", String(255)),
     Column("created_ms", BigInteger, nullable=False),
     # When it last had nothing staged. Older snapshots were not written by what is staged now.
     Column("clean_ms", BigInteger, nullable=False),
@@ -159,10 +173,12 @@ publications = Table(
     layout,
     Column("number", Integer, primary_key=True),
     Column("catalog", String(255), nullable=False),
+    Column("catalog_id", String(255)),
     Column("branch_id", String(40), nullable=False),
     Column("branch", String(255), nullable=False),
     Column("project", String(255), nullable=False),
     Column("target", String(255), nullable=False),
+    Column("schema", String(255)),
     # While it is `pending` this row is the journal. Then it is `complete`, `partial` or `abandoned`.
     Column("status", String(16), nullable=False, index=True),
     Column("undoes", Integer),
@@ -207,6 +223,7 @@ writes = Table(
     layout,
     Column("id", Integer, primary_key=True),
     Column("catalog", String(255), nullable=False),
+    Column("catalog_id", String(255)),
     Column("relation", String(600), nullable=False),
     Column("command", Integer, nullable=False, index=True),
     Column("at_ms", BigInteger, nullable=False, index=True),

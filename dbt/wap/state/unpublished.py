@@ -5,7 +5,9 @@ from dataclasses import asdict, dataclass, fields
 
 from sqlalchemy import bindparam, select
 
+from dbt.wap.core.settings import Owner
 from dbt.wap.database.base import Database
+from dbt.wap.state.owners import in_catalog
 from dbt.wap.state.schema import branches, drafts
 
 
@@ -20,9 +22,9 @@ class Draft:
 
 
 class Drafts:
-    def __init__(self, database: Database, catalog: str) -> None:
+    def __init__(self, database: Database, owner: Owner) -> None:
         self._database = database
-        self._catalog = catalog
+        self._owner = owner
 
     def add(self, branch_id: str, new: Iterable[Draft]) -> None:
         with self._database.transaction() as connection:
@@ -33,7 +35,7 @@ class Drafts:
     def older_than(self, cutoff_ms: int) -> list[Draft]:
         """Those noted before then, and all of a branch that has not been used since."""
         old = (drafts.c.created_ms <= cutoff_ms) | (branches.c.used_ms <= cutoff_ms)
-        own = branches.c.catalog == self._catalog
+        own = in_catalog(branches, self._owner)
         query = select(*(drafts.c[each.name] for each in fields(Draft)))
         with self._database.transaction(write=False) as connection:
             rows = connection.execute(query.where(drafts.c.branch_id == branches.c.id, own, old))

@@ -6,11 +6,10 @@ from dbt.adapters.spark_wap.cli.names import publication_numbered
 from dbt.adapters.spark_wap.cli.output import confirm, json_option, print_json, progress, working, yes_option
 from dbt.adapters.spark_wap.cli.target import Target, with_target
 from dbt.wap.commands.exclusive import exclusive
-from dbt.wap.commands.undo import plan_undo
+from dbt.wap.commands.undo import latest_own, plan_undo
 from dbt.wap.commands.undo import undo as undo_publication
 from dbt.wap.core.author import current_origin
 from dbt.wap.core.clock import moment
-from dbt.wap.core.errors import WapError
 from dbt.wap.core.words import count
 
 
@@ -22,8 +21,8 @@ from dbt.wap.core.words import count
 def undo(target: Target, publication: str | None, yes: bool, as_json: bool) -> None:
     """Put every relation of PUBLICATION back as it was before, as a new publication that can itself be undone.
 
-    Without PUBLICATION, this is the latest of this project and target. It is refused if later work would be
-    lost, or the earlier files have expired.
+    Without PUBLICATION, this is the latest of this project, target and schema. It is refused if later work would
+    be lost, or the earlier files have expired.
 
     \b
       dbt-wap undo
@@ -31,10 +30,7 @@ def undo(target: Target, publication: str | None, yes: bool, as_json: bool) -> N
     """
     lake = target.lake
     with exclusive(lake, progress):
-        latest = [publication_numbered(lake, publication)] if publication else lake.publications.latest(1, own=True)
-    if not latest:
-        raise WapError(f"This project and target have published nothing yet. See: dbt-wap log{lake.settings.flags}")
-    found = latest[0]
+        found = publication_numbered(lake, publication) if publication else latest_own(lake)
     with working("Checking the earlier versions"):
         changes = plan_undo(lake, found, progress)
     if not yes:

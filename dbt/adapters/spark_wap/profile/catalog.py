@@ -28,7 +28,7 @@ _RESERVED = re.compile(r"type|uri|warehouse|catalog-impl|cache-enabled|jdbc\.sch
 def catalog_of(catalog: Mapping[str, Any] | None, state: str | None, root: Path) -> tuple[CatalogSettings, str]:
     """The catalog, and the state database's URL. Relative paths start at `root`."""
     given = {key: value for key, value in (catalog or {}).items() if value is not None}
-    check_keys(given, ["name", "type", "uri", "warehouse", "properties"], "`catalog` key")
+    check_keys(given, ["name", "type", "uri", "warehouse", "properties", "id"], "`catalog` key")
     for key, value in given.items():
         if not isinstance(value, Mapping if key == "properties" else str) or value == "":
             raise WapError(f"`catalog.{key}` must be {'a mapping' if key == 'properties' else 'text'}.")
@@ -47,10 +47,13 @@ def catalog_of(catalog: Mapping[str, Any] | None, state: str | None, root: Path)
             raise WapError(
                 "A `sql` catalog keeps its state in its own database, to publish in one transaction. Remove `state`."
             )
+        if "id" in given:
+            raise WapError("A `sql` catalog is known by its database and its name. Remove `catalog.id`.")
         state = uri = _located(uri, root)
     elif state is None or not re.fullmatch(_DATABASE, state):
         raise WapError(f"A `{kind}` catalog needs `state`, for branches and test results. It must {_DATABASE_FORMS}.")
-    return CatalogSettings(name, kind, uri, _warehouse(given, kind, root), properties), _located(state, root)
+    warehouse = _warehouse(given, kind, root)
+    return CatalogSettings(name, kind, uri, warehouse, properties, given.get("id")), _located(state, root)
 
 
 def _check_name(name: str, kind: str) -> None:

@@ -48,12 +48,20 @@ class JdbcPointers:
         self._options = options
 
     def create_layout(self) -> None:
+        if self._has_layout():  # Then there is no need to wait for a turn.
+            return
         with self.database.transaction() as connection:
             self._tables.metadata.create_all(connection)
-            columns = inspect(connection).get_columns(self._tables.name, self._schema)
-            if "iceberg_type" not in {column["name"] for column in columns}:
+            if not self._has_layout():
                 # Iceberg's own step from its first layout to the one that has views.
                 connection.exec_driver_sql("alter table iceberg_tables add column iceberg_type varchar(5)")
+
+    def _has_layout(self) -> bool:
+        with self.database.transaction(write=False) as connection:
+            found = inspect(connection)
+            return all(found.has_table(each.name, self._schema) for each in (self._tables, self._namespaces)) and any(
+                column["name"] == "iceberg_type" for column in found.get_columns(self._tables.name, self._schema)
+            )
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:
