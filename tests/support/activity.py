@@ -34,7 +34,7 @@ MORE = [
     ("create or replace table act.w using iceberg as select id + 1 as id from act.w", "w", "w"),
     ("alter table act.w set tblproperties ('read.data-planning-mode' = 'distributed')", "", "w"),
     ("select * from act.w", "w", ""),
-    ("call lake.system.rewrite_data_files('act.t', options => map('rewrite-all', 'true'))", "t", "t"),
+    ("call lake.system.rewrite_data_files(table => 'act.t', options => map('rewrite-all', 'true'))", "t", "t"),
     ("call lake.system.set_current_snapshot(table => 'act.t', ref => 'first')", "", "t"),
     ("create or replace view act.v as select 1 as id", "", "v"),
     ("alter view act.v set tblproperties ('k' = 'v')", "", "v"),

@@ -106,17 +106,21 @@ def test_the_jvm_gets_the_imports_that_pyspark_gives_it():
     assert theirs and not lacking
 
 
-def test_the_constructors_still_take_what_they_are_given():
+def test_pysparks_functions_still_take_what_they_are_given():
     from pyspark import SparkConf, SparkContext
     from pyspark.accumulators import AccumulatorTCPServer
     from pyspark.sql import SparkSession
+    from pyspark.sql.connect.client import SparkConnectClient
     from pyspark.sql.connect.dataframe import DataFrame
+    from pyspark.sql.connect.plan import SQL
 
     inspect.signature(SparkContext._ensure_initialized).bind(gateway=None)
     inspect.signature(SparkContext).bind(conf=None, jsc=None)
     inspect.signature(SparkConf).bind(_jconf=None)
     assert list(inspect.signature(SparkSession).parameters)[:2] == ["sparkContext", "jsparkSession"]
     assert list(inspect.signature(DataFrame.__init__).parameters)[1:] == ["plan", "session"]
+    inspect.signature(SQL("").to_proto).bind("client")
+    inspect.signature(SparkConnectClient.to_table).bind("self", "plan", {})
     assert callable(AccumulatorTCPServer.handle_error)
 
 

@@ -149,6 +149,14 @@ def connect_moved_to(spark: Any, frame: Any) -> Any:
     return type(frame)(frame._plan, spark)
 
 
+def connect_rows(spark: Any, sql: str) -> list[tuple[Any, ...]]:
+    """A statement's rows in one request. `spark.sql(sql).collect()` makes several."""
+    from pyspark.sql.connect.plan import SQL
+
+    table, *_ = spark.client.to_table(SQL(sql).to_proto(spark.client), {})
+    return [tuple(row.values()) for row in table.to_pylist()]
+
+
 def connect_activate(spark: Any) -> None:
     type(spark)._active_session.session = spark
 

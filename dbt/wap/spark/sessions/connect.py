@@ -68,6 +68,10 @@ class ConnectSession(RemoteSession):
         with _translated(sql):
             return run_on(self._spark, sql, fetch=fetch, limit=limit)
 
+    def _text_rows(self, sql: str) -> list[tuple[Any, ...]]:
+        with _translated(sql):
+            return internals.connect_rows(self._spark, sql)
+
     def _describe(self, query: str) -> tuple[Field, ...]:
         with _translated(query):
             return fields_from_spark(self._spark.sql(query).schema.jsonValue())

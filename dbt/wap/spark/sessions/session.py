@@ -96,8 +96,11 @@ class Session(ABC):
             )
 
     def _comment_of(self, schema: str) -> str:
-        rows = self._send(f"describe namespace {quote_name(self._destination.catalog)}.{schema}").rows
+        rows = self._text_rows(f"describe namespace {quote_name(self._destination.catalog)}.{schema}")
         return next((str(value) for name, value in rows if name == "Comment"), "")
+
+    def _text_rows(self, sql: str) -> Sequence[tuple[Any, ...]]:
+        return self._send(sql).rows
 
     def ask(self, request: str) -> str:
         """Asks the adapter's jar for what SQL has no words for. Requests.java lists the requests."""
