@@ -44,7 +44,7 @@ def test_rejected_rows_do_not_linger_in_an_incremental_table(orders):
     orders.dbt("run", ids=[2, None])
     assert "Mend:    dbt run --select orders && dbt test" in orders.dbt("test", ok=False)
 
-    assert "Starting again from main's version" in orders.dbt("run", ids=[2])
+    assert "back to main's version, which discards the work of run r2" in orders.dbt("run", ids=[2])
     orders.dbt("run", ids=[3])
     orders.dbt("test")
 
@@ -60,13 +60,13 @@ def test_rejected_rows_do_not_linger_in_a_table_that_a_hook_filled(shop):
     assert shop.ids("a.archive") == [1]
 
 
-def test_a_passing_part_of_the_tests_fails_while_spoiled_work_holds_the_gate(orders):
+def test_a_passing_part_of_the_tests_fails_while_blocked_work_holds_the_gate(orders):
     orders.dbt("run", ids=[None])
     orders.dbt("test", ok=False)
     assert "a.orders: rejected by not_null_orders_id" in orders.dbt("test", "-s", "unique_orders_id", ok=False)
 
 
-def test_spoiled_work_outside_the_selection_is_set_aside_and_a_test_of_it_says_so(orders):
+def test_blocked_work_outside_the_selection_is_set_aside_and_a_test_of_it_says_so(orders):
     orders.write({"models/other.sql": TABLE})
     orders.dbt("build", ids=[1])
     orders.dbt("run", "-s", "orders", ids=[None])
@@ -154,11 +154,7 @@ def test_manual_publishing_goes_through_the_same_gate_with_tests_as_now_defined(
     edited = {"not_null": {"config": {"where": "id > 0"}}}
     orders.write({"models/schema.yml": checks("orders", tests=["unique", edited])})
 
-    assert "not_null_orders_id: has not passed" in orders.wap("publish", branch, code=1)
-
-    orders.dbt("test", branch=branch)
-    assert orders.pointers() == {}
-    assert orders.wap("publish", branch, "--json")["published"]
+    assert "The gate also ran 1 test:\n  not_null_orders_id: pass" in orders.wap("publish", branch)
     assert orders.ids("a.orders") == [1]
 
 
@@ -195,7 +191,7 @@ def test_show_reads_the_staging_branch_and_build_warns_that_it_leaves_it_aside(o
     orders.dbt("run", ids=[41])
     shown = orders.dbt("show", "--inline", "select id + 1 as x from {{ ref('orders') }}")
     assert "42" in shown and "Read branch staging_" in shown
-    assert "leaves aside the 1 relation(s)" in orders.dbt("build", ids=[1])
+    assert "Started from main's a.orders, and not from what is staged on staging_" in orders.dbt("build", ids=[1])
     assert orders.ids("a.orders") == [1]
 
 
@@ -216,12 +212,11 @@ def test_tests_see_the_source_that_the_models_saw_and_what_a_failed_source_fed_i
     shop.dbt("test", ok=False)
 
     shop.dbt("run")
-    assert "not_null_raw_events_id: has not passed" in shop.dbt("test", "-s", "copy")
-    shop.dbt("test")
+    assert "not_null_raw_events_id: pass" in shop.dbt("test", "-s", "copy")
     assert shop.ids("a.copy") == [1]
 
 
-def test_empty_builds_are_thrown_away_and_spoil_a_named_branch(orders):
+def test_empty_builds_are_thrown_away_and_block_a_named_branch(orders):
     assert "throw-away branch" in orders.dbt("build", "--empty")
     assert orders.pointers() == {} and orders.wap("branches", "--json") == []
 

@@ -7,8 +7,7 @@ import pytest
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
 from dbt.wap.core.errors import WapError
 from dbt.wap.lake.lake import Lake
-from dbt.wap.lake.spark_workspace import launch_for
-from dbt.wap.lake.workspace import Workspace
+from dbt.wap.lake.spark_workspace import SparkWorkspace, launch_for
 from dbt.wap.spark.sessions.open import open_session
 from dbt.wap.spark.sessions.session import Destination
 from dbt.wap.state.ledger import Ledger
@@ -130,7 +129,7 @@ def test_a_session_that_is_on_main_cannot_pass_for_a_branch(tmp_path):
     credentials = SparkWapCredentials(schema="a", server_side_parameters=SPARK_SETTINGS)
     lake = Lake(credentials.settings(tmp_path, "shop", "prod", Path("logs"), ""))
     marker = lake.branches.open("b", "named", "manual").pointers.marker
-    on_main = Workspace(lake, None).destination()
+    on_main = SparkWorkspace(lake, None, print).destination()
     with pytest.raises(WapError, match="could not show that its catalog `lake` is on the branch"):
         open_session(launch_for(lake.settings, print), Destination("lake", on_main.settings, marker))
 

@@ -140,7 +140,7 @@ def test_a_write_after_the_tests_passed_must_be_tested_again(shop):
 def test_an_end_hook_that_writes_after_the_tests_holds_the_build_back(shop):
     shop.configure(**{"on-run-end": "insert into a.orders values (null)"})
     shop.write({"models/orders.sql": TABLE, "models/schema.yml": checks("orders")})
-    assert "2 tests awaited" in shop.dbt("build", ok=False)
+    assert "not_null_orders_id: 1 row" in shop.dbt("build", ok=False)
     assert shop.pointers() == {}
 
 

@@ -37,10 +37,8 @@ def append(branch, name, value):
 
 
 def publish_branch(lake, name):
-    branch = lake.branches.get(name)
-    return publish(
-        lake, branch, Project(), Ask(), ViewCheck(SparkWorkspace(lake, branch, print)), Origin("test"), print
-    )
+    workspace = SparkWorkspace(lake, lake.branches.get(name), print)
+    return publish(workspace, Project(), Ask(), ViewCheck(workspace), Origin("test"), print)
 
 
 def written(lake, name, pointer, change):

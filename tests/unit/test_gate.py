@@ -1,193 +1,316 @@
-"""The gate and the restart rules, as pure functions."""
+"""The gate and the restart rules, as pure functions. tests/oracle tries them on whole histories."""
 
 from dataclasses import replace
 
 import pytest
 
-from dbt.wap.core.evidence import ABSENT, UNVERSIONED, Build, Command, Mark, Record, Staged, TestResult
+from dbt.wap.core.evidence import ABSENT, Command, Mark, Step, TestResult, Version, Write
 from dbt.wap.core.project import DataTest, Node, Project
-from dbt.wap.gate.blocked import spoiled, unfinished
-from dbt.wap.gate.decide import Ask, decide, is_stalled
-from dbt.wap.gate.restart import plan_restart
+from dbt.wap.gate.commands import is_stalled, unfinished
+from dbt.wap.gate.decide import Ask, decide
+from dbt.wap.gate.partial import held_back
+from dbt.wap.gate.record import Record
+from dbt.wap.gate.restart import pinned, plan_restart
 
 
-def node(name, kind="table", *parents, relation=True):
-    return Node(name, name, kind, name if relation else None, parents)
+def node(name, kind="table", *parents):
+    return Node(name, name, kind, name, parents)
 
 
 def check(name, *parents, **more):
     return DataTest(name, name, parents, "v1", **more)
 
 
-# source -> orders -> inlined (ephemeral) -> recent (view); orders -> report; seed -> lookup
+# source -> orders -> recent (view); orders -> report; seed -> lookup
 PROJECT = Project.of(
     [
         node("source", "source"),
-        node("foreign", "source", relation=False),
-        node("orders", "table", "source", "foreign"),
-        node("inlined", "ephemeral", "orders", relation=False),
-        node("recent", "view", "inlined"),
+        node("orders", "table", "source"),
+        node("recent", "view", "orders"),
         node("report", "table", "orders"),
         node("seed"),
         node("lookup", "table", "seed"),
         node("free"),
         check("source_ok", "source"),
-        check("foreign_ok", "foreign"),
-        check("orders_ok", "orders"),
+        check("orders_ok", "orders", family="values"),
         check("orders_soft", "orders", blocking=False),
         check("recent_ok", "recent"),
-        check("report_ok", "report"),
         check("lookup_ok", "lookup"),
     ]
 )
 
 
-def staged(**versions):
-    return {name: Staged("base", version) for name, version in versions.items()}
+class Story:
+    """A branch on which each call is a command."""
+
+    def __init__(self, project=PROJECT):
+        self.project, self.commands, self.steps, self.writes, self.results, self.marks = project, [], {}, [], [], []
+        self.files = {name: Version("main", "main") for name in (*PROJECT.nodes, "log")}
+
+    def now(self, name):
+        own = self.files[name]
+        return own._replace(data=own.data + self.files["orders"].data) if name == "recent" else own
+
+    def command(self, name, *selection, status="succeeded", **more):
+        self.commands.append(Command(len(self.commands) + 1, name, status, frozenset(selection), name, **more))
+        return len(self.commands)
+
+    def step(self, kind, name, writes, status="done", **more):
+        """`writes` has what each relation was made from."""
+        number = len(self.steps) + 1
+        self.steps[number] = Step(
+            len(self.commands), kind, name, status, name if kind == "node" else None, number=number, **more
+        )
+        for relation, names in writes.items():
+            reads = None if names is None else frozenset((each, self.now(each)) for each in names)
+            self.files[relation] = Version(*[f"v{len(self.writes) + 1}"] * 2, True)
+            self.writes.append(Write(number, relation, self.files[relation], reads))
+        return self
+
+    def run(self, name, *own, hook=None, verb="run", narrows=False, **more):
+        self.command(verb, name, narrows=narrows)
+        return self.step("node", name, {name: [*self.project.nodes[name].parents, *own], **(hook or {})}, **more)
+
+    def test(self, *names, status="pass", waiver=None, compiled="sql"):
+        number = self.command("test", *names)
+        for test in (self.project.tests[name] for name in names):
+            reads = {name: self.now(name) for name in (*test.parents, *["orders"] * ("recent" in test.parents))}
+            rejects = frozenset(
+                name for name in reads if status == "fail" and (name in test.parents or reads[name].is_new)
+            )
+            siblings = frozenset(each.id for each in self.project.tests.values() if each.family == test.family)
+            found = test, compiled, status, 0, reads, number, rejects, siblings, len(self.results) + 1, waiver
+            self.results.append(TestResult(*found))
+        return self
+
+    def move(self, source):
+        self.files[source] = Version("newer", "newer")
+        return self
+
+    def edit(self, *added, without=()):
+        tests = {name: each for name, each in self.project.tests.items() if name not in without}
+        self.project = Project(self.project.nodes, tests) | Project.of(added)
+        return self
+
+    @property
+    def record(self):
+        staged, present = {each.relation for each in self.writes}, {name: self.now(name) for name in self.files}
+        behind = {"recent": frozenset(["orders"])}
+        return Record(staged, present, behind, self.commands, self.steps, self.writes, self.results, self.marks)
+
+    def verdict(self, **ask):
+        return decide(self.record, self.project, Ask(**ask))
+
+    def awaited(self, **ask):
+        return [test.name for test in self.verdict(**ask).awaited]
+
+    def blocked(self):
+        return {name: fault.cause for name, fault in self.verdict().blocked.items()}
+
+    def restart(self, *selection, is_retry=False):
+        return plan_restart(
+            self.record, self.project, Command(0, "run", "live", frozenset(selection)), is_retry=is_retry
+        )
+
+    def pins(self, verb, *selection, is_retry=False):
+        return pinned(self.record, self.project, Command(0, verb, "live", frozenset(selection)), is_retry=is_retry)
+
+    def held(self):
+        return set(held_back(self.record, self.project, self.verdict(), (), ()))
 
 
-def result(test, status="pass", command=1, definition="v1", **reads):
-    return TestResult(test, definition, status, int(status == "fail"), reads, command)
-
-
-def build(name, version="1", command=1, since=1, inputs=None, **staged_inputs):
-    return {name: Build(name, version, command, since, inputs or {}, staged_inputs)}
-
-
-def command(number, name="run", status="succeeded", select=(), **more):
-    return Command(number, name, status, frozenset(select), **{"signature": name, "wrote": name != "test", **more})
-
-
-def awaited(record, **ask):
-    return [test.name for test in decide(record, PROJECT, Ask(**ask)).awaited]
-
-
-def causes(record, project=PROJECT):
-    return {name: spoil.cause for name, spoil in spoiled(record, project).items()}
-
-
-PASSED = Record(staged(orders="1"), builds=build("orders"), results=[result("orders_ok", orders="1")])
+BOTH = ("orders_ok", "recent_ok")
 
 
 @pytest.mark.parametrize("status", ["pass", "warn"])
-def test_opens_with_the_versions_that_the_required_tests_saw(status):
-    verdict = decide(replace(PASSED, results=[result("orders_ok", status, orders="1")]), PROJECT, Ask())
-    assert verdict.is_open and verdict.versions == {"orders": "1"}
+def test_opens_when_every_test_that_reads_what_is_staged_has_passed(status):
+    story = Story().run("orders").test("orders_ok", status=status)
+    assert story.awaited() == ["recent_ok"]
+    assert story.test("recent_ok").verdict().is_open
+    assert story.verdict(succeeded=False).rejects
+
+
+def test_only_a_test_that_is_declared_on_what_was_written_is_the_users_to_run():
+    left_out = {each.test.id: each.left_out for each in Story().run("orders", verb="build").verdict().required}
+    assert left_out == {"orders_ok": True, "recent_ok": False}
 
 
 @pytest.mark.parametrize(
-    "results",
+    "after",
     [
-        pytest.param([], id="never run"),
-        pytest.param([result("orders_ok", orders="0")], id="on another version"),
-        pytest.param([result("orders_ok", definition="v0", orders="1")], id="as it was defined before"),
-        pytest.param([result("orders_ok", "error", orders="1")], id="could not run"),
-        pytest.param([result("orders_ok", orders="1"), result("orders_ok", "fail", orders="1")], id="then failed"),
+        pytest.param(lambda story: story.run("orders").test("recent_ok"), id="on another version"),
+        pytest.param(lambda story: story.edit(replace(PROJECT.tests["orders_ok"], definition="v2")), id="edited"),
+        pytest.param(lambda story: story.test("orders_ok", status="fail"), id="then failed"),
     ],
 )
-def test_stays_shut_without_a_present_pass(results):
-    assert awaited(replace(PASSED, results=results)) == ["orders_ok"]
+def test_a_pass_stops_counting(after):
+    assert after(Story().run("orders").test(*BOTH)).awaited() == ["orders_ok"]
 
 
-def test_stays_shut_for_a_failed_command_or_a_broken_view():
-    assert decide(PASSED, PROJECT, Ask(succeeded=False)).rejects
-    assert decide(PASSED, PROJECT, Ask(broken_views={"recent": "shifted"})).rejects
+def test_a_test_that_could_not_run_neither_passes_nor_rejects():
+    story = Story().run("orders").test(*BOTH, status="error")
+    assert (story.awaited(), story.blocked()) == (list(BOTH), {})
 
 
-def test_a_pass_on_a_view_counts_only_for_the_tables_that_were_behind_it():
-    record = Record(
-        staged(orders="2", recent="1"),
-        results=[result("orders_ok", orders="2"), result("recent_ok", recent="1", orders="1")],
-    )
-    assert awaited(record) == ["recent_ok"]
+def test_a_pass_counts_only_for_the_sql_that_ran():
+    story = Story().run("orders").test(*BOTH, compiled="loose")
+    assert story.awaited(compiled={"orders_ok": "strict", "recent_ok": "loose"}) == ["orders_ok"]
 
 
-def test_a_source_written_on_the_branch_needs_its_tests():
-    assert awaited(Record(staged(source="1"))) == ["source_ok"]
-
-
-def test_compaction_and_drops_need_no_test_and_compaction_keeps_a_pass():
-    assert decide(Record({"orders": Staged("base", "1", frozenset({"base"}))}), PROJECT, Ask(tested=False)).is_open
-    assert decide(Record(staged(orders=ABSENT)), PROJECT, Ask()).is_open
-    assert decide(replace(PASSED, staged={"orders": Staged("base", "2", frozenset({"1"}))}), PROJECT, Ask()).is_open
+def test_compaction_and_drops_need_no_test():
+    for version in (Version("compacted", "main"), Version(ABSENT, ABSENT, True)):
+        story = Story().run("orders", verb="build")
+        story.files["orders"] = version
+        assert story.verdict().is_open
 
 
 def test_a_command_that_tests_nothing_waits_for_tests_downstream():
-    record = Record(staged(seed="1"), builds=build("seed", command=5))
-    assert awaited(record, tested=False) == ["lookup_ok"]
-    assert awaited(record, tested=True) == []
-    assert awaited(replace(record, results=[result("lookup_ok", command=4, lookup="base")]), tested=False) == [
-        "lookup_ok"
-    ]
-    assert awaited(replace(record, results=[result("lookup_ok", command=6, lookup="base")]), tested=False) == []
-    assert decide(Record(staged(free="1")), PROJECT, Ask(tested=False)).is_open
+    story = Story().test("lookup_ok").run("seed")
+    assert story.awaited() == ["lookup_ok"]
+    assert story.test("source_ok").awaited() == []
+    assert Story().run("free").verdict().is_open
 
 
 def test_narrowing_holds_only_for_the_version_that_its_command_built():
-    record = Record(staged(orders="1"), [command(1, "build", select=["orders"], narrows=True)], build("orders"))
-    assert awaited(record) == []
-    assert awaited(replace(record, staged=staged(orders="2"))) == ["orders_ok"]
+    story = Story().run("orders", verb="build", narrows=True)
+    assert story.awaited() == []
+    assert story.step("outside", "someone", {"orders": None}).awaited() == list(BOTH)
 
 
-def test_a_live_writer_makes_the_gate_wait_and_a_dead_one_spoils():
-    live = replace(PASSED, commands=[command(2, status="live")], marks=[Mark("report", "pending", 2)])
-    verdict = decide(live, PROJECT, Ask())
+def test_a_replaced_version_is_tested_only_while_its_rows_live_on_elsewhere():
+    story = Story().run("orders").run("report").run("orders").run("report", "report").test(*BOTH)
+    assert {(each.test.id, each.versions["orders"].data) for each in story.verdict().required if not each.is_met} == {
+        ("orders_ok", "v1"),
+        ("recent_ok", "v1"),
+    }
+    assert story.run("report").test("source_ok").awaited() == []
+
+
+def test_a_pass_on_a_source_vouches_for_nothing_built_from_its_next_version():
+    assert Story().test("source_ok").run("orders").test(*BOTH).awaited() == []
+    assert Story().test("source_ok").move("source").run("orders").test(*BOTH).awaited() == ["source_ok"]
+
+
+def test_a_failure_follows_the_rows_through_views_hooks_and_writes_that_nobody_saw():
+    story = (
+        Story().run("free").run("orders", hook={"log": ["orders"]}).run("report").step("outside", "x", {"seed": None})
+    )
+    assert set(story.test("recent_ok", status="fail").blocked()) == {"orders", "log", "report", "seed"}
+
+
+def test_a_failure_outlives_a_fixed_source_and_an_edited_or_removed_test():
+    story = Story().run("orders").test("source_ok", status="fail").move("source").test("source_ok")
+    assert story.blocked() == {"orders": "rejected"}
+    assert story.edit(replace(PROJECT.tests["source_ok"], definition="v2")).blocked() == {"orders": "rejected"}
+    assert story.edit(without=["source_ok"]).blocked() == {"orders": "rejected"}
+
+
+def test_a_pass_or_a_waiver_on_the_same_versions_clears_it():
+    for answer in ({}, {"status": "warn", "waiver": {"actor": "x"}}):
+        story = Story().run("orders").run("report").test("orders_ok", status="fail")
+        assert story.test("orders_ok", **answer).blocked() == {}
+
+
+def test_a_test_with_edited_arguments_clears_its_failure_and_its_sibling_does_not():
+    sibling, edited = (check(name, "orders", family="values") for name in ("sibling", "edited"))
+    story = Story().edit(sibling).run("orders").test("orders_ok", status="fail").edit(edited, without=["orders_ok"])
+    assert story.test("sibling").blocked() == {"orders": "rejected"}
+    assert story.test("edited").blocked() == {}
+
+
+def test_a_repair_by_hand_clears_its_own_table_once_it_passes_and_not_what_was_built_before():
+    story = (
+        Story()
+        .run("orders")
+        .run("report")
+        .test("orders_ok", status="fail")
+        .step("outside", "x", {"orders": ["orders"]})
+    )
+    assert story.blocked() == {"orders": "repaired", "report": "rejected"}
+    assert story.test("orders_ok").blocked() == {"report": "rejected"}
+
+
+@pytest.mark.parametrize(("step", "cause"), [({"status": "failed"}, "pending"), ({"sampled": True}, "partial")])
+def test_a_step_that_is_not_whole_blocks_all_that_it_wrote(step, cause):
+    assert Story().run("free", hook={"log": []}, **step).blocked() == {"free": cause, "log": cause}
+
+
+def test_a_conflict_and_a_node_that_left_the_project_block():
+    story = Story().run("free").run("seed")
+    story.marks.append(Mark("seed", "conflict", 1))
+    story.project = Project.of([node("seed")])
+    assert story.blocked() == {"free": "removed", "seed": "conflict"}
+
+
+def test_a_live_writer_makes_the_gate_wait_and_a_dead_one_blocks():
+    story = Story()
+    story.command("run", "free", status="live")
+    verdict = story.step("node", "free", {"free": []}, "writing").verdict()
     assert not verdict.is_open and not verdict.rejects
-    assert causes(replace(live, commands=[command(2, status="interrupted")])) == {"report": "pending"}
-    assert decide(replace(PASSED, commands=[command(2, "test", "live")]), PROJECT, Ask()).is_open
+    assert story.restart("free").discarded == set()
+    story.commands[0] = replace(story.commands[0], status="interrupted")
+    assert story.blocked() == {"free": "pending"}
 
 
-def test_a_failure_spoils_what_the_test_read_and_what_was_built_from_that():
-    record = Record(
-        staged(orders="1", report="1", free="1"),
-        builds=build("orders") | build("report", orders="1") | build("free"),
-        results=[result("recent_ok", "fail", recent="base", orders="1")],
+def test_a_rollback_goes_back_to_the_last_version_that_passed():
+    story = Story().run("orders").test("orders_ok").run("orders", "orders").run("orders", "orders")
+    assert story.test("orders_ok", status="fail").restart("orders").discarded == {2, 3}
+
+
+def test_a_step_that_failed_without_writing_takes_nothing_along():
+    story = Story().run("orders").run("orders", "orders")
+    story.command("run", "orders", status="failed")
+    plan = story.step("node", "orders", {}, "failed").restart("orders")
+    assert (story.blocked(), plan.discarded, plan.obstacle) == ({"orders": "pending"}, {3}, None)
+
+
+def test_what_was_built_from_a_version_that_is_rolled_back_stays_blocked():
+    story = Story().run("orders").run("report").test("orders_ok", status="fail")
+    assert (story.restart("orders").discarded, story.restart("orders").obstacle) == ({1}, "report is blocked")
+    assert (story.restart("orders", "report").discarded, story.restart("orders", "report").obstacle) == ({1, 2}, None)
+
+
+def test_a_hook_that_used_up_what_a_step_read_goes_with_it_and_a_repair_by_hand_does_not():
+    for kind, name, tied in (("hooks", "on-run-end", {1, 2}), ("outside", "someone", {1})):
+        story = Story().run("orders").step(kind, name, {"source": ["source"]}).test("source_ok")
+        story.test("orders_ok", status="fail")
+        assert story.restart("orders").discarded == tied
+        assert ("source" in story.held()) == (kind == "hooks")
+
+
+def test_a_retry_goes_on_with_a_half_done_step_only_where_a_rollback_would_lose_other_work():
+    story = Story().run("free", hook={"log": ["log"]}, status="failed")
+    assert story.restart("free", is_retry=True).discarded == {1}
+    plan = story.run("seed", hook={"log": ["log"]}).restart("free", is_retry=True)
+    assert (plan.discarded, plan.resumed) == (set(), {1})
+    assert Story().run("free", status="batches").restart("free", is_retry=True).resumed == {1}
+
+
+def test_an_untested_relation_is_an_obstacle_when_its_tested_neighbour_is_rebuilt_without_it():
+    story = Story().run("lookup").run("orders").test(*BOTH)
+    assert story.restart("orders").obstacle == "lookup was built and never tested"
+    assert story.restart("orders", "lookup").obstacle is None
+
+
+def test_a_run_keeps_its_sources_until_one_is_rejected_or_a_model_that_read_it_runs_again():
+    story = Story().run("orders")
+    assert story.pins("run", "report") == story.pins("test") == story.pins("run", "orders", is_retry=True) == {"source"}
+    assert story.pins("run", "orders") == set()
+    story.test("source_ok", status="fail")
+    assert (story.pins("run", "report"), story.pins("test")) == (set(), {"source"})
+    assert (Story().test("source_ok").pins("run", "orders"), Story().test("source_ok").pins("test")) == (
+        {"source"},
+        set(),
     )
-    assert causes(record) == {"orders": "rejected", "report": "derived"}
 
 
-def test_adding_to_rejected_rows_does_not_clean_them_but_a_restart_does():
-    record = Record(
-        staged(orders="2"), builds=build("orders", "2", command=3), results=[result("orders_ok", "fail", 2, orders="1")]
-    )
-    assert causes(record) == {"orders": "rejected"}
-    assert causes(replace(record, builds=build("orders", "2", command=3, since=3))) == {}
+def test_passing_holds_back_whole_steps_and_what_is_made_from_them():
+    story = Story().run("free").run("orders", hook={"log": []}).run("report").test("orders_ok", status="fail")
+    assert story.held() == {"orders", "log", "report"}
 
 
-def test_mending_a_table_does_not_mend_what_was_built_from_its_bad_version():
-    results = [result("orders_ok", "fail", orders="1"), result("orders_ok", command=2, orders="2")]
-    record = Record(
-        staged(orders="2", report="1"), builds=build("orders") | build("report", orders="1"), results=results
-    )
-    assert causes(record) == {"report": "derived"}
-
-
-@pytest.mark.parametrize(
-    ("source", "version", "reads"), [("source", "s1", {"source": "s1"}), ("foreign", UNVERSIONED, {})]
-)
-def test_a_failed_source_spoils_what_was_built_from_it(source, version, reads):
-    record = Record(
-        staged(orders="1"),
-        builds=build("orders", inputs={source: version}),
-        results=[result(f"{source}_ok", "fail", 2, **reads)],
-    )
-    assert causes(record) == {"orders": "derived"}
-
-
-def test_a_source_that_changed_since_it_failed_must_pass_again():
-    results = [result("source_ok", "fail", source="s1"), *PASSED.results]
-    record = replace(PASSED, builds=build("orders", inputs={"source": "s2"}), results=results)
-    assert (causes(record), awaited(record)) == ({}, ["source_ok"])
-
-
-@pytest.mark.parametrize("kind", ["partial", "conflict", "stale", "untested"])
-def test_a_mark_spoils_even_a_tested_relation(kind):
-    assert causes(replace(PASSED, marks=[Mark("orders", kind, 1)])) == {"orders": kind}
-
-
-def test_a_relation_whose_node_left_the_project_is_spoiled_unless_nothing_was_written():
-    assert causes(Record(staged(gone="1"), builds=build("gone"))) == {"gone": "removed"}
-    assert causes(Record(marks=[Mark("gone", "pending", 1)])) == {}
+def command(number, name="run", status="succeeded", **more):
+    return Command(number, name, status, **{"signature": name, "wrote": name != "test", **more})
 
 
 @pytest.mark.parametrize(
@@ -210,35 +333,6 @@ def test_a_failed_macro_is_unfinished_only_if_it_wrote_and_until_the_same_macro_
     assert not unfinished(Record(commands=[replace(failed, wrote=False)]))
     assert unfinished(Record(commands=[failed, command(2, "run-operation", signature="other")]))
     assert not unfinished(Record(commands=[failed, command(2, "run-operation", signature="m")]))
-
-
-REJECTED = Record(
-    staged(orders="1", report="1"),
-    builds=build("orders") | build("report", orders="1"),
-    results=[result("orders_ok", "fail", orders="1")],
-)
-
-
-def test_a_command_restarts_the_spoiled_relations_that_it_selects():
-    plan = plan_restart(REJECTED, PROJECT, command(2, select=["orders", "report", "free"]))
-    assert (plan.relations, plan.obstacle) == ({"orders", "report"}, None)
-
-
-def test_what_was_built_from_a_restarted_relation_stays_spoiled():
-    plan = plan_restart(REJECTED, PROJECT, command(2, select=["orders"]))
-    assert (plan.relations, plan.marks["report"].cause, plan.obstacle) == ({"orders"}, "stale", "report is spoiled")
-
-
-def test_a_relation_that_a_live_command_is_building_is_not_restarted():
-    record = replace(REJECTED, commands=[command(2, status="live")], marks=[Mark("orders", "pending", 2)])
-    assert plan_restart(record, PROJECT, command(3, select=["orders"])).relations == set()
-
-
-def test_an_untested_relation_is_spoiled_when_its_tested_neighbour_is_rebuilt_without_it():
-    record = replace(PASSED, staged=staged(orders="1", lookup="1"))
-    assert plan_restart(record, PROJECT, command(2, select=["orders"])).marks["lookup"].cause == "untested"
-    both = plan_restart(record, PROJECT, command(2, select=["orders", "lookup"]))
-    assert (both.relations, both.marks) == (set(), {})
 
 
 @pytest.mark.parametrize(

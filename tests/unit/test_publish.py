@@ -65,6 +65,14 @@ def test_a_branch_whose_manifest_list_is_gone_is_not_published(shop, lake):
     Path(
         client_on(lake.branches.get("b")).load_table("a.two").current_snapshot().manifest_list.removeprefix("file://")
     ).unlink()
+    assert publish_branch(lake, "b").verdict.blocked["a.two"].cause == "lost"
+    assert shop.pointers() == before
+
+
+def test_a_branch_whose_data_file_is_gone_is_not_published(shop, lake):
+    before = shop.pointers()
+    for task in client_on(lake.branches.get("b")).load_table("a.two").scan().plan_files():
+        Path(task.file.file_path.removeprefix("file://")).unlink()
     with pytest.raises(WapError, match=r"a\.two has lost its file"):
         publish_branch(lake, "b")
     assert shop.pointers() == before

@@ -1,7 +1,7 @@
 """dbt's connections, each a claim on one of the command's Spark sessions."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ from dbt.adapters.spark_wap.lifecycle.context import CommandContext
 from dbt.adapters.spark_wap.lifecycle.verdicts import answer
 from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.secrets import without_secrets
+from dbt.wap.core.statements import split
 from dbt.wap.spark.sessions.bindings import bind
 from dbt.wap.spark.sessions.pool import SessionPool
 from dbt.wap.spark.sessions.session import Result, Session
@@ -53,6 +54,7 @@ class Handle:
             with suppress(WapError):
                 self.session.run(f"uncache table if exists {self.cached.pop()}")
         if self.pool is not None and self.session is not None:
+            self.session.activity()  # What this node read is not the next one's.
             self.pool.give_back(self.session)
         self.session = self.pool = None
 
@@ -123,13 +125,9 @@ class SparkWapConnectionManager(SparkConnectionManager):
             raise SparkError("Cancelled.")
         return handle.session
 
-    def executor(self) -> Executor:
-        workspace, running = self.command.workspace(), self.command.running
-        return (
-            Executor(workspace, self.session, running.builds.before_write)
-            if running
-            else Executor(workspace, self.session)
-        )
+    def writing(self, session: Session) -> AbstractContextManager[object]:
+        running, node = self.command.running, self.node
+        return running.builds.writing(node and node.unique_id, session) if running else nullcontext()
 
     def execute(
         self, sql: str, auto_begin: bool = False, fetch: bool = False, limit: int | None = None
@@ -159,8 +157,10 @@ class SparkWapConnectionManager(SparkConnectionManager):
         fire_event(ConnectionUsed(conn_type=self.TYPE, conn_name=name, node_info=node_info))
         fire_event(SQLQuery(conn_name=name, sql=without_secrets(logged or sql), node_info=node_info))
         with messages.user_errors():
-            executor = self.executor()
+            executor = Executor(self.command.workspace(), self.session, self.writing)
             executions = self._execute(executor, sql, fetch=fetch, limit=limit)
+            if self.node is None:
+                self.command.session_setup += [each.sql for each in split(sql) if each.shapes_session]
             response = self._account(executor, executions)
         fire_event(SQLQueryStatus(status=str(response), elapsed=perf_counter() - started, node_info=node_info))
         return Cursor(executions[-1].result if executions else Result(), response)
@@ -175,16 +175,16 @@ class SparkWapConnectionManager(SparkConnectionManager):
             executions.extend(executor.run(sql, limit=limit))
             return executions[-1].result
 
-        result = answer(sql, executor, self.command.facts[node.unique_id], run)
+        facts, handle = self.command.facts[node.unique_id], self.get_thread_connection().handle
+        result = answer(sql, executor, facts, run)
+        if handle.session is not None:
+            facts.activity.append(handle.session.activity())
         return executions or [Execution(result)]
 
     def _account(self, executor: Executor, executions: list[Execution]) -> SparkWapResponse:
-        node, running = self.node, self.command.running
         for execution in executions:
             if execution.held:
                 messages.info(f"{execution.held} is held back: it runs on main after the publish.")
-            if running is not None and execution.written:
-                running.builds.statement_finished(node and node.unique_id, execution)
         written = [change for execution in executions for change in execution.written.values()]
         rows = sum(map(executor.rows_written, written))
         has_rows = any(change.after and change.after.kind == "table" for change in written)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from multiprocessing.context import SpawnContext
 from pathlib import Path
@@ -31,12 +31,16 @@ from dbt.adapters.spark_wap.jinja.toolkit import Toolkit
 from dbt.adapters.spark_wap.lifecycle.context import CommandContext
 from dbt.adapters.spark_wap.lifecycle.events import Lifecycle
 from dbt.adapters.spark_wap.lifecycle.metering import Meter
+from dbt.adapters.spark_wap.lifecycle.tester import DbtTester
 from dbt.adapters.spark_wap.python_models import run_python
 from dbt.adapters.spark_wap.relation import SparkWapColumn, SparkWapRelation
+from dbt.wap.audit.owed import Tester
 from dbt.wap.core.errors import WapError
+from dbt.wap.core.project import Project
 from dbt.wap.core.sql import quote_name
 from dbt.wap.core.statements import split
 from dbt.wap.lake.on_demand import take_for_python
+from dbt.wap.lake.spark_workspace import SparkWorkspace
 
 if TYPE_CHECKING:
     import agate
@@ -78,9 +82,11 @@ class SparkWapAdapter(SparkAdapter):
             Path(getattr(config, "log_path", None) or "logs"),
             invocation.locating_flags if invocation else "",
         )
+        if invocation and invocation.is_partial:  # Cut rows must not reach main by any way.
+            settings = replace(settings, unbranched=())
         self._command: CommandContext = CommandContext(settings, config.credentials)
         self.connections.command = self._command
-        self._lifecycle = Lifecycle(self._command, invocation) if invocation else None
+        self._lifecycle = Lifecycle(self._command, invocation, DbtTester(self, self._command)) if invocation else None
         self._meters: dict[str, Meter] = {}
         self._introspection = Introspection(self._command, self.connections.session)
         self._toolkit = Toolkit(NodeContext(config, self._command, self.connections, self._introspection))
@@ -94,6 +100,15 @@ class SparkWapAdapter(SparkAdapter):
     @available_property
     def wap(self) -> Toolkit:
         return self._toolkit
+
+    @contextmanager
+    def tester(self, workspace: SparkWorkspace, project: Project) -> Iterator[Tester]:
+        """For `dbt-wap publish`, after the command that parsed the project has ended."""
+        self._command.opened, self._command.project = workspace, project
+        try:
+            yield DbtTester(self, self._command)
+        finally:
+            self._command.opened = self._command.project = None
 
     def set_macro_resolver(self, macro_resolver: Any) -> None:
         super().set_macro_resolver(macro_resolver)
@@ -118,7 +133,7 @@ class SparkWapAdapter(SparkAdapter):
     @user_errors()
     def pre_model_hook(self, config: Mapping[str, Any]) -> tuple[int, int] | None:
         """For a node that writes a table, returns how much its session has scanned so far."""
-        if self._command.settings.wap and not self._in_command:
+        if self._command.settings.wap and not self._in_command and self._command.project is None:
             raise WapError("Models are audited only inside a dbt command. Use dbt's command line or `dbtRunner`.")
         node = self.connections.node
         if (
@@ -269,10 +284,10 @@ class SparkWapAdapter(SparkAdapter):
     @log_code_execution  # type: ignore[untyped-decorator]
     @user_errors()
     def submit_python_job(self, parsed_model: dict[str, Any], compiled_code: str) -> AdapterResponse:
-        if self._command.running is not None:
-            self._command.running.builds.before_write()
         take_for_python(self._command.workspace(), compiled_code)
-        run_python(self.connections.session(), compiled_code, parsed_model["original_file_path"], self.execute)
+        session = self.connections.session()
+        with self.connections.writing(session):
+            run_python(session, compiled_code, parsed_model["original_file_path"], self.execute)
         return self.connections.respond("OK")
 
     def debug_query(self) -> None:

@@ -2,13 +2,18 @@
 
 import math
 import statistics
+import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 
 from dbt.wap.core.clock import now_ms
+from dbt.wap.core.digest import sha256
 from dbt.wap.core.errors import WapError, suggestion
 from dbt.wap.core.evidence import Measure
+from dbt.wap.core.project import Project
+from dbt.wap.iceberg.identity import data_snapshot
+from dbt.wap.lake.workspace import Workspace
 from dbt.wap.spark.sessions.session import Result
 
 TABLE_METRICS = ("row_count", "rows_added")
@@ -123,3 +128,15 @@ class Anomaly:
             if self.is_known
             else self.expectation.note(value, self.values),
         )
+
+
+def data_behind(workspace: Workspace, project: Project, node_id: str) -> tuple[str, bool]:
+    """A digest of the rows behind a node, which is stored with its measures, and whether any of them are staged."""
+    assert workspace.branch is not None
+    names = {name for name in project.reads([node_id]) if workspace.is_branched(name)}
+    now, base = workspace.pointers(names), workspace.branch.pointers.base.get(names)
+    nodes = [project.nodes[each] for each in project.read_nodes([node_id])]
+    if any(each.kind != "ephemeral" and each.relation not in now for each in nodes):
+        return uuid.uuid4().hex, now != base  # Nobody knows when it changes.
+    tables = (workspace.storage.metadata(now[name].location) for name in sorted(now))
+    return sha256(repr([each.view_sql if each.is_view else data_snapshot(each) for each in tables]))[:32], now != base

@@ -1,99 +1,135 @@
 """Records what one command's tests find, and on which versions."""
 
-import uuid
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from dbt.wap.core.digest import sha256
+from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import WapError
-from dbt.wap.core.evidence import ABSENT, Command, Mark, Measure, TestResult, TestStatus, Waiver
+from dbt.wap.core.evidence import UNVERSIONED, Mark, Measure, TestResult, TestStatus, Version, Waiver
 from dbt.wap.core.project import DataTest, Project
+from dbt.wap.core.statements import Statement
+from dbt.wap.lake.versions import Versions, is_file
 from dbt.wap.lake.workspace import Workspace
-from dbt.wap.state.ledger import Ledger
+from dbt.wap.spark.sessions.session import Activity
+
+
+@dataclass(frozen=True)
+class TestRun:
+    __test__ = False
+
+    status: TestStatus
+    failures: int = 0
+    query: str | None = None  # Its compiled SQL.
+    measure: Measure | None = None
+    activity: Sequence[Activity | None] = ()  # Of each statement that it sent to Spark.
+    message: str = ""  # Why it could not run.
 
 
 class TestRecorder:
     __test__ = False
 
-    def __init__(self, workspace: Workspace, ledger: Ledger, command: Command, project: Project, partial: bool) -> None:
-        self._workspace = workspace
-        self._ledger = ledger
-        self._command = command
+    def __init__(
+        self, workspace: Workspace, versions: Versions, project: Project, command: int, *, sampled: bool = False
+    ) -> None:
+        assert workspace.branch is not None
+        self._workspace, self._ledger = workspace, workspace.branch.ledger
+        self._versions = versions
         self._project = project
-        self._partial = partial
-        self._aside = {mark.relation: mark.detail for mark in ledger.marks() if "aside" in mark.kind}
-        self._read: dict[str, tuple[dict[str, str], dict[str, str]]] = {}
-        self._waivers = [result for result in ledger.results() if result.waiver]
-        self.tests: list[dict[str, Any]] = []  # For the history of runs.
+        self._command = command
+        self._sampled = sampled
+        self._has_aside = any("aside" in mark.kind for mark in self._ledger.marks())
+        self._waivers = [result for result in self._ledger.results(passes=False) if result.waiver]
+        self._started: dict[str, dict[str, Version]] = {}
+        self.history: list[dict[str, Any]] = []
 
-    def test_starting(self, test_id: str) -> None:
+    def starting(self, test_id: str) -> None:
         """Notes the versions that a test is about to read."""
-        if (test := self._project.tests.get(test_id)) and test_id not in self._read:
+        if (test := self._project.tests.get(test_id)) and test_id not in self._started:
             self._refuse_if_set_aside(test)
-            self._read[test_id] = self._workspace.versions(self._project.reads(test.parents))
-
-    def waiver_of(self, test_id: str) -> Waiver | None:
-        """The waiver that covers the versions which this test has started on, if there is one."""
-        test = self._project.tests.get(test_id)
-        if test is None or test_id not in self._read:
-            return None
-        wanted = (test.id, test.definition, self._read[test_id][0])
-        return next(
-            (each.waiver for each in self._waivers if (each.test_id, each.definition, each.reads) == wanted), None
-        )
+            self._started[test_id] = self._versions.of(self._project.names(test.parents))
 
     def _refuse_if_set_aside(self, test: DataTest) -> None:
-        for relation in sorted(self._project.relations(test.parents) & self._aside.keys()):
-            if relation in self._ledger.builds(relation):
-                continue
-            ledger, aside = self._ledger, self._aside[relation]
-            with self._workspace.lake.lock():
-                ledger.clear_marks([relation], ["aside", "aside_reported"])
-                ledger.add_marks([Mark(relation, "aside_reported", self._command.number, aside)])
-            raise WapError(
-                f"The staged version of {relation} was set aside as branch {aside} and was not published, so "
-                f"this test would only check main's older one. Build {relation} again, then test it."
+        relations = self._project.relations(test.parents)
+        for mark in self._ledger.marks() if self._has_aside else ():
+            if "aside" in mark.kind and mark.relation in relations:
+                with self._workspace.lake.lock():
+                    self._ledger.clear_marks([mark.relation], ["aside", "aside_reported"])
+                    self._ledger.add_marks([Mark(mark.relation, "aside_reported", self._command, mark.detail)])
+                raise WapError(
+                    f"The staged version of {mark.relation} was set aside as branch {mark.detail} and was not "
+                    "published, so this test would only check main's older one. "
+                    f"Build {mark.relation} again, then test it."
+                )
+
+    def is_waived(self, test_id: str) -> bool:
+        """Whether a waiver covers the versions that this test has started on."""
+        return (
+            test_id in self._started and self._waiver(self._project.tests[test_id], self._started[test_id]) is not None
+        )
+
+    def _waiver(self, test: DataTest, reads: Mapping[str, Version]) -> Waiver | None:
+        for each in self._waivers:
+            same = all(
+                name in each.reads
+                and (each.reads[name].data == version.data or each.reads[name][:2] == (version.location, ""))
+                for name, version in reads.items()
             )
+            if same and (each.test.id, each.test.definition) == (test.id, test.definition):
+                return each.waiver
+        return None
 
     def has_staged(self, node_ids: Iterable[str]) -> bool:
-        return bool(self._workspace.versions(self._project.reads(node_ids))[1])
+        return any(each.is_new for each in self._versions.of(self._project.names(node_ids)).values())
 
-    def data_read_by(self, node_id: str) -> tuple[str, bool]:
-        """A digest of the rows behind a node, which a publish does not change, and whether any of them are staged."""
-        project, storage = self._project, self._workspace.storage
-        versions, staged = self._workspace.versions(project.reads([node_id]))
-        nodes = [project.nodes[each] for each in project.read_nodes([node_id])]
-        if any(each.kind != "ephemeral" and versions.get(each.relation or "", ABSENT) == ABSENT for each in nodes):
-            return uuid.uuid4().hex, bool(staged)  # Nobody knows when it changes.
-        tables = (storage.metadata(versions[name]) for name in sorted(versions))
-        contents = [each.view_sql if each.is_view else each.data_snapshot_id() for each in tables]
-        return sha256(repr(contents))[:32], bool(staged)
-
-    def test_finished(
-        self, test_id: str, status: TestStatus, failures: int, query: str | None = None, measure: Measure | None = None
-    ) -> None:
-        test = self._project.tests.get(test_id)
-        # Under `--empty` and `--sample` a test sees only a part of each table.
-        if test is None or test_id not in self._read or self._partial:
+    def finished(self, test_id: str, run: TestRun) -> None:
+        before = self._started.pop(test_id, None)
+        if before is None or self._sampled:  # Under `--empty` and `--sample` a test sees only a part of each table.
             return
-        waiver = self.waiver_of(test.id) if status != "pass" else None
-        before, _ = self._read.pop(test.id)
-        if waiver is not None and status == "error":
-            status = "warn"
+        test = self._project.tests[test_id]
+        reads = self.really_read(test, before, run)
         # If something wrote meanwhile, nobody knows which version passed.
-        if status != "fail" and self._workspace.versions(before)[0] != before:
-            status = "error"
-        self._ledger.add_result(
-            TestResult(test.id, test.definition, status, failures, before, self._command.number, waiver, measure)
+        now = self._versions.of(before)
+        has_moved = any(
+            now.get(name, each).location != each.location or reads[name].location != each.location
+            for name, each in before.items()
         )
-        details = {} if status == "pass" else {"query": query, "reads": before, "waiver": waiver}
-        self.tests.append(
-            {
-                "id": test.id,
-                "name": test.name,
-                "status": status,
-                "failures": failures,
-                **details,
-                **({"measure": measure} if measure else {}),
-            }
+        self.add(test, replace(run, status="error") if has_moved and run.status != "fail" else run, reads)
+
+    def really_read(self, test: DataTest, expected: Mapping[str, Version], run: TestRun) -> dict[str, Version]:
+        """With what it names in its SQL, and dbt does not know of."""
+        reads = dict(expected)
+        for activity in run.activity:
+            if activity is not None:
+                reads |= dict(self._versions.seen(activity))
+        if run.query and (None in run.activity or not run.activity):
+            named = self._versions.of(self._workspace.relations_in(Statement(run.query)) - reads.keys())
+            reads |= {name: each for name, each in named.items() if is_file(each.location) and name not in reads}
+        return {name: each for name, each in reads.items() if name != test.stores}
+
+    def add(self, test: DataTest, run: TestRun, reads: Mapping[str, Version], untestable: Collection[str] = ()) -> None:
+        waiver = self._waiver(test, reads)
+        status: TestStatus = "warn" if waiver and (run.status != "pass" or run.failures) else run.status
+        rejects = frozenset(untestable if status == "error" else ())
+        if status == "fail":
+            declared = self._versions.shown(
+                self._project.names(test.parents), {name: each.location for name, each in reads.items()}
+            )
+            judged = self._project.subjects(test) | (reads.keys() - declared.locations.keys())
+            rejects = frozenset(name for name, each in reads.items() if name in judged or each.is_new)
+        siblings = (
+            frozenset(each.id for each in self._project.tests.values() if each.family == test.family)
+            if rejects and test.family
+            else frozenset()
+        )
+        found = test, digest(run.query), status, run.failures, reads, self._command, rejects, siblings
+        result = TestResult(*found, waiver=waiver if status != "pass" else None, measure=run.measure)
+        self._ledger.add_result(result)
+        if status == "fail":
+            self._versions.failures.append(result)
+        locations = {name: each.location for name, each in reads.items() if each.location != UNVERSIONED}
+        details = {} if status == "pass" else {"query": run.query, "reads": locations, "waiver": result.waiver}
+        measured = {"measure": run.measure} if run.measure else {}
+        self.history.append(
+            {"id": test.id, "name": test.name, "status": status, "failures": run.failures, **details, **measured}
         )

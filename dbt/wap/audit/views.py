@@ -4,9 +4,9 @@ An Iceberg view binds its columns by position, so a table that is reordered unde
 """
 
 from dbt.wap.core.errors import SparkError
-from dbt.wap.core.evidence import Record
 from dbt.wap.core.pointers import Change, Changes, Pointer
 from dbt.wap.core.project import Node, Project
+from dbt.wap.gate.record import Record
 from dbt.wap.lake.spark_workspace import SparkWorkspace
 
 
@@ -21,7 +21,7 @@ class ViewCheck:
         for name, node in project.builders.items():
             if node.kind != "view":
                 continue
-            inputs = sorted(project.reads(node.parents) & changes.relations.keys())
+            inputs = sorted(each for each in project.reads(node.parents) if each in changes.relations)
             if any(self._may_break(node, each, changes, record) for each in inputs):
                 versions = (name, *(changes.relations.get(each) for each in (name, *inputs)))
                 if versions not in self._answers:
@@ -31,18 +31,17 @@ class ViewCheck:
         return found
 
     def _may_break(self, view: Node, relation: str, changes: Changes, record: Record) -> bool:
-        own = record.builds.get(view.relation or "")
-        if own is None or view.relation not in changes.relations:
+        """A view that was made after the relation's last write was checked against it then."""
+        own, other = record.standing.get(view.relation or ""), record.standing.get(relation)
+        if not own or not other:
             return self.columns_differ(changes.relations[relation])
-        build = record.builds.get(relation)
-        untouched = build is not None and record.staged[relation].is_at(build.version)
-        return not (build is not None and untouched and build.command <= own.command)
+        return record.is_later(other[-1], own[-1])
 
     def columns_differ(self, change: Change[Pointer]) -> bool:
         if change.before is None or change.after is None:
             return True
         storage = self._workspace.storage
-        if not storage.exists(change.before.location):
+        if not (storage.exists(change.before.location) and storage.exists(change.after.location)):
             return True
         before, after = (
             [(column.name, str(column.type)) for column in storage.metadata(pointer.location).columns]

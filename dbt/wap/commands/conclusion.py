@@ -1,12 +1,15 @@
 """The last word of a dbt command: where its work now is, and whether that is a failure."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from dbt.wap.commands.running import Running
 from dbt.wap.core.errors import Notify
+from dbt.wap.core.settings import Settings
 from dbt.wap.core.words import count
-from dbt.wap.gate.decide import is_stalled
-from dbt.wap.gate.explain import next_steps, summary
+from dbt.wap.gate.advice import next_steps
+from dbt.wap.gate.commands import is_stalled
+from dbt.wap.gate.explain import summary
 from dbt.wap.gate.outcome import Outcome
 from dbt.wap.lake.lake import Lake
 from dbt.wap.publish.deferred import run_held_calls
@@ -18,19 +21,27 @@ class Conclusion:
     failed: bool = False
     published: bool = False
 
+    def with_notes(self, notes: Sequence[str]) -> "Conclusion":
+        return replace(self, text="\n".join([self.text, *notes]))
+
 
 def conclude(lake: Lake, running: Running, outcome: Outcome, notify: Notify) -> Conclusion:
+    return _judged(lake, running, outcome, notify).with_notes(running.notes)
+
+
+def _judged(lake: Lake, running: Running, outcome: Outcome, notify: Notify) -> Conclusion:
     settings = lake.settings
     text, automatic = summary(outcome, settings), running.branch.publishes_itself(settings)
     if outcome.released:
         return after_publish(lake, outcome, text, notify)
     if running.request.has_vars and any(label in ("Test", "Mend") for label, _ in next_steps(outcome, settings)):
         text += "\nGive dbt the same --vars again."  # They are not repeated, as this text also goes to alerts.
-    if _is_stalled(running, outcome, automatic):
-        text += (
-            "\nThis command has now passed again with nothing published in between, so its schedule never "
-            "publishes.\nAdd the awaited tests to it, use `dbt build`, or set `publish: manual`."
-        )
+    if _is_stalled(running, outcome, settings):
+        ways = "Add the awaited tests to it, use `dbt build`, or set `publish: manual`."
+        if not automatic:
+            ways = "Someone opened the staging branch for publishing by hand. Publish that branch, or drop it."
+        text += "\nThis command has now passed again with nothing published in between, so its schedule never "
+        text += f"publishes.\n{ways}"
         return Conclusion(text, failed=True)
     return Conclusion(text, failed=_is_failure(running, outcome, automatic))
 
@@ -54,10 +65,14 @@ def _is_failure(running: Running, outcome: Outcome, automatic: bool) -> bool:
     if verdict.command_failed or outcome.conflicts or (automatic and verdict.broken_views):
         return True
     if running.command.name == "build":
-        return automatic and not running.request.partial
+        has_failed = any(each.command == running.command.number for each in verdict.failed)
+        return has_failed or (automatic and not running.request.partial)
     return running.command.name == "test" and verdict.rejects
 
 
-def _is_stalled(running: Running, outcome: Outcome, automatic: bool) -> bool:
-    waits = automatic and not running.request.attended and not outcome.verdict.running
-    return waits and bool(outcome.changes) and is_stalled(outcome.record, running.command.number)
+def _is_stalled(running: Running, outcome: Outcome, settings: Settings) -> bool:
+    """The staging branch is a schedule's own, whoever else has used it and in whichever mode."""
+    is_shared = running.branch.entry.kind == "staging" and settings.publish != "manual"
+    expects_to_publish = running.branch.publishes_itself(settings) or is_shared
+    is_waiting = expects_to_publish and not running.request.attended and bool(outcome.changes)
+    return is_waiting and is_stalled(outcome.record, running.command.number, is_ready=outcome.verdict.is_open)

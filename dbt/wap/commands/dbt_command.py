@@ -1,7 +1,7 @@
 """The whole story of a dbt command that writes or tests. Read this file first.
 
-`start` gives it a branch. While dbt runs, its writes and test results are recorded there. `finish` asks the gate,
-and publishes if that opens.
+`start` gives it a branch. While dbt runs, what it writes and what its tests find is recorded there. `finish` runs the
+tests that are still owed, asks the gate, and publishes if that opens.
 """
 
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from dbt.wap.audit.assess import assess
-from dbt.wap.audit.results import TestRecorder
+from dbt.wap.audit.owed import Tester, audit, owed
 from dbt.wap.audit.views import ViewCheck
 from dbt.wap.commands.conclusion import Conclusion, conclude
 from dbt.wap.commands.exclusive import exclusive
@@ -21,31 +21,26 @@ from dbt.wap.core.names import Spellings
 from dbt.wap.core.project import Project
 from dbt.wap.gate.decide import Ask
 from dbt.wap.gate.outcome import Outcome
+from dbt.wap.gate.required import has_tested
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.lake.workspace import Workspace
 from dbt.wap.monitor.alerts import alert_failure, alert_on
-from dbt.wap.write import begin
-from dbt.wap.write.begin import Request
-from dbt.wap.write.builds import BuildRecorder
+from dbt.wap.write.begin import Request, begin, choose_branch
 
 
 def start(
     lake: Lake, request: Request, project_in: Callable[[Spellings], Project], notify: Notify, progress: Notify
 ) -> Running:
     with exclusive(lake, notify):
-        branch = begin.choose_branch(lake, request, notify)
-        current = project_in(Workspace(lake, branch).spellings)
-        branch, command, project = begin.enrol(lake, branch, current, request, notify)
-    workspace = SparkWorkspace(lake, branch, progress)
-    builds = BuildRecorder(workspace, branch.ledger, command, project)
-    tests = TestRecorder(workspace, branch.ledger, command, project, request.partial)
-    return Running(workspace, branch, command, request, project, builds, tests, lake.metrics)
+        branch = choose_branch(lake, request)
+        begun = begin(lake, branch, project_in(Workspace(lake, branch).spellings), request, notify)
+    return Running(SparkWorkspace(lake, begun.branch, progress), begun, request, progress)
 
 
-def finish(lake: Lake, running: Running, status: CommandStatus, notify: Notify) -> Conclusion:
+def finish(lake: Lake, running: Running, status: CommandStatus, tester: Tester, notify: Notify) -> Conclusion:
     try:
-        outcome = replace(_ask_the_gate(lake, running, status, notify), errors=tuple(running.errors))
+        outcome = replace(_ask_the_gate(lake, running, status, tester, notify), errors=tuple(running.errors))
     except WapError as error:
         with suppress(WapError), lake.lock():  # The publish failed, but the command did end: a retry need only publish.
             running.end(status)
@@ -57,15 +52,26 @@ def finish(lake: Lake, running: Running, status: CommandStatus, notify: Notify) 
     return conclusion
 
 
-def _ask_the_gate(lake: Lake, running: Running, status: CommandStatus, notify: Notify) -> Outcome:
-    branch, project, command, views = running.branch, running.project, running.command, ViewCheck(running.workspace)
-    tested = command.name == "build" or bool(running.request.selection & project.tests.keys())
-    ask = Ask(command.number, succeeded=status == "succeeded", tested=tested)
-    if ask.succeeded:
-        assess(lake.storage, branch, project, ask, views)  # Any Spark work is done here, and not under the lock.
+def _ask_the_gate(lake: Lake, running: Running, status: CommandStatus, tester: Tester, notify: Notify) -> Outcome:
+    workspace, project, views = running.workspace, running.project, ViewCheck(running.workspace)
+    publishes = running.branch.publishes_itself(lake.settings)
+    running.builds.hooks_finished(succeeded=running.hooks_succeeded(status))
+    ask = Ask(running.command.number, succeeded=status == "succeeded")
+    if ask.succeeded:  # All that needs Spark is done here, and not under the lock.
+        outcome, ask = audit(workspace, project, ask, views, tester if publishes else None)
+        wanted = owed(outcome.verdict, passing=False)
+        if (
+            wanted
+            and not running.request.partial
+            and running.command.name in ("build", "test")
+            and has_tested(outcome.record, project)
+        ):
+            ask = running.run_owed(outcome, wanted, ask, tester)
+            assess(workspace, project, ask, views)
     # The command ends and asks in one step, so that of two commands the later sees the earlier.
-    if branch.publishes_itself(lake.settings):
-        return publish(lake, branch, project, ask, views, running.request.origin, notify, lambda: running.end(status))
+    if publishes:
+        return publish(workspace, project, ask, views, running.request.origin, notify, lambda: running.end(status))
     with lake.lock():
         running.end(status)
-        return assess(lake.storage, lake.branches.recover(branch), project, ask, views)
+        lake.branches.recover(running.branch)
+        return assess(workspace, project, ask, views)

@@ -1,31 +1,32 @@
 """Asks the gate about a branch and, if it opens, publishes."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from dbt.wap.audit.assess import assess
 from dbt.wap.audit.views import ViewCheck
 from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.core.author import Origin
-from dbt.wap.core.errors import Notify
+from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.evidence import Mark
 from dbt.wap.core.project import Project
 from dbt.wap.gate.decide import Ask
 from dbt.wap.gate.outcome import Outcome
 from dbt.wap.gate.partial import held_back
-from dbt.wap.lake.branch import Branch
-from dbt.wap.lake.lake import Lake
+from dbt.wap.lake.workspace import Workspace
 from dbt.wap.publish import journal
 from dbt.wap.publish.conflicts import with_conflicts
 from dbt.wap.publish.journal import begin
 from dbt.wap.publish.prepare import measures_of, publication_of
+from dbt.wap.write.take_up import hand_back
 
 
-def rehearse(lake: Lake, branch: Branch, project: Project, ask: Ask, views: ViewCheck | None) -> Outcome:
+def rehearse(workspace: Workspace, project: Project, ask: Ask, views: ViewCheck | None) -> Outcome:
     """All that a publish would decide, with nothing written."""
-    outcome = assess(lake.storage, branch, project, ask, views)
+    outcome = assess(workspace, project, ask, views)
     if outcome.verdict.is_open or ask.passing:
-        outcome = with_conflicts(lake, outcome)
+        outcome = with_conflicts(workspace.lake, outcome)
     if ask.passing and not outcome.may_publish:
         reshaped = {name for name, each in outcome.changes.relations.items() if views and views.columns_differ(each)}
         held = held_back(outcome.record, project, outcome.verdict, outcome.conflicts, reshaped)
@@ -34,8 +35,7 @@ def rehearse(lake: Lake, branch: Branch, project: Project, ask: Ask, views: View
 
 
 def publish(
-    lake: Lake,
-    branch: Branch,
+    workspace: Workspace,
     project: Project,
     ask: Ask,
     views: ViewCheck,
@@ -44,11 +44,14 @@ def publish(
     first: Callable[[], None] = lambda: None,
 ) -> Outcome:
     """Publishes exactly the versions that the gate saw, or nothing. `first` shares the gate's transaction."""
+    lake, branch = workspace.lake, workspace.branch
+    assert branch is not None
     with exclusive(lake, notify, branch):
         first()
-        outcome = rehearse(lake, branch, project, ask, views)
+        outcome = rehearse(workspace, project, ask, views)
         branch.ledger.add_marks(Mark(name, "conflict", ask.command or 0) for name in outcome.conflicts)
         if not outcome.may_publish:
+            hand_back(lake, outcome)
             return outcome
         if not outcome.changes:
             is_spent = branch.settle()
@@ -60,4 +63,9 @@ def publish(
     ended = journal.finish(lake, number)
     if ended.status == "abandoned":
         return replace(outcome, conflicts=ended.conflicts, held_back={})
-    return replace(outcome, publication=number, released=True, held_calls=() if ended.held_back else outcome.held_calls)
+    outcome = replace(
+        outcome, publication=number, released=True, held_calls=() if ended.held_back else outcome.held_calls
+    )
+    with suppress(WapError):  # The staging branch would only find a conflict later.
+        hand_back(lake, outcome)
+    return outcome

@@ -2,9 +2,8 @@
 
 from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.core.errors import Notify, WapError
-from dbt.wap.core.evidence import TestResult
 from dbt.wap.core.pointers import Change, Changes
-from dbt.wap.lake.branch import Branch, version_of
+from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.checkpoints import catch_up, find
 from dbt.wap.lake.lake import Lake
 from dbt.wap.state.checkpoints import Checkpoint
@@ -27,12 +26,7 @@ def reset_branch(lake: Lake, branch: Branch, number: int, notify: Notify) -> Non
             )
         )
         branch.pointers.apply(then.changes)
-        restored = branch.pointers.read().relations
-
-        def read_these_versions(result: TestResult) -> bool:
-            return all(version_of(restored.get(name)) == version for name, version in result.reads.items())
-
-        branch.ledger.restore(then.ledger, read_these_versions)
+        branch.ledger.restore(then.ledger)
         branch.checkpoints.move_head(number)
 
 

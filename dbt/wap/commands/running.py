@@ -1,42 +1,54 @@
 """A dbt command between its start and its finish, and the entry that it leaves in the history."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
+from dbt.wap.audit.owed import Tester, run_owed
 from dbt.wap.audit.results import TestRecorder
 from dbt.wap.commands.tidy import tidy
 from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import Notify, WapError
-from dbt.wap.core.evidence import Command, CommandStatus
-from dbt.wap.core.project import Project
-from dbt.wap.core.public import to_public
+from dbt.wap.core.evidence import CommandStatus, Step, StepKind
+from dbt.wap.core.words import count
+from dbt.wap.gate.decide import Ask
 from dbt.wap.gate.explain import headline, reasons
 from dbt.wap.gate.outcome import Outcome
+from dbt.wap.gate.required import Requirement
 from dbt.wap.lake import checkpoints
-from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
-from dbt.wap.monitor.writes import Figures
-from dbt.wap.state.metrics import Metrics
-from dbt.wap.write.begin import Request
-from dbt.wap.write.builds import BuildRecorder
+from dbt.wap.lake.versions import Versions
+from dbt.wap.write.begin import Begun, Request
+from dbt.wap.write.builds import START_HOOKS, BuildRecorder
 
 
-@dataclass(frozen=True)
 class Running:
-    workspace: SparkWorkspace
-    branch: Branch
-    command: Command
-    request: Request
-    project: Project
-    builds: BuildRecorder
-    tests: TestRecorder
-    metrics: Metrics
-    errors: list[str] = field(default_factory=list)  # The names of the nodes and tests that ended in an error.
+    def __init__(self, workspace: SparkWorkspace, begun: Begun, request: Request, progress: Notify) -> None:
+        self.workspace, self.request, self._progress = workspace, request, progress
+        self.branch, self.project, self.command = begun.branch, begun.project, begun.command
+        self.notes = list(begun.notes)  # For its last lines.
+        self.errors: list[str] = []  # The names of the nodes and tests that ended in an error.
+        versions = Versions(workspace, self.project, self.branch.ledger.results(passes=False))
+        kind: StepKind = "macro" if request.name == "run-operation" else "hooks"
+        name = self.command.signature if kind == "macro" else START_HOOKS
+        own = Step(self.command.number, kind, name, "planned", sampled=request.partial)
+        self.builds = BuildRecorder(workspace, versions, self.project, own, begun.steps)
+        self.tests = TestRecorder(workspace, versions, self.project, self.command.number, sampled=request.partial)
+        self._metrics = workspace.lake.metrics
 
-    def note_write(self, node_id: str, figures: Figures, advice: Sequence[str]) -> None:
+    def note_write(self, node_id: str, figures: Mapping[str, Any], advice: Sequence[str]) -> None:
         for relation in self.project.relations([node_id]):
-            self.metrics.add_write(relation, self.command.number, to_public(figures), advice)
+            self._metrics.add_write(relation, self.command.number, figures, advice)
+
+    def hooks_succeeded(self, status: CommandStatus) -> bool:
+        return status == "succeeded" or (status == "failed" and self.command.name != "run-operation")
+
+    def run_owed(self, outcome: Outcome, wanted: Sequence[Requirement], ask: Ask, tester: Tester) -> Ask:
+        lines = run_owed(self.workspace, outcome, wanted, self.tests, tester, self._progress)
+        self.notes.append("\n".join([f"The gate also ran {count(len(lines), 'test')}:", *lines]))
+        ran = {each.test.id for each in wanted}
+        return replace(ask, compiled={test_id: each for test_id, each in ask.compiled.items() if test_id not in ran})
 
     def end(self, status: CommandStatus) -> None:
         """Call it under the lock."""
@@ -53,7 +65,7 @@ def write_history(lake: Lake, running: Running, outcome: Outcome, notify: Notify
     document = {
         "changes": outcome.changes.to_json(),
         "reasons": [reason.to_json() for reason in reasons(outcome)],
-        "tests": running.tests.tests,
+        "tests": running.tests.history,
     }
     words = "" if outcome.verdict.is_open and not outcome.conflicts else headline(outcome)
     try:

@@ -4,11 +4,13 @@ from typing import Any
 
 from dbt.wap.audit.assess import assess
 from dbt.wap.core.errors import WapError
-from dbt.wap.gate.decide import Ask, has_passed, latest_result, required_tests
-from dbt.wap.gate.explain import next_steps, reasons
+from dbt.wap.gate.advice import next_steps
+from dbt.wap.gate.decide import Ask
+from dbt.wap.gate.explain import reasons
 from dbt.wap.gate.outcome import Outcome
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
+from dbt.wap.lake.workspace import Workspace
 from dbt.wap.monitor.diff.summary import kind_of, verb_of
 from dbt.wap.publish.conflicts import with_conflicts
 
@@ -32,7 +34,9 @@ def required_branch(lake: Lake, name: str | None) -> Branch:
 def look_at(lake: Lake, branch: Branch) -> Outcome:
     """Judged by the project as its last command saw it, with no parse and no Spark."""
     lake.branches.recover(branch)
-    return with_conflicts(lake, assess(lake.storage, branch, lake.projects.of_branch(branch.entry), Ask(), views=None))
+    return with_conflicts(
+        lake, assess(Workspace(lake, branch), lake.projects.of_branch(branch.entry), Ask(), views=None)
+    )
 
 
 def describe(lake: Lake, outcome: Outcome) -> dict[str, Any]:
@@ -50,25 +54,25 @@ def describe(lake: Lake, outcome: Outcome) -> dict[str, Any]:
 
 
 def _waivers(outcome: Outcome) -> list[dict[str, str]]:
-    results = ((test, latest_result(outcome.record, outcome.project, test)) for test in outcome.verdict.passed)
-    return [
-        {"test": test.name, "actor": result.waiver["actor"], "reason": result.waiver["reason"]}
-        for test, result in results
-        if result and result.waiver
-    ]
+    waived = ((each.test.name, each.waiver) for each in outcome.verdict.passed if each.waiver)
+    return [{"test": name, "actor": waiver["actor"], "reason": waiver["reason"]} for name, waiver in waived]
 
 
 def _relation(lake: Lake, outcome: Outcome, name: str) -> dict[str, Any]:
-    change, record, project = outcome.changes.relations[name], outcome.record, outcome.project
-    metadata = change.after and lake.storage.metadata(change.after.location)
-    tests = required_tests(record, project, name)
-    spoil = outcome.verdict.spoiled.get(name)
+    change, fault = outcome.changes.relations[name], outcome.verdict.blocked.get(name)
+    metadata = (
+        lake.storage.metadata(change.after.location)
+        if change.after and lake.storage.exists(change.after.location)
+        else None
+    )
+    required = outcome.verdict.holding.get(name, ())
+    tests = {each.test.id for each in required}
     return {
         "name": name,
         "type": kind_of(change),
         "change": verb_of(change.before, change.after),
         "snapshot_id": str(metadata.snapshot_id) if metadata and metadata.snapshot_id else None,
         "tests_required": len(tests),
-        "tests_passed": sum(has_passed(record, project, test) for test in tests),
-        "spoiled": spoil and str(spoil),
+        "tests_passed": len(tests - {each.test.id for each in required if not each.is_met}),
+        "spoiled": fault and fault.words(name),
     }

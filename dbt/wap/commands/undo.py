@@ -5,9 +5,9 @@ from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.core.author import Origin
 from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import ConflictError, Notify, WapError
-from dbt.wap.core.evidence import Record
 from dbt.wap.core.names import split_name
 from dbt.wap.core.pointers import Change, Changes
+from dbt.wap.gate.record import Record
 from dbt.wap.lake.at_versions import pinned
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.ownership import lies_in

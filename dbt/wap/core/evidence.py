@@ -1,32 +1,32 @@
-"""What is known of a branch. The gate and the restart rules are pure functions of this and the project.
+"""What really happened on a branch: steps with the versions that they read and wrote, and what tests found.
 
-Commands are numbered in the order in which they started, and the rest of the record refers to those numbers.
+The gate is a pure function of this and the project. Commands are numbered in the order in which they started.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
+from dbt.wap.core.project import DataTest
 from dbt.wap.core.settings import PublishMode
 
 ABSENT = "absent"  # The version of a relation that does not exist.
 UNVERSIONED = "unversioned"  # The version of a source in another catalog.
 
 CommandStatus = Literal["live", "succeeded", "failed", "hook_failed", "interrupted"]
-MarkKind = Literal["pending", "partial", "conflict", "stale", "untested", "aside", "aside_reported"]
+MarkKind = Literal["conflict", "aside", "aside_reported"]
+StepKind = Literal["node", "hooks", "macro", "outside"]
+# `batches` is a microbatch model of which only some succeeded. `migrated` is done, in a release that recorded less.
+StepStatus = Literal["planned", "writing", "done", "migrated", "failed", "batches", "discarded"]
 TestStatus = Literal["pass", "warn", "fail", "error"]
 
 
-@dataclass(frozen=True)
-class Staged:
-    base: str
-    version: str
-    # Versions from which the present one differs by compaction alone.
-    equivalents: frozenset[str] = frozenset()
+class Version(NamedTuple):
+    """One state of a table, view, ephemeral model or source."""
 
-    def is_at(self, version: str | None) -> bool:
-        return version == self.version or version in self.equivalents
+    location: str  # The metadata file, ABSENT or UNVERSIONED.
+    data: str  # Equal only for the same rows. A view's covers all that is behind it.
+    is_new: bool = False  # Main does not have it.
 
 
 @dataclass(frozen=True)
@@ -46,15 +46,32 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Build:
-    """How a staged relation came about."""
+class Step:
+    """Published or rolled back as one: a node with its hooks, a command's own hooks, a macro, an outside write."""
 
-    node_id: str | None  # None for a table that a hook or macro wrote.
-    version: str
-    command: int
-    since: int  # The first command whose rows it still holds.
-    inputs: Mapping[str, str] = field(default_factory=dict)  # Node id to the version read.
-    staged_inputs: Mapping[str, str] = field(default_factory=dict)  # Relation to the staged version read.
+    command: int  # For an outside write, the last command before it.
+    kind: StepKind
+    name: str  # A node's id, which hooks, a macro's signature, or who wrote from outside.
+    status: StepStatus
+    relation: str | None = None  # The node's own.
+    inputs: Mapping[str, str] = field(default_factory=dict)  # For the log: the version of each node that it depends on.
+    sampled: bool = False  # Under `--empty` or `--sample`.
+    taken: bool = False  # A build took it over from the staging branch.
+    number: int = 0
+
+    @property
+    def is_done(self) -> bool:
+        return self.status in ("done", "migrated")
+
+
+@dataclass(frozen=True)
+class Write:
+    step: int
+    relation: str
+    version: Version
+    # What it was made from, with the relation's own earlier version if it built on that. None if nobody saw.
+    reads: frozenset[tuple[str, Version]] | None
+    published: bool = False  # With a part of the branch.
 
 
 class Waiver(TypedDict):
@@ -82,12 +99,16 @@ class Measure(TypedDict):
 class TestResult:
     __test__ = False
 
-    test_id: str
-    definition: str
+    test: DataTest  # As it was defined then.
+    compiled: str  # A digest of the SQL that ran.
     status: TestStatus
     failures: int
-    reads: Mapping[str, str]  # Relation to its version before the test ran.
+    reads: Mapping[str, Version]
     command: int
+    # The names whose rows it holds back until it is overruled. Also set if an earlier version could not be tested.
+    rejects: frozenset[str] = frozenset()
+    siblings: frozenset[str] = frozenset()  # The other tests of its family, none of which is this one edited.
+    number: int = 0
     waiver: Waiver | None = None
     measure: Measure | None = None
 
@@ -98,27 +119,6 @@ class Mark:
     kind: MarkKind
     command: int
     detail: str = ""
-
-
-@dataclass(frozen=True)
-class Record:
-    staged: Mapping[str, Staged] = field(default_factory=dict)
-    commands: Sequence[Command] = ()  # Since the last publication, oldest first.
-    builds: Mapping[str, Build] = field(default_factory=dict)
-    results: Sequence[TestResult] = ()  # Oldest first.
-    marks: Sequence[Mark] = ()
-
-    @cached_property
-    def live(self) -> Mapping[int, Command]:
-        return {command.number: command for command in self.commands if command.status == "live"}
-
-    @cached_property
-    def results_by_test(self) -> Mapping[str, Sequence[TestResult]]:
-        """Newest first."""
-        grouped: dict[str, list[TestResult]] = {}
-        for result in reversed(self.results):
-            grouped.setdefault(result.test_id, []).append(result)
-        return grouped
 
 
 BranchKind = Literal["build", "staging", "named", "aside", "scratch"]

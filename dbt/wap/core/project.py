@@ -1,10 +1,12 @@
 """As much of a dbt project as the gate needs: what builds each relation, and what tests it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
+
+from dbt.wap.core.graph import reachable
 
 
 @dataclass(frozen=True)
@@ -18,10 +20,20 @@ class Node:
     parents: tuple[str, ...] = ()
     verb: str = "run"  # The dbt command that builds it.
     key: tuple[str, ...] = ()  # Columns that tell its rows apart, if the project says.
+    code: str = ""  # A digest of an ephemeral model's SQL.
+
+    def to_json(self) -> dict[str, Any]:
+        facts = {"id": self.id, "selector": self.selector, "kind": self.kind, "relation": self.relation}
+        return {**facts, "parents": self.parents, "verb": self.verb, "key": self.key, "code": self.code}
+
+    @classmethod
+    def from_json(cls, json: Mapping[str, Any]) -> "Node":
+        facts = json["id"], json["selector"], json["kind"], json["relation"]
+        return cls(*facts, tuple(json["parents"]), json["verb"], tuple(json["key"]), json.get("code", ""))
 
 
 def quarantine_id(node_id: str) -> str:
-    """A quarantine table is a node too. It is selected, built, spoiled and published with its model."""
+    """A quarantine table is a node too. Its model's step writes it."""
     return f"{node_id} quarantine"
 
 
@@ -30,9 +42,27 @@ class DataTest:
     id: str
     name: str
     parents: tuple[str, ...]
-    definition: str  # A digest. A pass counts only for the definition that it ran with.
+    definition: str  # A digest of its code and config. A pass counts only for the one that it ran with.
     blocking: bool = True  # Its severity is `error`.
     stores: str | None = None  # The relation that holds its failing rows.
+    subject: str | None = None  # The parent whose rows it judges, if it is declared on one.
+    family: str = ""  # Its kind, parents and column. dbt gives a test whose arguments are edited a new id.
+    per_row: bool = True  # False if it judges the table of today as a whole, as by its growth or age.
+
+    def to_json(self) -> dict[str, Any]:
+        facts: dict[str, Any] = {
+            "id": self.id,
+            "name": self.name,
+            "parents": self.parents,
+            "definition": self.definition,
+        }
+        facts |= {"blocking": self.blocking, "stores": self.stores}
+        return {**facts, "subject": self.subject, "family": self.family, "per_row": self.per_row}
+
+    @classmethod
+    def from_json(cls, json: Mapping[str, Any]) -> "DataTest":
+        facts = json["id"], json["name"], tuple(json["parents"]), json["definition"], json["blocking"], json["stores"]
+        return cls(*facts, json.get("subject"), json.get("family", ""), json.get("per_row", True))
 
 
 @dataclass(frozen=True)
@@ -56,45 +86,34 @@ class Project:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "nodes": [vars(node) for node in self.nodes.values()],
-            "tests": [vars(test) for test in self.tests.values()],
+            "nodes": [node.to_json() for node in self.nodes.values()],
+            "tests": [test.to_json() for test in self.tests.values()],
         }
 
     @classmethod
     def from_json(cls, json: Mapping[str, Any]) -> "Project":
-        nodes = [
-            Node(**{**each, "parents": tuple(each["parents"]), "key": tuple(each["key"])}) for each in json["nodes"]
-        ]
-        tests = [DataTest(**{**each, "parents": tuple(each["parents"])}) for each in json["tests"]]
-        return cls.of([*nodes, *tests])
+        return cls.of([*map(Node.from_json, json["nodes"]), *map(DataTest.from_json, json["tests"])])
 
-    @property
+    @cached_property
+    def stores(self) -> set[str]:
+        """Where tests keep their failing rows. These are reports, and no rows are traced through them."""
+        return {test.stores for test in self.tests.values() if test.stores}
+
+    @cached_property
     def all_relations(self) -> set[str]:
-        """All that the project names: what it builds, its sources, and where tests store their rows."""
-        return self.relations(self.nodes) | {test.stores for test in self.tests.values() if test.stores}
+        return self.relations(self.nodes) | self.stores
 
     @cached_property
     def builders(self) -> Mapping[str, Node]:
         """The node that builds each relation."""
         return {node.relation: node for node in self.nodes.values() if node.relation and node.kind != "source"}
 
-    @cached_property
-    def partners(self) -> Mapping[str, str]:
-        """Each model's relation with its quarantine's, both ways round."""
-        pairs = [(node.relation, self.nodes.get(quarantine_id(node.id))) for node in self.nodes.values()]
-        forward = {own: other.relation for own, other in pairs if own and other and other.relation}
-        return {**forward, **{other: own for own, other in forward.items()}}
+    def names(self, node_ids: Iterable[str]) -> set[str]:
+        """What the record calls these nodes: their relations, or the ids of those that have none here."""
+        return {self.nodes[each].relation or each for each in node_ids if each in self.nodes}
 
-    @cached_property
-    def _direct_tests(self) -> Mapping[str, list[DataTest]]:
-        tests = defaultdict(list)
-        for test in self.tests.values():
-            for relation in self.relations(test.parents):
-                tests[relation].append(test)
-        return tests
-
-    def blocking_tests_on(self, relation: str) -> list[DataTest]:
-        return [test for test in self._direct_tests.get(relation, ()) if test.blocking]
+    def subjects(self, test: DataTest) -> set[str]:
+        return self.names([test.subject] if test.subject else test.parents)
 
     def relations(self, node_ids: Iterable[str]) -> set[str]:
         nodes = (self.nodes.get(node_id) for node_id in node_ids)
@@ -102,17 +121,14 @@ class Project:
 
     def read_nodes(self, parents: Iterable[str]) -> set[str]:
         """The nodes that a query on these reads: they, and what lies behind views and ephemeral models."""
-        seen: set[str] = set()
-        waiting = list(parents)
-        while waiting:
-            node = self.nodes.get(waiting.pop())
-            if node is not None and node.id not in seen:
-                seen.add(node.id)
-                if node.kind in ("view", "ephemeral"):
-                    waiting += node.parents
-                elif node.kind == "source" and node.relation and node.relation in self.builders:
-                    waiting.append(self.builders[node.relation].id)
-        return seen
+
+        def behind(node_id: str) -> Sequence[str]:
+            node = self.nodes.get(node_id)
+            if node is not None and node.kind == "source" and node.relation and node.relation in self.builders:
+                return [self.builders[node.relation].id]
+            return node.parents if node is not None and node.kind in ("view", "ephemeral") else ()
+
+        return reachable(parents, behind) & self.nodes.keys()
 
     def reads(self, parents: Iterable[str]) -> set[str]:
         return self.relations(self.read_nodes(parents))
@@ -132,12 +148,7 @@ class Project:
 
     def blocking_tests_below(self, relations: Iterable[str]) -> list[DataTest]:
         """Those on the relations, and on everything built from them."""
-        seen: set[str] = set()
-        waiting = list(relations)
-        while waiting:
-            if (item := waiting.pop()) not in seen:
-                seen.add(item)
-                waiting += self._children.get(item, ())
+        seen = reachable(relations, lambda item: self._children.get(item, ()))
         return [test for test in self.tests.values() if test.id in seen and test.blocking]
 
 

@@ -1,136 +1,128 @@
-"""Which staged relations must not be published or added to, and why."""
+"""What cannot be published or built upon. A fault starts at a version, and follows the rows from there."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import Literal, NamedTuple
 
-from dbt.wap.core.evidence import UNVERSIONED, Build, Command, Record, TestResult
-from dbt.wap.core.project import DataTest, Project
+from dbt.wap.core.evidence import Version, Write
+from dbt.wap.core.project import Project
+from dbt.wap.gate.record import Record
+from dbt.wap.gate.results import Results
 
-Cause = Literal["rejected", "pending", "removed", "conflict", "partial", "stale", "untested", "derived"]
+Cause = Literal["rejected", "repaired", "untestable", "pending", "removed", "conflict", "partial", "lost", "stale"]
 
-_CAUSES = {
-    "rejected": "rejected by {}",
+_OWN = {
+    "rejected": "rejected by {test}",
+    "repaired": "changed since {test} rejected it, and not tested again",
+    "untestable": "{test} could not run on it",
     "pending": "selected by a command that did not finish building it",
-    "removed": "its node {} is no longer in the project",
+    "removed": "its node is no longer in the project",
     "conflict": "someone else changed it on main",
     "partial": "built with --empty or --sample",
-    "stale": "built from a version of {} that has been let go",
-    "untested": "left untested while its tested neighbours were rebuilt",
-    "derived": "built from {}, which cannot be published",
+    "lost": "its staged files are gone, perhaps to `remove_orphan_files` on main",
+    "stale": "it was rolled back",
+}
+_INHERITED = {
+    "rejected": "built from rows of {origin} that {test} rejected",
+    "untestable": "built from an earlier version of {origin}, on which {test} could not run",
+    "stale": "built from a version of {origin} that was rolled back",
 }
 
 
-@dataclass(frozen=True)
-class Spoil:
+class Fault(NamedTuple):
     cause: Cause
-    detail: str = ""  # The test that rejected it, or the relation that it was built from.
+    origin: str  # The name at which it started.
+    test: str = ""
+    result: int = 0
 
-    def __str__(self) -> str:
-        return _CAUSES[self.cause].format(self.detail)
+    def words(self, relation: str) -> str:
+        inherited = _INHERITED.get(self.cause, "built from {origin}, which cannot be published")
+        return (_OWN[self.cause] if relation == self.origin else inherited).format(origin=self.origin, test=self.test)
 
 
-def spoiled(record: Record, project: Project) -> dict[str, Spoil]:
-    """Includes relations that were left pending before anything was written to them."""
-    found: dict[str, Spoil] = {}
-    for relation, spoil in (
-        *_marked(record, project),
-        *_rejected(record, project),
-        *_removed(record, project),
-    ):
-        found.setdefault(relation, spoil)
-    builds = {relation: build for relation, build in record.builds.items() if relation in record.staged}
-    dependents: dict[str, list[str]] = {}
-    for relation, build in builds.items():
-        for origin in build.staged_inputs:
-            dependents.setdefault(origin, []).append(relation)
-    for relation in record.staged.keys() & project.partners.keys():
-        dependents.setdefault(project.partners[relation], []).append(relation)
-    waiting = sorted(found)
-    while waiting:
-        origin = waiting.pop()
-        for relation in dependents.get(origin, ()):
-            if relation not in found:
-                found[relation] = Spoil("derived", origin)
-                waiting.append(relation)
+def blocked(record: Record, project: Project, results: Results) -> dict[str, Fault]:
+    """The staged relations that have a fault, and those that a command selected and did not build."""
+    faults, found = trace(record, project, results), {}
+    for name in record.staged:
+        if own := faults.get((name, record.present[name])):
+            found[name] = fault = min(own, key=lambda each: (each.origin != name, -each.result, each))
+            written = record.standing.get(name)
+            by_hand = written and record.steps[written[-1].step].kind in ("outside", "macro")
+            is_judged = any(
+                each.reads[name].data == record.present[name].data for each in results.failures if name in each.rejects
+            )
+            if by_hand and fault[:2] == ("rejected", name) and not is_judged:
+                found[name] = fault._replace(cause="repaired")
+    nodes = sorted((each for each in record.steps.values() if each.relation), key=lambda each: each.command)
+    for name, step in {str(each.relation): each for each in nodes}.items():
+        if not step.is_done and step.command not in record.live and name in project.builders:
+            found.setdefault(name, Fault("pending", name))
     return found
 
 
-def _marked(record: Record, project: Project) -> Iterator[tuple[str, Spoil]]:
-    for mark in record.marks:
-        if mark.kind == "pending":
-            can_be_finished = mark.relation in project.builders or mark.relation in record.staged
-            if mark.command not in record.live and can_be_finished:
-                yield mark.relation, Spoil("pending")
-        elif mark.kind != "aside" and mark.kind != "aside_reported" and mark.relation in record.staged:
-            yield mark.relation, Spoil(mark.kind, mark.detail)
+def trace(
+    record: Record, project: Project, results: Results, *, doubted: Collection[int] = ()
+) -> dict[tuple[str, Version], set[Fault]]:
+    """The faults of every version. The `doubted` failures also count for all others that never passed."""
+    known: dict[tuple[str, str], set[Version]] = defaultdict(set)  # By name, and by location, data or nothing.
+    readers = defaultdict(list)
+    for write, reads in record.flows:
+        for read in reads:
+            readers[read].append(write)
+    for name, version in {
+        *readers,
+        *record.present.items(),
+        *((each.relation, each.version) for each in record.writes),
+    }:
+        for key in (version.location, version.data, ""):
+            known[name, key].add(version)
+
+    waiting: list[tuple[str, Version, Fault]] = []
+    for write, cause in _faulty_writes(record, project):
+        versions = known[write.relation, write.version.location]
+        waiting += [
+            (write.relation, each, Fault(cause, write.relation)) for each in versions if each.is_new or cause != "stale"
+        ]
+    failures = {each.number: each for each in results.failures}
+    for failure in failures.values():
+        for name in failure.rejects:
+            fault = Fault(
+                "rejected" if failure.status == "fail" else "untestable", name, failure.test.name, failure.number
+            )
+            waiting += [
+                (name, each, fault)
+                for each in known[name, "" if failure.number in doubted else failure.reads[name].data]
+            ]
+
+    faults: dict[tuple[str, Version], set[Fault]] = defaultdict(set)
+    while waiting:
+        name, version, fault = waiting.pop()
+        # A pass on a later version of the same relation shows that the rejected rows have left it.
+        is_overruled = (
+            fault.result and name == fault.origin and not results.holds(failures[fault.result], name, version.data)
+        )
+        if not is_overruled and fault not in faults[name, version]:
+            faults[name, version].add(fault)
+            for write in readers.get((name, version), ()):
+                if write.relation == name and not version.is_new:
+                    continue  # Main has those rows already, and the relation's own tests judge what became of them.
+                waiting += [(write.relation, each, fault) for each in known[write.relation, write.version.location]]
+    return faults
 
 
-def _removed(record: Record, project: Project) -> Iterator[tuple[str, Spoil]]:
-    for relation, build in record.builds.items():
-        if relation in record.staged and build.node_id is not None and relation not in project.builders:
-            yield relation, Spoil("removed", build.node_id)
-
-
-def _rejected(record: Record, project: Project) -> Iterator[tuple[str, Spoil]]:
-    for test_id, results in record.results_by_test.items():
-        test = project.tests.get(test_id)
-        # A test that could not run says nothing about the rows.
-        verdicts = [result for result in results if result.status != "error"]
-        if test is None or not any(result.status == "fail" for result in verdicts):
-            continue
-        for relation in verdicts[0].reads if verdicts[0].status == "fail" else ():
-            if _still_holds_what_failed(record, relation, verdicts[0]):
-                yield relation, Spoil("rejected", test.name)
-        for relation, build in record.builds.items():
-            if relation in record.staged and _built_from_rejected(build, test, verdicts, project):
-                yield relation, Spoil("derived", f"rows that {test.name} rejected")
-
-
-def _still_holds_what_failed(record: Record, relation: str, failure: TestResult) -> bool:
-    staged = record.staged.get(relation)
-    if staged is None:
-        return False
-    read = failure.reads[relation]
-    since = record.builds[relation].since if relation in record.builds else 0
-    return staged.is_at(read) or (read != staged.base and failure.command >= since)
-
-
-def _built_from_rejected(build: Build, test: DataTest, verdicts: Sequence[TestResult], project: Project) -> bool:
-    """Mending or refreshing an input does not mend what was built from it before."""
-    read = dict(build.staged_inputs)
-    for node_id in test.parents:
-        source = project.nodes.get(node_id)
-        if source is None or source.kind != "source" or node_id not in build.inputs:
-            continue
-        if source.relation is not None and build.inputs[node_id] != UNVERSIONED:
-            read[source.relation] = build.inputs[node_id]
-        elif verdicts[0].status == "fail" and verdicts[0].command >= build.since:
-            return True
-    for relation, version in read.items():
-        verdict = next((each for each in verdicts if each.reads.get(relation) == version), None)
-        if verdict is not None and verdict.status == "fail":
-            return True
-    return False
-
-
-def unfinished(record: Record) -> list[Command]:
-    """Commands that were interrupted or had a hook fail, and that no later command has done again."""
-    broken: list[Command] = []
-    for command in record.commands:
-        if command.status == "succeeded" and command.ran:
-            broken = [earlier for earlier in broken if not redoes(command, earlier)]
-        elif command.name == "run-operation":
-            # A macro has no nodes to leave pending, so any failure after its first write leaves it half done.
-            if command.wrote and command.status not in ("live", "succeeded"):
-                broken.append(command)
-        elif command.status in ("hook_failed", "interrupted"):
-            broken.append(command)
-    return broken
-
-
-def redoes(later: Command, earlier: Command) -> bool:
-    """Whether `later` runs the same hooks or macro. Nodes left undone are tracked as pending."""
-    if "run-operation" in (later.name, earlier.name):
-        return later.signature == earlier.signature
-    return later.name in (earlier.name, "build")
+def _faulty_writes(record: Record, project: Project) -> Iterator[tuple[Write, Cause]]:
+    conflicts = {mark.relation for mark in record.marks if mark.kind == "conflict"}
+    for write in record.writes:
+        step = record.steps[write.step]
+        if step.status == "discarded":
+            yield write, "stale"
+        elif not step.is_done and (step.status != "writing" or step.command not in record.live):
+            yield write, "pending"
+        elif step.sampled:
+            yield write, "partial"
+        elif step.relation and step.relation not in project.all_relations:
+            yield write, "removed"
+        elif write.version.location in record.lost:
+            yield write, "lost"
+        elif write.relation in conflicts:
+            yield write, "conflict"

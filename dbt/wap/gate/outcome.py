@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from dbt.wap.core.evidence import BranchEntry, Record
+from dbt.wap.core.evidence import BranchEntry
 from dbt.wap.core.names import split_name
 from dbt.wap.core.pointers import Changes, Pointer
 from dbt.wap.core.project import Project
 from dbt.wap.gate.decide import Verdict
+from dbt.wap.gate.record import Record
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,16 @@
-"""Which staged relations have to stay behind when a person publishes only the passing ones. A pure function."""
+"""Which staged relations have to stay behind when a person publishes only the passing ones."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterator
 
-from dbt.wap.core.evidence import ABSENT, Record
+from dbt.wap.core.evidence import ABSENT
 from dbt.wap.core.project import Project
-from dbt.wap.gate.decide import Verdict, failing_source_tests, has_passed, required_tests
+from dbt.wap.gate.decide import Verdict
+from dbt.wap.gate.record import Record
+from dbt.wap.gate.ties import Ties
+
+_ANY = ""
+_MADE_FROM = "it is made from {}, which is held back"
 
 
 def held_back(
@@ -13,54 +19,58 @@ def held_back(
     """Each with the reason. `reshaped` are the relations whose columns differ from main's."""
     if verdict.running or verdict.unfinished:  # Nobody knows what a hook or macro left half done.
         return dict.fromkeys(record.staged, "a command on the branch is running, or did not finish")
+    along: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for cause, name, reason in _ties(record, project, verdict, reshaped):
+        along[cause].append((name, reason.replace("{}", cause)))
     held: dict[str, str] = {}
-    for name, reason in _unfit(record, project, verdict, conflicts):
-        if name in record.staged:
-            held.setdefault(name, reason)
-    while more := {name: why for name, why in _tied(record, project, held, reshaped) if name not in held}:
-        held |= more
-    return dict(sorted(held.items()))
+    waiting = deque(_unfit(record, project, verdict, conflicts))
+    while waiting:
+        name, reason = waiting.popleft()
+        if name not in held:
+            held[name] = reason
+            waiting += [*along[name], *along.pop(_ANY, ())]
+    # What was never built is named only if nothing else says why the branch stays open.
+    return {name: held[name] for name in sorted([name for name in held if name in record.staged] or held)}
 
 
 def _unfit(record: Record, project: Project, verdict: Verdict, conflicts: Collection[str]) -> Iterator[tuple[str, str]]:
     yield from ((name, "someone else changed it on main") for name in conflicts)
-    yield from ((name, str(spoil)) for name, spoil in verdict.spoiled.items())
-    for name in record.staged:
-        for test in required_tests(record, project, name):
-            if not has_passed(record, project, test):
-                yield name, f"{test.name} has not passed"
-    for test in failing_source_tests(record, project):
-        for name, build in record.builds.items():
-            if build.inputs.keys() & set(test.parents) and not has_passed(record, project, test):
-                yield name, f"{test.name} has not passed on its source"
+    yield from ((name, fault.words(name)) for name, fault in verdict.blocked.items())
+    for each in verdict.required:
+        yield from ((name, f"{each.test.name} has not passed") for name in each.holds if not each.is_met)
     for view in verdict.broken_views:
-        yield from ((name, f"it would break the view {view}") for name in project.reads([project.builders[view].id]))
+        names = project.reads([project.builders[view].id])
+        yield from ((name, f"it would break the view {view}") for name in names if name in record.staged)
 
 
-def _tied(
-    record: Record, project: Project, held: Mapping[str, str], reshaped: Collection[str]
-) -> Iterator[tuple[str, str]]:
-    """Relations that are sound only together with one that is held back."""
-    stored = {test.stores: test for test in project.tests.values() if test.stores}
-    drops = any(staged.version == ABSENT for staged in record.staged.values())
-    for name, staged in record.staged.items():
-        build, node = record.builds.get(name), project.builders.get(name)
-        inputs = set(build.staged_inputs) if build else set()
-        if node is not None and (node.kind == "view" or build is None):
-            inputs |= project.reads(node.parents)
-        if name in project.partners:
-            inputs.add(project.partners[name])
-        if name in stored:
-            inputs |= project.reads(stored[name].parents)
-        for other in sorted(inputs & held.keys())[:1]:
-            yield name, f"it is made from {other}, which is held back"
-        for test in required_tests(record, project, name):
-            for other in sorted(project.reads(test.parents) & held.keys())[:1]:
-                yield name, f"{test.name} passed only together with {other}, which is held back"
+def _ties(
+    record: Record, project: Project, verdict: Verdict, reshaped: Collection[str]
+) -> Iterator[tuple[str, str, str]]:
+    """A relation, another that is held back if it is, and why."""
+    ties = Ties(record, project)
+    for step in record.steps.values():
+        together = ties.relations([step.number, *ties.followers(step.number)])
+        for cause in ties.relations([step.number]) | ({step.relation} if step.relation and not step.is_done else set()):
+            yield from ((cause, name, "it was written together with {}, which is held back") for name in together)
+    for write, reads in record.ancestry:
+        yield from ((name, write.relation, _MADE_FROM) for name, each in reads if each.is_new and name in record.staged)
+    for name in record.staged:
+        node = project.builders.get(name)
+        for other in (each for each in record.behind.get(name, ()) if each in record.staged):
+            yield other, name, _MADE_FROM
+            if other in reshaped:
+                yield name, other, "its columns changed under the view {}, which is held back"
         # A table that no node builds may be the other half of a rename.
-        if held and (staged.version == ABSENT or (drops and node is None and staged.base == ABSENT)):
-            yield name, "drops and renames go only with the whole branch"
-        if name in held and node is not None and node.kind == "view":
-            for other in project.reads(node.parents):
-                if other in reshaped:
-                    yield other, f"its columns changed under the view {name}, which is held back"
+        if record.present[name].location == ABSENT or (node is None and name in reshaped and _drops(record)):
+            yield _ANY, name, "drops and renames go only with the whole branch"
+    for test in (each for each in project.tests.values() if each.stores):
+        yield from (
+            (name, str(test.stores), _MADE_FROM) for name in project.reads(test.parents) if name in record.staged
+        )
+    for each in verdict.required:
+        reason = f"{each.test.name} passed only together with {{}}, which is held back"
+        yield from ((name, other, reason) for name in each.holds for other in each.holds)
+
+
+def _drops(record: Record) -> bool:
+    return any(record.present[name].location == ABSENT for name in record.staged)

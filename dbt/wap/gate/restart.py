@@ -1,58 +1,112 @@
-"""What a writing command does about spoiled work before it starts. A pure function, like the gate."""
+"""What a command rolls back before it starts, and which sources it keeps reading as they were."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import takewhile
 
-from dbt.wap.core.evidence import Command, Record
+from dbt.wap.core.evidence import Command, Step
+from dbt.wap.core.graph import reachable
 from dbt.wap.core.project import Project
-from dbt.wap.gate.blocked import Spoil, redoes, spoiled, unfinished
-from dbt.wap.gate.decide import has_passed, required_tests
+from dbt.wap.gate.blocked import Fault, blocked, trace
+from dbt.wap.gate.commands import redoes
+from dbt.wap.gate.decide import Ask, Verdict, decide
+from dbt.wap.gate.record import Record
+from dbt.wap.gate.results import Results
+from dbt.wap.gate.ties import Ties
 
 
 @dataclass(frozen=True)
 class Restart:
-    # Go back to main's version, so that rejected rows cannot linger in an incremental table.
-    relations: frozenset[str] = frozenset()
-    # Stay staged, and would look sound once what spoiled them has been rebuilt: they have to be marked.
-    marks: Mapping[str, Spoil] = field(default_factory=dict)
-    # Why the gate stays shut whatever this command does, if it does.
-    obstacle: str | None = None
+    discarded: frozenset[int]  # Steps. Their rows must not linger in an incremental table, nor their hooks' effects.
+    resumed: frozenset[int]  # Unfinished steps that a retry goes on with.
+    blocked: Mapping[str, Fault]
+    obstacle: str | None  # Why the gate stays shut whatever this command does, if it does.
 
 
-def plan_restart(record: Record, project: Project, command: Command) -> Restart:
-    selected = project.relations(command.selection) & project.builders.keys()
-    in_use = {mark.relation for mark in record.marks if mark.kind == "pending" and mark.command in record.live}
-    bad = spoiled(record, project)
-    restarted = (selected & bad.keys()) - in_use
-    for relation, build in record.builds.items():
-        # Nothing selects a table that a hook wrote: it goes back with the relations that it was filled from.
-        origins = build.staged_inputs.keys()
-        if build.node_id is None and relation in bad and origins and origins <= selected:
-            restarted.add(relation)
+def plan_restart(record: Record, project: Project, command: Command, *, is_retry: bool) -> Restart:
+    verdict, ties = decide(record, project, Ask()), Ties(record, project)
+    own = project.relations(command.selection) & project.builders.keys() if command.writes else set()
 
-    marks = {
-        relation: Spoil("stale", min(restarted & build.staged_inputs.keys()))
-        for relation, build in record.builds.items()
-        if relation in record.staged and relation not in restarted and restarted & build.staged_inputs.keys()
-    }
-    for relation in _left_behind(record, project, selected) - in_use - restarted - bad.keys():
-        marks[relation] = Spoil("untested")
+    discarded: set[int] = set()
 
-    obstacles = [f"{relation} is spoiled" for relation in sorted((bad.keys() | marks.keys()) - restarted - in_use)]
+    def is_redone(step: Step) -> bool:
+        if step.kind == "hooks":
+            runs_hooks = command.ran and command.name != "run-operation"
+            return runs_hooks and (not step.is_done or (command.writes and not is_retry))
+        return step.name == command.signature or (command.writes and step.name in command.selection)
+
+    def goes_along(number: int) -> Iterator[int]:
+        if number in discarded:
+            return
+        yield from ties.followers(number)
+        for step in (record.steps[each] for each in ties.readers(number)):
+            if step.kind in ("hooks", "macro") or is_redone(step):  # Nobody could select the former.
+                yield step.number
+
+    # The last sound version is one that no failing test has reason to doubt.
+    doubts = trace(record, project, verdict.results, doubted={each.result for each in verdict.blocked.values()})
+    starts = [step.number for step in record.steps.values() if _is_half_done(record, step) and is_redone(step)]
+    for name in verdict.blocked.keys() & record.standing.keys():
+        for write in takewhile(lambda each: doubts.get((each.relation, each.version)), reversed(record.standing[name])):
+            if name in own or is_redone(record.steps[write.step]):
+                starts.append(write.step)
+
+    in_use = {step.relation for step in record.steps.values() if step.command in record.live and not step.is_done}
+    last = {step.name: step.number for step in sorted(record.steps.values(), key=lambda step: step.command)}
+    resumed: set[int] = set()
+    for start in (record.steps[each] for each in starts):
+        steps = reachable([start.number], goes_along)
+        others = [record.steps[each] for each in steps - {start.number} if record.steps[each].kind != "hooks"]
+        is_last_try = start.kind == "node" and not start.is_done and last[start.name] == start.number
+        if is_retry and is_last_try and (others or start.status == "batches"):
+            resumed.add(start.number)
+        elif not ties.relations(steps) & in_use and not any(
+            record.steps[each].command in record.live for each in steps
+        ):
+            discarded |= steps
+
+    after = record.without(discarded)
+    left = blocked(after, project, Results(after, project, {})).keys() - own - in_use
+    obstacles = [f"{name} is blocked" for name in sorted(left)] + _left_behind(verdict, own)
     obstacles += [
-        f"an earlier `dbt {earlier.name}` did not finish"
-        for earlier in unfinished(record)
-        if earlier.writes and not redoes(command, earlier)
+        f"an earlier `dbt {each.name}` did not finish"
+        for each in verdict.unfinished
+        if each.writes and not redoes(command, each)
     ]
-    return Restart(frozenset(restarted), marks, obstacles[0] if obstacles else None)
+    return Restart(frozenset(discarded), frozenset(resumed - discarded), verdict.blocked, next(iter(obstacles), None))
 
 
-def _left_behind(record: Record, project: Project, selected: set[str]) -> set[str]:
-    """Untested relations that would hold the gate for ever, as their tested neighbours are being rebuilt."""
-    passes = {
-        relation: [has_passed(record, project, test) for test in required_tests(record, project, relation)]
-        for relation in record.staged
+def _is_half_done(record: Record, step: Step) -> bool:
+    return not step.is_done and step.status != "discarded" and step.command not in record.live
+
+
+def _left_behind(verdict: Verdict, own: Collection[str]) -> list[str]:
+    """A schedule that has tested its own models and comes round again will never test the others."""
+    now = [each for each in verdict.required if each.reader is None]
+    waiting = {name for each in now if not each.is_met and each.left_out for name in each.holds}
+    tested = {name for each in now for name in each.holds} - {
+        name for each in now if not each.is_met for name in each.holds
     }
-    if not any(passes[relation] and all(passes[relation]) for relation in selected & passes.keys()):
-        return set()
-    return {relation for relation, results in passes.items() if not all(results)} - selected
+    return [f"{name} was built and never tested" for name in sorted(waiting - {*own})] if tested & {*own} else []
+
+
+def pinned(record: Record, project: Project, command: Command, *, is_retry: bool) -> set[str]:
+    """The names that the command reads as this run first did, even if main has moved on."""
+    kept = {name for _, reads in record.ancestry for name, _ in reads}
+    if not command.writes:
+        return kept
+    results = Results(record, project, {})
+    succeeded = {each.number for each in record.commands if each.status == "succeeded"}
+    for result in record.results:
+        is_of_this_run = is_retry or (result.command in succeeded and result.test.id not in command.selection)
+        if result.status in ("pass", "warn") and is_of_this_run:
+            kept |= result.reads.keys()
+    for failure in results.failures:  # Until the test has run again, on what may have been fixed.
+        if failure.status == "fail" and failure is next(iter(results.of(failure.test))):
+            kept -= failure.reads.keys()
+    again = (
+        set() if is_retry else {step.name for step in record.steps.values()} & command.selection & project.nodes.keys()
+    )
+    kept -= {name for write, reads in record.flows if record.steps[write.step].name in again for name, _ in reads}
+    kept -= project.reads(parent for each in again for parent in project.nodes[each].parents)
+    return kept - project.relations(command.selection & {each.id for each in project.builders.values()})

@@ -18,14 +18,16 @@ def reading(lake: Lake, branch: Branch | None, progress: Notify) -> closing[Spar
 
 
 @contextmanager
-def pinned(lake: Lake, versions: Mapping[str, Change[Pointer]], progress: Notify) -> Iterator[SparkWorkspace]:
+def pinned(
+    lake: Lake, versions: Mapping[str, Change[Pointer]], progress: Notify, *, writable: bool = False
+) -> Iterator[SparkWorkspace]:
     """Each relation is at `after`, and at `before` for `published()`. The others are as on main."""
     for name, change in versions.items():
         for pointer in (change.before, change.after):
             if pointer is not None:
                 _check_kept(lake, name, pointer.location)
     scratch = lake.branches.open_scratch()
-    with reading(lake, scratch, progress) as workspace:
+    with closing(SparkWorkspace(lake, scratch, progress, writable=writable)) as workspace:
         take(lake, scratch, versions.keys())
         now = scratch.pointers.get(versions.keys())
         missing = {split_name(name)[0] for name in versions} - scratch.pointers.read().schemas.keys()

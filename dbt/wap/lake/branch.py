@@ -1,6 +1,6 @@
 """A branch: its pointers in the catalog together with its record in the state database."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from dbt.wap.catalogs.open import Catalog
@@ -46,10 +46,16 @@ class Branch:
         now, base = self.pointers.read_with_base()
         return Changes.between(base, now)
 
-    def refresh(self, catalog: Catalog) -> None:
-        """Takes main's present version of everything that the branch has not changed."""
+    def refresh(self, catalog: Catalog, keep: Callable[[str, Change[Pointer]], bool] = lambda *_: False) -> Changes:
+        """Takes main's present version of what the branch has not changed and does not `keep`. Returns what it took."""
         now, base = self.pointers.read_with_base()
         moved = Changes.between(base, catalog.main.present(base.relations.keys()))
+        kept = {
+            name
+            for name, each in moved.relations.items()
+            if now.relations.get(name) == each.before and keep(name, each)
+        }
+        moved = moved.only(moved.relations.keys() - kept, moved.schemas.keys())
         self.pointers.reset(moved)
         # A crash between the two steps of a reset on Nessie leaves main's own version looking staged.
         healed = {
@@ -59,6 +65,7 @@ class Branch:
         }
         if healed:
             self.pointers.rebase(Changes(healed))
+        return moved.starting_from(now)
 
     def restart(self, catalog: Catalog, relations: Collection[str], schemas: Collection[str] = ()) -> None:
         """Lets go of what is staged under these names, and takes main's."""
@@ -69,4 +76,4 @@ class Branch:
                 {name: Change(now.schemas.get(name), main.schemas.get(name)) for name in schemas},
             )
         )
-        self.ledger.forget(relations)
+        self.ledger.clear_marks(relations, ["conflict"])

@@ -23,7 +23,7 @@ def catch_up(lake: Lake, branch: Branch) -> None:
     with lake.lock():
         head, changes = branch.checkpoints.head(), branch.changes()
         if head is None:
-            if changes and not branch.ledger.builds() and not branch.ledger.marks():
+            if changes and not branch.ledger.steps():
                 branch.checkpoints.add(None, "as main", Changes(), branch.ledger.picture())
                 mark(lake, branch, "writes from outside, or by a command that did not end")
             else:

@@ -36,9 +36,7 @@ def _dotted_in(text: str) -> list[tuple[str, ...]]:
 
 
 def _relations(workspace: Workspace, names: Iterable[Sequence[str]]) -> set[str]:
-    """A name may go on past its table: to a metadata table, a branch or a column."""
-    found = (workspace.relation_named(parts[:size]) for parts in names for size in range(2, len(parts) + 1))
-    return {name for name in found if name is not None and name in workspace.lake.outline.relations}
+    return workspace.relations_meant(names) & workspace.lake.outline.relations.keys()
 
 
 def _take(workspace: Workspace, names: set[str]) -> None:
@@ -46,10 +44,5 @@ def _take(workspace: Workspace, names: set[str]) -> None:
     seen: set[str] = set()
     while names := names - seen:
         seen |= names
-        pointers, names = workspace.pointers(names), set()
-        for pointer in pointers.values():
-            if pointer.kind == "view":
-                view = workspace.storage.metadata(pointer.location)
-                inner = [each.parts for each in Statement(view.view_sql).names]
-                home = view.view_version.get("default-namespace", ())
-                names |= _relations(workspace, [*inner, *((*home, *parts) for parts in inner)])
+        views = [pointer for pointer in workspace.pointers(names).values() if pointer.kind == "view"]
+        names = {name for view in views for name in workspace.relations_in_view(view.location)}

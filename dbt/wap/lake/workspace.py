@@ -9,7 +9,7 @@ from dbt.wap.core.pointers import Change, Changes, Listing, Outline, Pointer
 from dbt.wap.core.sql import quote_name
 from dbt.wap.core.statements import Statement
 from dbt.wap.iceberg.metadata import Metadata
-from dbt.wap.lake.branch import Branch, version_of
+from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
 
 
@@ -21,6 +21,8 @@ class Workspace:
         self.settings = lake.settings
         self.storage = lake.storage
         self.catalog_name = lake.settings.catalog.name
+        self._in_views: dict[str, set[str]] = {}
+        self.digests: dict[str, str] = {}  # Of the files' contents, by location.
         self.learn_spellings()
 
     def learn_spellings(self) -> None:
@@ -57,14 +59,14 @@ class Workspace:
                 } | relations
             if settings.unbranched and (wanted is None or settings.is_unbranched(wanted)):
                 main = catalog.main.outline(wanted)
-                relations = {name: kind for name, kind in relations.items() if self._is_branched(name)}
-                relations |= {name: kind for name, kind in main.relations.items() if not self._is_branched(name)}
+                relations = {name: kind for name, kind in relations.items() if self.is_branched(name)}
+                relations |= {name: kind for name, kind in main.relations.items() if not self.is_branched(name)}
                 schemas = {each for each in schemas if not settings.is_unbranched(each)}
                 schemas |= set(filter(settings.is_unbranched, main.schemas))
         relations = {name: kind for name, kind in relations.items() if wanted in (None, split_name(name)[0])}
         return Outline(relations, schemas | {split_name(name)[0] for name in relations})
 
-    def _is_branched(self, name: str) -> bool:
+    def is_branched(self, name: str) -> bool:
         return not self.settings.is_unbranched(split_name(name)[0])
 
     def schemas(self) -> list[str]:
@@ -91,22 +93,31 @@ class Workspace:
         known = {*self.lake.outline.schemas, self.settings.schema}  # An alias and its column would cost a request.
         return {name for name in named if split_name(name)[0] in known}
 
+    def relations_meant(self, names: Iterable[Sequence[str]]) -> set[str]:
+        """A name may go on past its table: to a metadata table, a branch or a column."""
+        found = (self.relation_named(parts[:size]) for parts in names for size in range(2, len(parts) + 1))
+        return {name for name in found if name is not None}
+
+    def relations_in_view(self, location: str) -> set[str]:
+        """Those that its stored SQL may mean, which need not be what the project says now."""
+        if location not in self._in_views:
+            view = self.storage.metadata(location)
+            names, home = (
+                [each.parts for each in Statement(view.view_sql).names],
+                view.view_version.get("default-namespace"),
+            )
+            bare = ((*home, parts[0]) for parts in names if home and len(parts) == 1)
+            self._in_views[location] = self.relations_meant([*names, *bare])
+        return self._in_views[location]
+
     def pointers(self, names: Collection[str]) -> dict[str, Pointer]:
         if self.branch is not None:
-            take(self.lake, self.branch, [name for name in names if self._is_branched(name)])
+            take(self.lake, self.branch, [name for name in names if self.is_branched(name)])
         homes = {name: self._home(split_name(name)[0]) for name in names}
         found: dict[str, Pointer] = {}
         for home in set(homes.values()):
             found |= home.get([name for name in names if homes[name] is home])
         return found
-
-    def versions(self, relations: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
-        """The present versions on the branch, and those of them that are staged."""
-        assert self.branch is not None
-        names, pointers = set(filter(self._is_branched, relations)), self.branch.pointers
-        now, base = pointers.get(names), pointers.base.get(names)
-        versions = {name: version_of(now.get(name)) for name in names}
-        return versions, {name: versions[name] for name in names if now.get(name) != base.get(name)}
 
     def metadata(self, name: str) -> Metadata | None:
         pointer = self.pointers([name]).get(name)
@@ -132,9 +143,10 @@ def take(lake: Lake, branch: Branch, names: Collection[str]) -> None:
     wanted -= branch.pointers.base.get(wanted).keys()
     if wanted := wanted & lake.outline.relations.keys():
         live = branch.ledger.live_commands()
-        found = lake.catalog.main.get(
-            wanted - {mark.relation for mark in branch.ledger.marks() if mark.command in live}
-        )
+        building = {
+            step.relation for step in branch.ledger.steps().values() if step.command in live and not step.is_done
+        }
+        found = lake.catalog.main.get(wanted - building)
         with lake.lock():
             unseen = found.keys() - branch.pointers.base.get(found.keys()).keys()
             branch.pointers.reset(Changes({name: Change(None, found[name]) for name in unseen}))

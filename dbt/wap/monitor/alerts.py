@@ -26,8 +26,8 @@ def alert_on(lake: Lake, outcome: Outcome, text: str, *, failed: bool, notify: N
         found = list(reasons(outcome))
         # Not the number of rows, nor the branch: tomorrow's run of the same failure has others.
         causes = [each for each in found if each.kind in ("failed", "conflict")] or found
-        tested = outcome.project.reads(parent for test, _ in outcome.verdict.failed for parent in test.parents)
-        at_fault = {*outcome.conflicts, *(tested & staged)} or {*outcome.verdict.spoiled, *staged}
+        tested = outcome.project.reads(parent for each in outcome.verdict.failed for parent in each.test.parents)
+        at_fault = {*outcome.conflicts, *(tested & staged)} or {*outcome.verdict.blocked, *staged}
         event = "conflict" if outcome.conflicts else "rejected"
         alert_failure(lake, event, str(sorted((each.kind, each.subject) for each in causes)), at_fault, text, notify)
 

@@ -122,10 +122,14 @@ def _update_branch(lake: Lake, publication: Publication) -> None:
         return
     staged = {name: each.staged for name, each in publication.relations.items()}
     lake.drafts.remove(entry.id, [pointer.location for pointer in staged.values() if pointer])
-    since = {name: build.since for name, build in branch.ledger.builds().items() if name in staged}
-    lake.metrics.mark_published(entry.id, since, publication.number)
+    steps = branch.ledger.steps()
+    writes = [(each.relation, steps[each.step]) for each in branch.ledger.writes()] + [
+        (each.relation, each) for each in steps.values()
+    ]
+    runs = {(name, step.command) for name, step in writes if name in staged and step.is_done and step.kind == "node"}
+    lake.metrics.mark_published(runs, publication.number)
     if publication.held_back:
-        branch.ledger.forget(staged.keys())
+        branch.ledger.mark_published(staged.keys())
         branch.checkpoints.clear()
         return
     is_spent = branch.settle()

@@ -8,7 +8,6 @@ from dbt.wap.core.errors import WapError
 from dbt.wap.core.evidence import Measure
 from dbt.wap.core.parallel import in_parallel
 from dbt.wap.core.pointers import Change, Changes, Pointer
-from dbt.wap.gate.decide import latest_result
 from dbt.wap.gate.outcome import Outcome
 from dbt.wap.iceberg.manifests import missing_file
 from dbt.wap.iceberg.metadata import Metadata
@@ -36,30 +35,32 @@ def publication_of(lake: Lake, branch: Branch, outcome: Outcome, origin: Origin)
     copies = in_parallel(prepare, staged.relations)
     entries = {}
     for (name, change), copy in zip(staged.relations.items(), copies, strict=True):
-        build = record.builds.get(name)
-        entries[name] = Entry(
-            copy.before, change.after, copy.after, *((build.node_id, build.inputs) if build else (None, {}))
-        )
+        steps = [record.steps[each.step] for each in record.standing.get(name, ())]
+        built = [(step.name, step.inputs) for step in steps if step.kind == "node" and name in project.builders]
+        entries[name] = Entry(copy.before, change.after, copy.after, *(built[-1] if built else (None, {})))
     tests = [
         {
-            "id": test.id,
-            "name": test.name,
-            "status": result.status,
-            "failures": result.failures,
-            "waiver": result.waiver,
+            "id": each.test.id,
+            "name": each.test.name,
+            "status": each.status,
+            "failures": each.failures,
+            "waiver": each.waiver,
         }
-        for test in outcome.verdict.passed
-        if (result := latest_result(record, project, test)) and not outcome.held_back.keys() & result.reads.keys()
+        for each in outcome.verdict.passed
+        if outcome.held_back.keys().isdisjoint(each.reads)
     ]
     return Publication(branch.entry.id, branch.name, origin, at_ms, entries, staged.schemas, tests, outcome.held_back)
 
 
 def measures_of(outcome: Outcome) -> Iterator[Measure]:
     """Of anomaly tests that passed, warned or were waived on what is being published."""
-    for test_id in outcome.record.results_by_test.keys() & outcome.project.tests.keys():
-        result = latest_result(outcome.record, outcome.project, outcome.project.tests[test_id])
-        is_held = result is not None and outcome.held_back.keys() & result.reads.keys()
-        if result is not None and result.measure and result.status in ("pass", "warn") and not is_held:
+    present = outcome.record.present
+    for test in {each.test for each in outcome.record.results if each.measure}:
+        names = outcome.record.expanded(outcome.project.names(test.parents))
+        result = outcome.verdict.results.latest(
+            test, {name: present[name] for name in names if name in outcome.record.staged}
+        )
+        if result and result.measure and result.status != "fail" and outcome.held_back.keys().isdisjoint(result.reads):
             yield result.measure
 
 

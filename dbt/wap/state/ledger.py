@@ -1,18 +1,16 @@
 """Reads and writes the record of one branch."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import asdict, fields
-from typing import Any, TypeVar
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
 
 from sqlalchemy import ColumnElement, Executable, RowMapping, Table, func, select
 
 from dbt.wap.core.author import Origin
 from dbt.wap.core.clock import now_ms
-from dbt.wap.core.evidence import Build, Command, Mark, MarkKind, TestResult
+from dbt.wap.core.evidence import Command, Mark, MarkKind, Step, TestResult, Write
 from dbt.wap.database.base import Database
-from dbt.wap.state import schema
-
-T = TypeVar("T", Command, Build, TestResult, Mark)
+from dbt.wap.state import rows, schema
 
 
 class Ledger:
@@ -29,8 +27,8 @@ class Ledger:
         with self._database.transaction() as connection:
             connection.execute(statement)
 
-    def _insert(self, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
-        if values := [{**row, "branch_id": self._branch_id} for row in rows]:
+    def _insert(self, table: Table, new: Iterable[Mapping[str, Any]]) -> None:
+        if values := [{**row, "branch_id": self._branch_id} for row in new]:
             with self._database.transaction() as connection:
                 connection.execute(table.insert(), values)
 
@@ -39,7 +37,7 @@ class Ledger:
 
     def commands(self) -> list[Command]:
         columns = schema.commands.c
-        return [_command(row) for row in self._rows(schema.commands, ~columns.settled, ~columns.void)]
+        return [rows.command_from(row) for row in self._rows(schema.commands, ~columns.settled, ~columns.void)]
 
     def live_commands(self) -> set[int]:
         query = select(schema.commands.c.number).filter_by(branch_id=self._branch_id, settled=False, status="live")
@@ -47,8 +45,8 @@ class Ledger:
             return set(connection.scalars(query))
 
     def command_of(self, invocation_id: str) -> Command | None:
-        rows = self._rows(schema.commands, schema.commands.c.invocation_id == invocation_id)
-        return _command(rows[-1]) if rows else None
+        found = self._rows(schema.commands, schema.commands.c.invocation_id == invocation_id)
+        return rows.command_from(found[-1]) if found else None
 
     def was_reset_away(self, invocation_id: str) -> bool:
         columns = schema.commands.c
@@ -56,11 +54,9 @@ class Ledger:
 
     def add_command(self, command: Command, origin: Origin) -> int:
         """Returns the command's number."""
-        values = {**asdict(command), "selection": sorted(command.selection), "branch_id": self._branch_id}
-        del values["number"]
-        values |= {
-            **asdict(origin),
-            "invocation_id": origin.invocation_id or "",
+        values = {
+            **rows.command_row(command, origin),
+            "branch_id": self._branch_id,
             "settled": False,
             "started_ms": now_ms(),
         }
@@ -71,40 +67,63 @@ class Ledger:
     def update_command(self, number: int, **values: object) -> None:
         self._run(schema.commands.update().filter_by(number=number).values(**values))
 
-    def builds(self, relation: str | None = None) -> dict[str, Build]:
-        only = [] if relation is None else [schema.builds.c.relation == relation]
-        return {row["relation"]: _load(Build, row) for row in self._rows(schema.builds, *only)}
+    def steps(self) -> dict[int, Step]:
+        return {row["number"]: rows.step_from(row) for row in self._rows(schema.steps)}
 
-    def set_build(self, relation: str, build: Build) -> None:
-        self._delete(schema.builds, schema.builds.c.relation == relation)
-        self._insert(schema.builds, [{**asdict(build), "relation": relation}])
+    def add_steps(self, steps: Iterable[Step]) -> list[Step]:
+        """Returns them with their numbers."""
+        with self._database.transaction() as connection:
+            last = connection.scalar(select(func.max(schema.steps.c.number)).filter_by(branch_id=self._branch_id)) or 0
+            numbered = [replace(step, number=number) for number, step in enumerate(steps, last + 1)]
+            self._insert(schema.steps, map(rows.step_row, numbered))
+        return numbered
 
-    def results(self) -> list[TestResult]:
-        return [_load(TestResult, row) for row in self._rows(schema.results, ~schema.results.c.void)]
+    def update_steps(self, numbers: Collection[int], **values: object) -> None:
+        if numbers:
+            own = schema.steps.update().filter_by(branch_id=self._branch_id)
+            self._run(own.where(schema.steps.c.number.in_(numbers)).values(**values))
+
+    def writes(self) -> list[Write]:
+        return [rows.write_from(row) for row in self._rows(schema.flows)]
+
+    def last_write(self, relation: str) -> tuple[int, Write] | None:
+        """The latest that is neither published nor rolled back, and its position."""
+        flows, steps = schema.flows.c, schema.steps.c
+        query = select(schema.flows).filter_by(branch_id=self._branch_id, relation=relation, published=False)
+        query = query.where(steps.branch_id == flows.branch_id, steps.number == flows.step, steps.status != "discarded")
+        with self._database.transaction(write=False) as connection:
+            row = connection.execute(query.order_by(flows.id.desc()).limit(1)).mappings().first()
+        return (row["id"], rows.write_from(row)) if row else None
+
+    def last_position(self) -> int:
+        """No write has a later one."""
+        with self._database.transaction(write=False) as connection:
+            return connection.scalar(select(func.max(schema.flows.c.id))) or 0
+
+    def add_writes(self, writes: Iterable[Write]) -> None:
+        self._insert(schema.flows, map(rows.write_row, writes))
+
+    def mark_published(self, relations: Collection[str]) -> None:
+        """Their writes stay in the record, for what was built from them and is still staged."""
+        own = schema.flows.update().filter_by(branch_id=self._branch_id)
+        self._run(own.where(schema.flows.c.relation.in_(relations)).values(published=True))
+
+    def results(self, *, passes: bool = True) -> list[TestResult]:
+        only = [] if passes else [schema.results.c.status != "pass"]
+        return [rows.result_from(row) for row in self._rows(schema.results, *only)]
 
     def add_result(self, result: TestResult) -> None:
-        self._insert(schema.results, [asdict(result)])
+        self._insert(schema.results, [rows.result_row(result)])
 
     def marks(self) -> list[Mark]:
-        return [_load(Mark, row) for row in self._rows(schema.marks)]
+        return [rows.mark_from(row) for row in self._rows(schema.marks)]
 
     def add_marks(self, marks: Iterable[Mark]) -> None:
-        self._insert(schema.marks, map(asdict, marks))
+        self._insert(schema.marks, map(rows.mark_row, marks))
 
-    def clear_marks(self, relations: Collection[str], kinds: Collection[MarkKind], spare: Collection[int] = ()) -> None:
-        """Leaves the marks of the commands in `spare`."""
-        columns = schema.marks.c
-        self._delete(
-            schema.marks,
-            columns.relation.in_(relations),
-            columns.kind.in_(kinds),
-            columns.command.not_in(spare),
-        )
-
-    def forget(self, relations: Collection[str]) -> None:
-        """For relations that have gone back to main's version."""
-        for table in (schema.builds, schema.marks):
-            self._delete(table, table.c.relation.in_(relations))
+    def clear_marks(self, relations: Collection[str], kinds: Collection[MarkKind]) -> None:
+        if relations:
+            self._delete(schema.marks, schema.marks.c.relation.in_(relations), schema.marks.c.kind.in_(kinds))
 
     def held_calls(self) -> list[str]:
         return list(dict.fromkeys(row["statement"] for row in self._rows(schema.held_calls)))
@@ -116,65 +135,47 @@ class Ledger:
         self._delete(schema.held_calls)
 
     def picture(self) -> dict[str, Any]:
-        """The record as it stands, for `restore`."""
-        results = self._rows(schema.results)
+        """The record as it stands, for `restore`. Results are facts about versions, and hold in any state."""
         return {
             "commands": [command.number for command in self.commands()],
-            "builds": {relation: asdict(build) for relation, build in self.builds().items()},
-            "marks": [asdict(mark) for mark in self.marks()],
+            "steps": list(map(rows.step_row, self.steps().values())),
+            "flows": list(map(rows.write_row, self.writes())),
+            "marks": list(map(rows.mark_row, self.marks())),
             "held_calls": self.held_calls(),
-            "last_result": max((row["id"] for row in results), default=0),
-            "void_results": [row["id"] for row in results if row["void"]],
         }
 
-    def restore(self, picture: Mapping[str, Any], still_counts: Callable[[TestResult], bool]) -> None:
-        """Goes back to a picture. `still_counts` is asked of each result that it does not have."""
-        for table in (schema.builds, schema.marks, schema.held_calls):
+    def restore(self, picture: Mapping[str, Any]) -> None:
+        parts = {schema.steps: picture["steps"], schema.flows: picture["flows"], schema.marks: picture["marks"]}
+        for table, stored in {
+            **parts,
+            schema.held_calls: [{"statement": each} for each in picture["held_calls"]],
+        }.items():
             self._delete(table)
-        self._insert(schema.builds, ({**build, "relation": name} for name, build in picture["builds"].items()))
-        self._insert(schema.marks, picture["marks"])
-        self._insert(schema.held_calls, ({"statement": call} for call in picture["held_calls"]))
+            self._insert(table, stored)
         commands = schema.commands.update().filter_by(branch_id=self._branch_id, settled=False)
         self._run(commands.values(void=schema.commands.c.number.not_in(picture["commands"])))
-        void_then = set(picture["void_results"])
-        for row in self._rows(schema.results):
-            counted = row["id"] <= picture["last_result"] and row["id"] not in void_then
-            if (void := not counted and not still_counts(_load(TestResult, row))) != row["void"]:
-                self._run(schema.results.update().filter_by(id=row["id"]).values(void=void))
 
-    def settle(self) -> None:
+    def settle(self, tests: Collection[str] | None = None) -> None:
         """Starts the record afresh, as nothing is staged.
 
-        Kept are live commands, notices of work set aside, and the last result of each test if it is a
-        failure: a source that failed must still hold back what is built from it next.
+        Kept are live commands, notices of work set aside, and the last answer of each test (among `tests`, if given)
+        if it is a failure: a source that failed must still hold back what is built from it next.
         """
         commands, results = schema.commands.c, schema.results.c
         finished = schema.commands.update().filter_by(branch_id=self._branch_id, settled=False)
         self._run(finished.where(commands.status != "live").values(settled=True))
-        self._delete(schema.builds)
+        self._delete(schema.steps, schema.steps.c.command.not_in(self.live_commands()))
+        self._delete(schema.flows)
         self._delete(schema.checkpoints)
-        self._delete(schema.results, results.void)
         self._run(schema.branches.update().filter_by(id=self._branch_id).values(clean_ms=now_ms()))
-        self._delete(schema.marks, schema.marks.c.kind.not_in(["aside", "aside_reported"]))
-        verdicts = select(func.max(results.id)).filter_by(branch_id=self._branch_id).where(results.status != "error")
-        self._delete(schema.results, (results.status != "fail") | results.id.not_in(verdicts.group_by(results.test_id)))
+        self._delete(schema.marks, schema.marks.c.kind == "conflict")
+        answers = select(func.max(results.id)).filter_by(branch_id=self._branch_id).where(results.status != "error")
+        self._delete(schema.results, (results.status != "fail") | results.id.not_in(answers.group_by(results.test_id)))
+        if tests is not None and (gone := {each.test.id for each in self.results()} - {*tests}):
+            self._delete(schema.results, results.test_id.in_(gone))
 
     def erase(self) -> None:
         """For a branch that is closed. Its commands stay, as the history of runs."""
-        for table in (
-            schema.builds,
-            schema.marks,
-            schema.results,
-            schema.projects,
-            schema.held_calls,
-            schema.checkpoints,
-        ):
+        own = (schema.steps, schema.flows, schema.results, schema.marks, schema.held_calls)
+        for table in (*own, schema.projects, schema.checkpoints):
             self._delete(table)
-
-
-def _load(kind: type[T], row: Mapping[Any, Any]) -> T:
-    return kind(**{field.name: row[field.name] for field in fields(kind)})
-
-
-def _command(row: RowMapping) -> Command:
-    return _load(Command, {**row, "selection": frozenset(row["selection"])})

@@ -1,6 +1,6 @@
 """The figures of each write, and what anomaly tests measured on the versions that were published."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from dbt.wap.core.evidence import Measure
 from dbt.wap.core.settings import Owner
 from dbt.wap.database.base import Database
 from dbt.wap.state.owners import in_catalog
-from dbt.wap.state.schema import commands, observations, publications, writes
+from dbt.wap.state.schema import observations, publications, writes
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,14 @@ class Metrics:
         with self._database.transaction() as connection:
             connection.execute(writes.insert(), {**row, "figures": figures, "advice": advice})
 
-    def mark_published(self, branch_id: str, since: Mapping[str, int], publication: int) -> None:
-        """`since` has, for each relation, the first command whose rows it still holds."""
-        standing = select(commands.c.number).filter_by(branch_id=branch_id, settled=False, void=False)
-        own = writes.update().filter_by(publication=None).where(writes.c.command.in_(standing))
-        update = own.where(writes.c.relation == bindparam("name"), writes.c.command >= bindparam("since"))
-        if rows := [{"name": name, "since": number} for name, number in since.items()]:
+    def mark_published(self, runs: Collection[tuple[str | None, int]], publication: int) -> None:
+        """`runs` are relations, each with a command whose work on it was published."""
+        own = (writes.c.relation == bindparam("name")) & (writes.c.command == bindparam("number"))
+        if rows := [{"name": name, "number": number} for name, number in runs]:
             with self._database.transaction() as connection:
-                connection.execute(update.values(publication=publication), rows)
+                connection.execute(
+                    writes.update().where(own).filter_by(publication=None).values(publication=publication), rows
+                )
 
     def _writes(self, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Write]:
         columns = (writes.c[name] for name in Write.__annotations__)

@@ -93,17 +93,34 @@ projects = Table(
     Column("document", JSON, nullable=False),
 )
 
-builds = Table(
-    "wap_builds",
+steps = Table(
+    "wap_steps",
     layout,
     Column("branch_id", String(40), primary_key=True),
-    Column("relation", String(600), primary_key=True),
-    Column("node_id", Text),
-    Column("version", Text, nullable=False),
+    Column("number", Integer, primary_key=True),
     Column("command", Integer, nullable=False),
-    Column("since", Integer, nullable=False),
+    Column("kind", String(16), nullable=False),
+    Column("name", Text, nullable=False),
+    Column("status", String(16), nullable=False),
+    Column("relation", String(600)),
     Column("inputs", JSON, nullable=False),
-    Column("staged_inputs", JSON, nullable=False),
+    Column("sampled", Boolean, nullable=False),
+    Column("taken", Boolean, nullable=False),
+)
+
+# What steps wrote. A version is stored as its location, its digest, and whether main lacks it.
+flows = Table(
+    "wap_flows",
+    layout,
+    Column("id", Integer, primary_key=True),
+    Column("branch_id", String(40), nullable=False),
+    Column("step", Integer, nullable=False),
+    Column("relation", String(600), nullable=False),
+    Column("version", JSON, nullable=False),
+    Column("reads", JSON),
+    Column("published", Boolean, nullable=False),
+    Index("wap_flows_by_relation", "branch_id", "relation"),
+    sqlite_autoincrement=True,
 )
 
 results = Table(
@@ -112,14 +129,16 @@ results = Table(
     Column("id", Integer, primary_key=True),
     Column("branch_id", String(40), nullable=False, index=True),
     Column("test_id", Text, nullable=False),
-    Column("definition", String(64), nullable=False),
+    Column("test", JSON, nullable=False),
+    Column("compiled", String(64), nullable=False),
     Column("status", String(16), nullable=False),
     Column("failures", BigInteger, nullable=False),
     Column("reads", JSON, nullable=False),
     Column("command", Integer, nullable=False),
+    Column("rejects", JSON, nullable=False),
+    Column("siblings", JSON, nullable=False),
     Column("waiver", JSON),
     Column("measure", JSON),
-    Column("void", Boolean, nullable=False, default=False),
     sqlite_autoincrement=True,
 )
 

@@ -1,18 +1,22 @@
 """How a command gets its branch, and makes it fit to work on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from dbt.wap.core.author import Origin
 from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import Notify, WapError
-from dbt.wap.core.evidence import Command, Mark
-from dbt.wap.core.project import Project, quarantine_id
-from dbt.wap.gate.restart import plan_restart
+from dbt.wap.core.evidence import Command, Mark, Step
+from dbt.wap.core.project import Project
+from dbt.wap.gate.record import Record
+from dbt.wap.gate.restart import Restart, plan_restart
 from dbt.wap.lake import checkpoints
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
-from dbt.wap.lake.record import record_of
-from dbt.wap.lake.workspace import take
+from dbt.wap.lake.record import catch_up_record, record_of
+from dbt.wap.lake.workspace import Workspace, take
+from dbt.wap.write.rollback import move_on, roll_back
+from dbt.wap.write.take_up import take_up
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Request:
     signature: str
     origin: Origin
     retries: str | None = None  # The invocation that it retries.
+    follows: str | None = None  # The invocation by whose results it selects.
     partial: bool = False  # `--empty` or `--sample`.
     has_vars: bool = False
     attended: bool = False  # Someone at a terminal reads what it says.
@@ -39,20 +44,15 @@ def open_for_reading(lake: Lake) -> Branch:
     return branch
 
 
-def choose_branch(lake: Lake, request: Request, notify: Notify) -> Branch:
+def choose_branch(lake: Lake, request: Request) -> Branch:
     settings = lake.settings
     if request.retries is not None and (retried := _retried_branch(lake, request.retries)):
         return retried
     if request.name != "build" or settings.branch:
         return _standing_branch(lake)
-    staging = lake.branches.find(settings.staging_branch)
-    if staging is not None:
-        lake.branches.recover(staging)
-        if staged := staging.changes().relations:
-            notify(
-                f"`dbt build` starts from main, and leaves aside the {len(staged)} relation(s) staged on "
-                f"{staging.name}. See them: dbt-wap status staging{settings.flags}"
-            )
+    followed = lake.register.of_invocation(request.follows) if request.follows else None
+    if followed is not None and followed.kind == "build" and followed in lake.register.surely_own():
+        return lake.branches.at(followed)
     return lake.branches.open(lake.branches.unused_name("build"), "build", settings.publish or "auto")
 
 
@@ -89,44 +89,79 @@ def _retried_branch(lake: Lake, invocation_id: str) -> Branch | None:
     return branch
 
 
-def enrol(
-    lake: Lake, branch: Branch, current: Project, request: Request, notify: Notify
-) -> tuple[Branch, Command, Project]:
-    """Restarts, refreshes and records the command as live. The branch differs if the old one was set aside."""
-    chosen = branch.entry.id
-    quarantines = {quarantine_id(each) for each in request.selection} & current.nodes.keys()
-    request = replace(request, selection=request.selection | quarantines)
-    command = _describe(lake, branch, request)
-    lake.branches.recover(branch)
-    project = lake.projects.adopt(branch.entry, current)
-    alone = not branch.ledger.live_commands()
+@dataclass(frozen=True)
+class Begun:
+    branch: Branch  # Not the chosen one, if that was set aside.
+    project: Project
+    command: Command
+    steps: Sequence[Step]  # One for each node that it is to build.
+    notes: Sequence[str]  # For its last lines.
+
+
+def begin(lake: Lake, branch: Branch, current: Project, request: Request, notify: Notify) -> Begun:
+    """Rolls back what the command would build upon and must not, takes main's news, and records the command as live."""
+    command, is_retry = _describe(lake, branch, request), request.retries is not None
+    project = lake.projects.adopt(lake.branches.recover(branch).entry, current)
+    alone, is_new = not branch.ledger.live_commands(), not branch.ledger.commands()
     if alone and command.writes:
         checkpoints.catch_up(lake, branch)
-    if request.retries is None:
-        if alone and branch.entry.kind == "staging" and not branch.changes().relations:
-            branch = _reopen(lake, branch)
-        elif command.writes:
-            branch = _restart(lake, branch, project, command, notify, may_set_aside=alone and not request.attended)
-            if branch.entry.id != chosen:
-                project = lake.projects.adopt(branch.entry, current)
+    if (
+        alone
+        and not is_retry
+        and branch.entry.kind == "staging"
+        and branch.changes().relations.keys() <= project.stores
+    ):
+        branch = _reopen(lake, branch, project)
+    workspace = Workspace(lake, branch)
+    _, record = catch_up_record(workspace, project) if alone else record_of(workspace, project)
+    plan = plan_restart(record, project, command, is_retry=is_retry)
+    if command.writes and not is_retry:
+        branch.ledger.clear_marks({mark.relation for mark in record.marks}, ["aside_reported"])
+        if (
+            plan.obstacle
+            and alone
+            and not request.attended
+            and branch.entry.kind == "staging"
+            and branch.publishes_itself(lake.settings)
+        ):
+            return begin(lake, _set_aside(lake, branch, plan.obstacle, notify), current, request, notify)
+    notes = roll_back(lake, branch, record, plan, notify)
+    record = record.without(plan.discarded)
+
     # A test rewrites the table of its failing rows whole, so an older one must not cause a conflict.
     tests = [project.tests[each] for each in request.selection & project.tests.keys()]
     if stores := {test.stores for test in tests if test.stores} & branch.pointers.base.read().relations.keys():
         branch.restart(lake.catalog, stores)
-    if alone and (command.writes or not branch.changes().relations):
-        branch.refresh(lake.catalog)
+    if alone:
+        notes += move_on(lake, branch, record, project, command, is_retry=is_retry)
     take(lake, branch, project.all_relations)
     if command.writes and branch.checkpoints.head() is None:
         checkpoints.catch_up(lake, branch)
 
-    number = branch.ledger.add_command(command, request.origin)
+    earlier = branch.ledger.command_of(request.retries) if request.retries else None
+    stored = replace(command, selection=command.selection | (earlier.selection if earlier else frozenset()))
+    command = replace(command, number=branch.ledger.add_command(stored, request.origin))
     lake.register.update(branch.entry.id, used_ms=now_ms())
-    lake.leases.take(branch.lease(number))
-    selected = sorted(project.relations(request.selection) & project.builders.keys()) if command.writes else []
-    branch.ledger.add_marks(Mark(relation, "pending", number) for relation in selected)
-    if request.partial:
-        branch.ledger.add_marks(Mark(relation, "partial", number) for relation in selected)
-    return branch, replace(command, number=number), project
+    lake.leases.take(branch.lease(command.number))
+    if branch.entry.kind == "build" and is_new:
+        notes += take_up(lake, branch, project, command, notify)
+    return Begun(branch, project, command, _plan_steps(branch, record, project, command, plan, request), notes)
+
+
+def _plan_steps(
+    branch: Branch, record: Record, project: Project, command: Command, plan: Restart, request: Request
+) -> list[Step]:
+    branch.ledger.update_steps(plan.resumed, command=command.number, status="writing")
+    resumed = {
+        record.steps[each].name: replace(record.steps[each], command=command.number) for each in sorted(plan.resumed)
+    }
+    nodes = [project.nodes[each] for each in sorted((command.selection & project.nodes.keys()) - resumed.keys())]
+    new = (
+        Step(command.number, "node", node.id, "planned", node.relation, sampled=request.partial)
+        for node in nodes
+        if command.writes and node.relation and node.kind != "source"
+    )
+    return [*resumed.values(), *branch.ledger.add_steps(new)]
 
 
 def _describe(lake: Lake, branch: Branch, request: Request) -> Command:
@@ -136,40 +171,21 @@ def _describe(lake: Lake, branch: Branch, request: Request) -> Command:
         number=0,
         name=request.name,
         status="live",
-        selection=request.selection | (earlier.selection if earlier else frozenset()),
+        selection=request.selection,
         signature=earlier.signature if earlier and is_macro else request.signature,
         narrows=request.name == "build" and lake.settings.require_tests == "selected",
         ran=is_macro or bool(request.selection),
     )
 
 
-def _reopen(lake: Lake, staging: Branch) -> Branch:
+def _reopen(lake: Lake, staging: Branch, project: Project) -> Branch:
     """With nothing staged, the staging branch is as good as new, and what failed on it holds nothing back."""
     if any(command.status != "succeeded" for command in staging.ledger.commands()):
         staging.restart(lake.catalog, (), staging.changes().schemas.keys())
         staging.ledger.clear_held_calls()
-    staging.ledger.settle()
+    staging.ledger.settle(project.tests.keys())
     lake.register.update(staging.entry.id, publish=lake.settings.publish or "auto")
     return lake.branches.at(lake.branches.current_entry(staging))
-
-
-def _restart(
-    lake: Lake, branch: Branch, project: Project, command: Command, notify: Notify, *, may_set_aside: bool
-) -> Branch:
-    record = record_of(lake.storage, branch, branch.changes())
-    plan = plan_restart(record, project, command)
-    branch.ledger.clear_marks({mark.relation for mark in record.marks}, ["aside_reported"])
-    if plan.obstacle and may_set_aside and branch.publishes_itself(lake.settings) and branch.entry.kind == "staging":
-        return _set_aside(lake, branch, plan.obstacle, notify)
-    branch.ledger.add_marks(
-        Mark(relation, "stale" if spoil.cause == "stale" else "untested", 0, spoil.detail)
-        for relation, spoil in plan.marks.items()
-    )
-    if plan.relations:
-        branch.restart(lake.catalog, plan.relations)
-    if restarted := sorted(plan.relations & record.staged.keys()):
-        notify(f"Starting again from main's version, as the staged one is spoiled: {', '.join(restarted)}")
-    return branch
 
 
 def _set_aside(lake: Lake, staging: Branch, obstacle: str, notify: Notify) -> Branch:

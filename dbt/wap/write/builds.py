@@ -1,74 +1,140 @@
-"""Records what one command builds, and from what."""
+"""Records what one command's steps write, and from which versions, as the catalog saw it."""
 
-import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from dbt.wap.core.errors import WapError
-from dbt.wap.core.evidence import UNVERSIONED, Build, Command
-from dbt.wap.core.project import Project, quarantine_id
+from dbt.wap.core.evidence import UNVERSIONED, Step, Version, Write
+from dbt.wap.core.project import Project
+from dbt.wap.gate.ties import END_HOOKS
 from dbt.wap.lake.branch import version_of
+from dbt.wap.lake.versions import Versions, is_file
 from dbt.wap.lake.workspace import Workspace
-from dbt.wap.state.ledger import Ledger
-from dbt.wap.write.execute import Execution
+from dbt.wap.spark.sessions.session import Activity, Session
+
+START_HOOKS = "on-run-start"
+
+
+@dataclass
+class _Open:
+    """A step that is under way."""
+
+    step: Step
+    expected: Mapping[str, Version] = field(default_factory=dict)  # By dbt's graph, when it started.
+    reads: set[tuple[str, Version]] = field(default_factory=set)
+    is_blind: bool = False
+    has_written: bool = False
 
 
 class BuildRecorder:
-    def __init__(self, workspace: Workspace, ledger: Ledger, command: Command, project: Project) -> None:
-        self._workspace = workspace
-        self._ledger = ledger
-        self._command = command
+    def __init__(
+        self, workspace: Workspace, versions: Versions, project: Project, own: Step, planned: Iterable[Step] = ()
+    ) -> None:
+        """`own` is the step for statements of no node. It is stored only if one of them writes."""
+        assert workspace.branch is not None
+        self._branch, self._ledger, self._lock = workspace.branch, workspace.branch.ledger, workspace.lake.lock
+        self._storage = workspace.storage
+        self._versions = versions
         self._project = project
-        self._read: dict[str, tuple[dict[str, str], dict[str, str]]] = {}
-        self._wrote = threading.Event()
+        self._planned = {step.name: step for step in planned}
+        self._open: dict[str | None, _Open] = {None: _Open(own)}
 
     def node_starting(self, node_id: str) -> None:
-        """Notes the versions that a node is about to read."""
-        if (node := self._project.nodes.get(node_id)) and node_id not in self._read:
-            if node.relation and node_id not in self._command.selection:
-                raise WapError(f"dbt runs {node_id}, and did not say that it had selected it. Install dbt-core 1.11.")
-            self._read[node_id] = self._workspace.versions(self._project.reads(node.parents))
-
-    def before_write(self) -> None:
-        if not self._wrote.is_set():
-            self._ledger.update_command(self._command.number, wrote=True)
-            self._wrote.set()
-
-    def statement_finished(self, node_id: str | None, execution: Execution) -> None:
-        """Notes what a hook or macro filled a table from, so that rejected rows are traced into it."""
-        test = self._project.tests.get(node_id or "")
-        for relation in execution.written.keys() - self._project.builders.keys() - {test.stores if test else None}:
-            _, staged = self._workspace.versions(execution.named & self._project.builders.keys())
-            if staged:
-                self._record_build(relation, None, {}, staged)
-
-    def node_succeeded(self, node_id: str) -> None:
         node = self._project.nodes.get(node_id)
-        if node is None or node.relation is None:
+        if node is None or node.relation is None or node_id in self._open:
             return
-        versions, staged = self._read.pop(node.id, ({}, {}))
-        inputs = {
-            each: versions.get(self._project.nodes[each].relation or "", UNVERSIONED)
-            for each in self._project.read_nodes(node.parents)
-            if self._project.nodes[each].kind != "ephemeral"
-        }
-        staged.pop(node.relation, None)
-        ledger = self._ledger
-        with self._workspace.lake.lock():
-            # A view holds no rows, so nothing that it reads can linger in it.
-            self._record_build(node.relation, node.id, *(({}, {}) if node.kind == "view" else (inputs, staged)))
-            others = ledger.live_commands() - {self._command.number}
-            ledger.clear_marks([node.relation], ["pending", "aside", "aside_reported"], spare=others)
-        if (quarantine := quarantine_id(node.id)) in self._project.nodes:
-            self.node_succeeded(quarantine)
+        if node_id not in self._planned:
+            raise WapError(f"dbt runs {node_id}, and did not say that it had selected it. Install dbt-core 1.11.")
+        expected = self._versions.of(self._project.names(node.parents) - {node.relation})
+        self._open[node_id] = _Open(self._planned[node_id], expected)
 
-    def _record_build(
-        self, relation: str, node_id: str | None, inputs: Mapping[str, str], staged: Mapping[str, str]
-    ) -> None:
-        number = self._command.number
-        version = version_of(self._workspace.pointers([relation]).get(relation))
-        with self._workspace.lake.lock():
-            earlier = self._ledger.builds(relation).get(relation)
-            if earlier is not None and node_id is None:
-                staged = {**earlier.staged_inputs, **staged}
-            since = earlier.since if earlier else number
-            self._ledger.set_build(relation, Build(node_id, version, number, since, inputs, staged))
+    def node_finished(self, node_id: str, status: Literal["done", "failed", "batches"]) -> None:
+        if (current := self._open.pop(node_id, None)) is None:
+            return
+        node, project = self._project.nodes[node_id], self._project
+        parents = [] if node.kind == "view" else [project.nodes[each] for each in project.read_nodes(node.parents)]
+        locations = {name: each.location for name, each in current.expected.items()}
+        inputs = {
+            each.id: locations.get(each.relation or "", UNVERSIONED) for each in parents if each.kind != "ephemeral"
+        }
+        with self._lock():
+            self._ledger.update_steps([current.step.number], status=status, inputs=inputs)
+            if status == "done":
+                self._ledger.clear_marks([str(node.relation)], ["aside", "aside_reported"])
+
+    def hooks_finished(self, *, succeeded: bool) -> None:
+        """Ends the step of the statements of no node. Any that follow are the hooks at the end."""
+        ended = self._open[None].step
+        if ended.number:
+            self._ledger.update_steps([ended.number], status="done" if succeeded else "failed")
+        self._open[None] = _Open(replace(ended, name=END_HOOKS, number=0))
+
+    @contextmanager
+    def writing(self, node_id: str | None, session: Session) -> Iterator[None]:
+        """Goes round anything that may write. What a failed statement wrote counts too."""
+        if node_id is not None and node_id not in self._open:  # A test, which at most stores its failures.
+            yield
+            return
+        current = self._open[node_id]
+        with self._lock() if not current.has_written else nullcontext():
+            self._announce(current)
+        position = self._ledger.last_position()
+        try:
+            yield
+        finally:
+            self._record(current, session.activity(), position)
+
+    def _announce(self, current: _Open) -> None:
+        """If the process dies now, what it leaves is known to be this step's."""
+        if current.has_written:
+            return
+        if not current.step.number:
+            (current.step,) = self._ledger.add_steps([current.step])
+        if current.step.kind != "outside":
+            self._ledger.update_steps([current.step.number], status="writing")
+            self._ledger.update_command(current.step.command, wrote=True)
+        current.has_written = True
+
+    def _record(self, current: _Open, activity: Activity | None, position: int) -> None:
+        current.is_blind |= activity is None
+        changed = set(activity.changed) if activity else self._unrecorded(current)
+        changed = {name for name in changed - self._project.stores if self._versions.has_pointer(name)}
+        pointers = self._branch.pointers
+        now, base = pointers.get(changed), pointers.base.get(changed)
+        written = {
+            name: self._versions.of_file(version_of(now.get(name)), version_of(base.get(name))) for name in changed
+        }
+        if activity is not None:
+            current.reads |= self._versions.seen(
+                activity, but={(name, each.location) for name, each in written.items()}
+            )
+        seen = {name for name, _ in current.reads}
+        reads = current.reads | {(name, each) for name, each in current.expected.items() if name not in seen}
+        with self._lock() if written else nullcontext():
+            for name, version in written.items():
+                at, last = self._ledger.last_write(name) or (0, None)
+                before = last.version if last else self._versions.of_file(*[version_of(base.get(name))] * 2)
+                if before.location == version.location and at <= position:
+                    continue  # If it was recorded since, another step wrote at the same time, and both count.
+                own = [(name, before)] if self._builds_on(version, before) else []
+                made_from = None if current.is_blind else frozenset([*reads, *own])
+                holds_rows = name in now and now[name].kind == "table"
+                self._ledger.add_writes(
+                    [Write(current.step.number, name, version, made_from if holds_rows else frozenset())]
+                )
+                if holds_rows and current.is_blind:  # The sources are not among what is staged.
+                    self._ledger.add_writes([Write(current.step.number, name, version, frozenset([*reads, *own]))])
+
+    def _unrecorded(self, current: _Open) -> set[str]:
+        """Where the catalog cannot say what changed, it is whatever no other open step is building."""
+        others = {each.step.relation for each in list(self._open.values()) if each is not current}
+        return {*self._branch.changes().relations, *filter(None, [current.step.relation])} - others
+
+    def _builds_on(self, version: Version, before: Version) -> bool:
+        """`create or replace` cuts a table's ancestry."""
+        if not (is_file(version.location) and is_file(before.location) and self._storage.exists(before.location)):
+            return False
+        earlier = self._storage.metadata(before.location).snapshot_id
+        return any(each["snapshot-id"] == earlier for each in self._storage.metadata(version.location).ancestry())

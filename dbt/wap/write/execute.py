@@ -1,6 +1,7 @@
 """Runs SQL in a workspace: guards each statement, holds back maintenance, and finds what was written."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 from dbt.wap.core.errors import WapError
@@ -20,15 +21,14 @@ MOST_ROWS = 1_000_000
 class Execution:
     result: Result = field(default_factory=Result)
     held: str | None = None  # A procedure that will run on main after the publish.
-    named: frozenset[str] = frozenset()  # The relations that a writing statement names.
-    written: Mapping[str, Change[Pointer]] = field(default_factory=dict)  # Those of them that it changed.
+    written: Mapping[str, Change[Pointer]] = field(default_factory=dict)  # Of the relations that it names.
 
 
 @dataclass(frozen=True)
 class Executor:
     workspace: Workspace
     session: Callable[[], Session]
-    before_write: Callable[[], None] = lambda: None
+    writing: Callable[[Session], AbstractContextManager[object]] = nullcontext  # Goes round each writing statement.
     holds: frozenset[str] = MAINTENANCE_PROCEDURES
 
     def run(self, sql: str, *, fetch: bool = True, limit: int | None = None) -> list[Execution]:
@@ -49,14 +49,14 @@ class Executor:
         sql = with_information_schema(statement, workspace, session)
         if not statement.may_write:
             return Execution(_read(session, statement, sql, fetch, limit))
-        self.before_write()
         named = workspace.relations_in(statement)
         before = workspace.pointers(named)
-        result = session.run(sql, fetch=fetch, limit=limit)
+        with self.writing(session):
+            result = session.run(sql, fetch=fetch, limit=limit)
         after = workspace.pointers(named)
         changes = {name: Change(before.get(name), after.get(name)) for name in before.keys() | after.keys()}
         written = {name: change for name, change in changes.items() if change.before != change.after}
-        return Execution(result, named=frozenset(changes), written=written)
+        return Execution(result, written=written)
 
     def _guard(self, statement: Statement) -> None:
         workspace = self.workspace

@@ -12,7 +12,7 @@ from dbt.wap.core.author import current_origin
 from dbt.wap.core.clock import moment
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.words import aligned, count
-from dbt.wap.gate.explain import next_steps
+from dbt.wap.gate.advice import next_steps
 
 _RUNS_SEARCHED = 200
 _VERBS = {"fail": "failed", "warn": "warned", "error": "could not run"}
@@ -71,7 +71,8 @@ def waive(target: Target, test: str, reason: str, branch: str | None) -> None:
     """
     lake = target.lake
     found = required_branch(lake, branch)
-    tests = lake.projects.of_branch(found.entry).tests
+    failed = {each.test.id: each.test for each in found.ledger.results(passes=False)}  # It may have been removed since.
+    tests = {**failed, **lake.projects.of_branch(found.entry).tests}
     test_id = test_among(test, {each.id: each.name for each in tests.values()}, f"the tests on branch {found.name}")
     waive_test(lake, found, tests[test_id], current_origin(target.root).actor, reason, progress)
     click.echo(f"Waived {tests[test_id].name} on the present versions of branch {found.name}. Main is unchanged.")

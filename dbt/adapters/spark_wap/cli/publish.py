@@ -7,34 +7,28 @@ import click
 from dbt.adapters.spark_wap.cli.output import json_option, print_json, progress, working
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
 from dbt.adapters.spark_wap.project.manifest import project_of
-from dbt.wap.audit.views import ViewCheck
-from dbt.wap.commands.conclusion import Conclusion, after_publish
-from dbt.wap.commands.publish import publish as publish_branch
-from dbt.wap.commands.publish import rehearse
+from dbt.wap.commands.publish_branch import publish_branch
 from dbt.wap.commands.status import describe, required_branch
 from dbt.wap.core.author import current_origin
 from dbt.wap.core.errors import WapError
-from dbt.wap.gate.decide import Ask
-from dbt.wap.gate.explain import summary
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
-from dbt.wap.monitor.alerts import alert_on
 from dbt.wap.publish import journal
 
 
 @click.command()
 @click.argument("branch", required=False, shell_complete=BRANCH_NAMES)
-@click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
-@click.option("--passing", is_flag=True, help="If the gate stays shut, publish what is tested and not spoiled.")
+@click.option("--dry-run", is_flag=True, help="Say what would happen, and leave main as it is.")
+@click.option("--passing", is_flag=True, help="If the gate stays shut, publish what is tested and not blocked.")
 @click.option("--give-up", is_flag=True, help="End an unfinished publication where it stands.")
 @json_option
 @with_target
 def publish(target: Target, branch: str | None, dry_run: bool, passing: bool, give_up: bool, as_json: bool) -> None:
     """Publish BRANCH to main, all at once, if the gate opens.
 
-    The project is parsed, so that tests count as they are defined now. Without BRANCH, this is the
-    profile's branch, or the staging branch if the last command worked there. If a publication was left
-    unfinished, this finishes it.
+    The project is parsed, so that tests count as they are defined now, and those that the gate is owed
+    are run. Without BRANCH, this is the profile's branch, or the staging branch if the last command
+    worked there. If a publication was left unfinished, this finishes it.
 
     \b
       dbt-wap publish pr-42 --dry-run
@@ -46,22 +40,13 @@ def publish(target: Target, branch: str | None, dry_run: bool, passing: bool, gi
     if not dry_run and _finish_pending(lake, branch, give_up=give_up, as_json=as_json):
         return
     found = lake.branches.get(branch or lake.settings.branch or _last_branch(lake, dry_run=dry_run))
-    workspace, ask = SparkWorkspace(lake, found, progress), Ask(passing=passing)
-    with closing(workspace), working("Asking the gate"):
-        views = ViewCheck(workspace)
-        project = lake.projects.adopt(found.entry, project_of(target.parse(), target.credentials, workspace.spellings))
-        lake.branches.recover(found)
-        outcome = rehearse(lake, found, project, ask, views)  # Any Spark work is done here, and not under the lock.
-        if not dry_run:
-            outcome = publish_branch(lake, found, project, ask, views, current_origin(target.root), progress)
-        text = summary(outcome, lake.settings, rehearsal=dry_run)
-        conclusion = (
-            after_publish(lake, outcome, text, progress)
-            if outcome.released
-            else Conclusion(text, not outcome.may_publish)
-        )
-    if not dry_run:
-        alert_on(lake, outcome, conclusion.text, failed=conclusion.failed, notify=progress)
+    with closing(SparkWorkspace(lake, found, progress)) as workspace, working("Asking the gate"):
+        manifest, adapter = target.parse()
+        project, origin = project_of(manifest, target.credentials, workspace.spellings), current_origin(target.root)
+        with adapter.tester(workspace, project) as tester:
+            outcome, conclusion = publish_branch(
+                workspace, project, tester, origin, progress, passing=passing, dry_run=dry_run
+            )
     if as_json:
         facts = {"published": outcome.publication is not None, "publication": outcome.publication}
         print_json({**describe(lake, outcome), **facts, "held_back": outcome.held_back, "message": conclusion.text})

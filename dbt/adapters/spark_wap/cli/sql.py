@@ -2,11 +2,14 @@
 
 import sys
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 
 import click
 
 from dbt.adapters.spark_wap.cli.output import cut, json_option, limit_option, print_json, print_rows, progress, working
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
+from dbt.wap.commands.by_hand import record_by_hand
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.names import MAIN
 from dbt.wap.core.statements import DELETING_PROCEDURES, Statement, split
@@ -46,7 +49,10 @@ def sql(target: Target, statements: str, branch: str | None, limit: int, as_json
         lake.branches.recover(found)
     workspace = SparkWorkspace(lake, found, progress, writable=found is not None or not lake.settings.wap)
     executor = Executor(workspace, workspace.sessions.shared, holds=DELETING_PROCEDURES)
-    with closing(workspace.sessions), working("Running in Spark"):
+    if found is not None and any(each.may_write for each in script):
+        checkpoints.catch_up(lake, found)
+        executor = replace(executor, writing=partial(record_by_hand(workspace, progress).writing, None))
+    with closing(workspace), working("Running in Spark"):
         done = [_run(lake, executor, each, each is script[-1], limit) for each in script]
     result = done[-1][0].result
     written = sorted({relation for each, _ in done for relation in each.written})

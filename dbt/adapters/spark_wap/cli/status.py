@@ -6,7 +6,8 @@ from dbt.adapters.spark_wap.cli.output import json_option, print_json, print_tab
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
 from dbt.wap.commands.status import current_branch, describe, look_at
 from dbt.wap.core.words import aligned
-from dbt.wap.gate.explain import headline, next_steps, reasons
+from dbt.wap.gate.advice import next_steps
+from dbt.wap.gate.explain import headline, reasons
 
 
 @click.command()
@@ -44,7 +45,7 @@ def status(target: Target, branch: str | None, as_json: bool) -> None:
     if document["relations"]:
         click.echo()
         print_table(
-            ["relation", "type", "change", "tests passed", "spoiled"],
+            ["relation", "type", "change", "tests passed", "blocked"],
             (
                 [
                     each["name"],

@@ -54,8 +54,8 @@ class Target:
         if "lake" in vars(self):
             self.lake.close()
 
-    def parse(self) -> Any:
-        """The project's manifest as it is now."""
+    def parse(self) -> tuple[Any, Any]:
+        """The project's manifest as it is now, and its adapter."""
         return parse_project(self.dbt_flags)
 
 

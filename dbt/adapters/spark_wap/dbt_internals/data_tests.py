@@ -1,5 +1,6 @@
 """How dbt compiles, runs and judges a data test."""
 
+import copy
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -14,10 +15,39 @@ def gives_verdict(sql: str) -> bool:
 
 
 def make_lenient(test: Any) -> Callable[[], None]:
-    """Has a test only warn. Returns the way back."""
-    config, severity = test.config, test.config.severity
+    """Has a test only warn or, where a warning is an error, pass. Returns the way back."""
+    from dbt.flags import get_flags
+
+    config, kept = test.config, {key: getattr(test.config, key) for key in ("severity", "warn_if")}
     config.severity = "warn"
-    return lambda: setattr(config, "severity", severity)
+    if get_flags().WARN_ERROR or get_flags().WARN_ERROR_OPTIONS.includes("LogTestResult"):
+        config.warn_if = "is null and false"
+
+    def restore() -> None:
+        for key, value in kept.items():
+            setattr(config, key, value)
+
+    return restore
+
+
+def compile_test(adapter: Any, manifest: Any, test_id: str) -> Any:
+    """A compiled copy, as dbt compiles a node only once. None if it needs a variable that was not given."""
+    from dbt.compilation import Compiler
+    from dbt.exceptions import RequiredVarNotFoundError
+
+    test = copy.deepcopy(manifest.nodes[test_id])
+    test.extra_ctes, test.extra_ctes_injected = [], False
+    try:
+        return Compiler(adapter.config).compile_node(test, manifest, {}, write=False)
+    except RequiredVarNotFoundError:
+        return None
+
+
+def execute_test(adapter: Any, manifest: Any, compiled: Any) -> tuple[TestStatus, int]:
+    from dbt.task.test import TestRunner
+
+    result = TestRunner(adapter.config, adapter, compiled, 1, 1).execute(compiled, manifest)
+    return TEST_STATUSES[result.status], result.failures
 
 
 def rendered_arguments(test: Any, config: Any, manifest: Any) -> Mapping[str, Any]:

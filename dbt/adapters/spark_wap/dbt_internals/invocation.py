@@ -6,6 +6,7 @@ They are checked when a command starts, and a command whose last event never com
 import json
 import shlex
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -92,6 +93,7 @@ class Invocation:
         self.command: str = self._args.which  # For a retry, the command that it retries.
         self.is_partial = bool(self.option("empty") or self.option("sample"))
         self.retried = self._retried(config) if context.command.name == "retry" else None
+        self.followed = self._followed(config)
 
     @classmethod
     def current(cls, config: Any) -> "Invocation | None":
@@ -129,6 +131,16 @@ class Invocation:
         from dbt import selected_resources
 
         return self.retried.selection if self.retried else frozenset(selected_resources.SELECTED_RESOURCES)
+
+    def _followed(self, config: Any) -> str | None:
+        """The invocation whose results a `result:` selector reads."""
+        named = getattr(config, "manifest_selectors", {}).get(self.option("selector"))
+        if "result:" not in str(self.option("select")) and "'method': 'result'" not in str(named):
+            return None
+        with suppress(OSError, ValueError, KeyError, TypeError):  # dbt says what is wrong with `--state`.
+            path = project_root(config) / self.option("state") / "run_results.json"
+            return str(json.loads(path.read_text(encoding="utf-8"))["metadata"]["invocation_id"])
+        return None
 
     def _retried(self, config: Any) -> Retried:
         """Must be read before dbt overwrites run_results.json."""

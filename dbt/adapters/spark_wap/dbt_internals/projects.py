@@ -43,10 +43,16 @@ def find_project(options: Mapping[str, str | None]) -> FoundProject:
     return FoundProject(root, name, profile.target_name, profile.credentials, flags)
 
 
-def parse_project(flags: Sequence[str]) -> Any:
+def parse_project(flags: Sequence[str]) -> tuple[Any, Any]:
+    """The manifest, and the adapter that dbt made for it."""
+    from dbt.adapters.factory import get_adapter_by_type
     from dbt.cli.main import dbtRunner
 
     parsed = dbtRunner().invoke(["parse", "--log-level", "none", "--no-write-json", *flags])
     if not parsed.success:
         raise WapError(f"The project does not parse, so its tests are unknown.\n{parsed.exception}")
-    return parsed.result
+    manifest: Any = parsed.result
+    adapter = get_adapter_by_type("spark_wap")
+    adapter.set_macro_resolver(manifest)
+    manifest.build_flat_graph()
+    return manifest, adapter

@@ -11,7 +11,7 @@ from dbt_common.exceptions import CompilationError
 from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
 from dbt.adapters.spark_wap.jinja.context import NodeContext
 from dbt.adapters.spark_wap.relation import SparkWapRelation
-from dbt.wap.audit.anomaly import TABLE_METRICS, Anomaly, Expectation
+from dbt.wap.audit.anomaly import TABLE_METRICS, Anomaly, Expectation, data_behind
 from dbt.wap.core.clock import FORM, now_ms, seconds_in
 from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import WapError
@@ -70,15 +70,15 @@ class GenericTests:
     @user_errors()
     def anomaly(self, where: str | None, **arguments: Any) -> Anomaly:
         expectation, node = Expectation(**arguments), self._tested()
-        running, workspace = self._context.command.running, self._context.workspace()
+        project, workspace = self._context.command.project, self._context.workspace()
         relation = SparkWapRelation.create_from(self._context.config, node)
         name = self._context.name_of(relation) or relation.render()
         column = None if expectation.metric in TABLE_METRICS else str(expectation.column).lower()
         series = digest(workspace.catalog_name, name, expectation.metric, column, where)
         history = workspace.lake.metrics.history(series, expectation.lookback)
         version, is_staged = uuid.uuid4().hex, False
-        if running is not None:
-            version, is_staged = running.tests.data_read_by(node.unique_id)
+        if project is not None:
+            version, is_staged = data_behind(workspace, project, node.unique_id)
         is_known = bool(history) and history[-1]["version"] == version
         baseline = None if is_staged else history[-1]["total"] if history else 0
         found = Anomaly(expectation, series, name, version, expectation.relevant(history, now_ms()), baseline, is_known)

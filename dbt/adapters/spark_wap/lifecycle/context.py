@@ -11,6 +11,7 @@ from dbt.adapters.spark_wap.lifecycle.run_results import NodeFacts
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
 from dbt.wap.commands.running import Running
 from dbt.wap.core.errors import WapError
+from dbt.wap.core.project import Project
 from dbt.wap.core.settings import Settings
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
@@ -24,6 +25,8 @@ class CommandContext:
         self.manifest: Any = None
         self.facts: dict[str, NodeFacts] = defaultdict(NodeFacts)
         self.running: Running | None = None  # Set while a command that will ask the gate is at work.
+        self.project: Project | None = None  # Set while tests are audited.
+        self.session_setup: list[str] = []  # What hooks have set in the session that every node's is a copy of.
         self.opened: SparkWorkspace | None = None
         self.opener: Callable[[Lake], SparkWorkspace] = self.outside_a_command
         self._lock = threading.RLock()
@@ -52,7 +55,7 @@ class CommandContext:
 
     def close(self) -> None:
         with self._lock:
-            workspace, self.opened, self.running = self.opened, None, None
+            workspace, self.opened, self.running, self.project = self.opened, None, None, None
         if workspace is not None:
             with closing(workspace.lake):
                 workspace.close()

@@ -1,6 +1,7 @@
 """Turns the events of one dbt command into calls of the engine."""
 
 import sys
+import threading
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from dbt.adapters.spark_wap.lifecycle.context import CommandContext
 from dbt.adapters.spark_wap.lifecycle.nodes import NodeEvents
 from dbt.adapters.spark_wap.project.manifest import project_of
 from dbt.adapters.spark_wap.project.preflight import refuse_impossible
+from dbt.wap.audit.owed import Tester
 from dbt.wap.commands import dbt_command
 from dbt.wap.commands.conclusion import Conclusion
 from dbt.wap.core.author import current_origin
@@ -28,7 +30,8 @@ _READING = ("show", "compile", "generate")
 
 
 class Lifecycle:
-    def __init__(self, context: CommandContext, invocation: Invocation) -> None:
+    def __init__(self, context: CommandContext, invocation: Invocation, tester: Tester) -> None:
+        self._tester = tester
         self._context = context
         self._invocation = invocation
         self._nodes = NodeEvents(context, invocation)
@@ -38,6 +41,7 @@ class Lifecycle:
         self._results_file: Path | None = None
         self._nodes_succeeded: bool | None = None
         self._hook_failed = False
+        self._starting = threading.Lock()  # The first node takes it for good.
         self.is_live = True
         self.node_starting = self._nodes.starting
         context.opener = self._open
@@ -55,6 +59,7 @@ class Lifecycle:
             return SparkWorkspace(lake, lake.branches.open_scratch(), messages.info)  # What it writes is let go.
         project_in = partial(project_of, context.manifest, context.credentials)
         context.running = dbt_command.start(lake, self._request(), project_in, messages.warning, messages.info)
+        context.project = context.running.project
         messages.info(f"Working on branch {context.running.branch.name}")
         return context.running.workspace
 
@@ -67,6 +72,7 @@ class Lifecycle:
             signature=digest(invocation.command, sorted(self._selection), macro),
             origin=current_origin(self._context.settings.root, invocation.id),
             retries=invocation.retried.invocation_id if invocation.retried else None,
+            follows=invocation.followed,
             partial=invocation.is_partial,
             has_vars=bool(invocation.option("vars")),
             attended=sys.stdin is not None and sys.stdin.isatty(),
@@ -80,6 +86,7 @@ class Lifecycle:
             with messages.user_errors():
                 self._get_ready()
         elif event.kind == "node started":
+            self._end_start_hooks()
             self._nodes.started(event.subject)
         elif event.kind == "node finished":
             try:
@@ -94,6 +101,14 @@ class Lifecycle:
             self._results_file = Path(event.subject)
         elif event.kind == "completed":
             self._complete(event.succeeded)
+
+    def _end_start_hooks(self) -> None:
+        """Called from each node's thread, where an error would leave dbt waiting for ever."""
+        if self._starting.acquire(blocking=False) and (running := self._context.running):
+            try:
+                running.builds.hooks_finished(succeeded=not self._hook_failed)
+            except WapError as error:
+                self._unrecorded = f"The hooks could not be recorded. {error}"
 
     def _get_ready(self) -> None:
         writes = self._invocation.command != "test"  # Tests may all be answered without Spark.
@@ -144,7 +159,9 @@ class Lifecycle:
                 return Conclusion(("Nothing was run." + " Main is unchanged." * (not self._journal_stopped)) * is_gated)
             if context.running is None:
                 return Conclusion(_whereabouts(context.opened.branch, self._invocation.command))
-            return dbt_command.finish(context.opened.lake, context.running, self._status(success), messages.warning)
+            return dbt_command.finish(
+                context.opened.lake, context.running, self._status(success), self._tester, messages.warning
+            )
         except UnknownOutcomeError as error:
             return Conclusion(str(error), failed=True)
         except WapError as error:

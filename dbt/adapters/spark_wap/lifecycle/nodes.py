@@ -1,14 +1,17 @@
 """Tells the engine of each node that dbt starts and finishes."""
 
 from collections import Counter
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
 
 from dbt.adapters.spark_wap.dbt_internals import messages
 from dbt.adapters.spark_wap.dbt_internals.data_tests import TEST_STATUSES, make_lenient
 from dbt.adapters.spark_wap.dbt_internals.invocation import Invocation
 from dbt.adapters.spark_wap.lifecycle.context import CommandContext
 from dbt.wap.commands.running import Running
+from dbt.wap.core.public import to_public
+
+_STEP_STATUSES: Mapping[str, Literal["done", "batches"]] = {"success": "done", "partial success": "batches"}
 
 
 class NodeEvents:
@@ -26,8 +29,8 @@ class NodeEvents:
         if (running := self._context.running) is None:
             return
         running.builds.node_starting(node_id)
-        running.tests.test_starting(node_id)
-        if running.tests.waiver_of(node_id) and node_id not in self._restore:
+        running.tests.starting(node_id)
+        if running.tests.is_waived(node_id) and node_id not in self._restore:
             self._restore[node_id] = make_lenient(node)
 
     def finished(self, node_id: str, status: str, failures: int) -> None:
@@ -42,18 +45,16 @@ class NodeEvents:
             for each in facts.advice:  # Not a warning, which `--warn-error` would make a failure.
                 messages.info(f"  Advice for {node.name}: {each}")
             if running is not None:
-                running.note_write(node_id, facts.figures, facts.advice)
+                running.note_write(node_id, to_public(facts.figures), facts.advice)
         if running is None or node is None:
             return
         if status in ("error", "partial success"):
             running.errors.append(node.name)
-        if status == "success":
-            running.builds.node_succeeded(node_id)
-        elif status in TEST_STATUSES and self._tested_the_branch(running, node):
-            if facts.anomaly is not None and facts.measure is None:
-                status = "error"  # Its verdict did not pass through `answer`, so its history would have a gap.
-            query = getattr(node, "compiled_code", None)
-            running.tests.test_finished(node_id, TEST_STATUSES[status], failures, query, facts.measure)
+        running.builds.node_finished(node_id, _STEP_STATUSES.get(status, "failed"))
+        if status in TEST_STATUSES and self._tested_the_branch(running, node):
+            running.tests.finished(
+                node_id, facts.test_run(TEST_STATUSES[status], failures, getattr(node, "compiled_code", None))
+            )
 
     def _node(self, node_id: str) -> Any:
         return self._context.manifest.nodes.get(node_id)

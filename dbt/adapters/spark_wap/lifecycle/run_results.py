@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from dbt.wap.audit.anomaly import Anomaly
-from dbt.wap.core.evidence import Measure
+from dbt.wap.audit.results import TestRun
+from dbt.wap.core.evidence import Measure, TestStatus
 from dbt.wap.core.public import to_public
 from dbt.wap.monitor.writes import Figures
+from dbt.wap.spark.sessions.session import Activity
 
 
 @dataclass
@@ -17,11 +19,17 @@ class NodeFacts:
     snapshot_id: str | None = None
     rows_affected: int = 0
     audit: str | None = None  # How a test was answered.
+    activity: list[Activity | None] = field(default_factory=list)  # What a test read.
     anomaly: Anomaly | None = None
     measure: Measure | None = None
     quarantined: int | None = None
     figures: Figures | None = None
     advice: Sequence[str] = ()
+
+    def test_run(self, status: TestStatus, failures: int, query: str | None) -> TestRun:
+        if self.anomaly is not None and self.measure is None:
+            status = "error"  # Its verdict was not noticed, so its history would have a gap.
+        return TestRun(status, failures, query, self.measure, self.activity)
 
     def to_json(self) -> dict[str, object]:
         optional = {

@@ -11,6 +11,7 @@ from dbt.wap.core.names import Spellings
 from dbt.wap.core.project import SUFFIX, DataTest, Node, Project, quarantine_id
 
 _VERBS = {"model": "run", "seed": "seed", "snapshot": "snapshot"}
+_WHOLE_TABLE_TESTS = ("wap_anomaly", "wap_change", "recency")
 _TEST_SETTINGS = ("severity", "where", "limit", "fail_calc", "warn_if", "error_if")
 
 
@@ -42,11 +43,14 @@ def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spell
             settings = [node.config.get(key) for key in _TEST_SETTINGS]
             definition = digest(code_digest(node.unique_id), generic and generic.kwargs, settings)
             blocking = node.config.severity.lower() == "error"
-            return DataTest(node.unique_id, node.name, parents, definition, blocking, stores=relation(node))
+            family = digest(generic.namespace, generic.name, parents, node.column_name) if generic else ""
+            per_row = not generic or not (generic.name in _WHOLE_TABLE_TESTS or "max_age" in generic.kwargs)
+            facts = relation(node), getattr(node, "attached_node", None), family, per_row
+            return DataTest(node.unique_id, node.name, parents, definition, blocking, *facts)
         if node.is_external_node:
             return Node(node.unique_id, node.name, "source", relation(node))
         if node.is_ephemeral_model:
-            return Node(node.unique_id, node.name, "ephemeral", None, parents)
+            return Node(node.unique_id, node.name, "ephemeral", None, parents, code=code_digest(node.unique_id))
         if node.resource_type not in _VERBS:
             return None
         is_view = node.config.materialized == "view" and credentials.views_as == "view"

@@ -1,1 +1,1 @@
-"""The parts of the step from format 1 to format 2. Each spells out its own tables, as `schema.py` moves on."""
+"""The step from format 1 to format 2."""

@@ -1,0 +1,93 @@
+"""What to type next."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from dbt.wap.core.evidence import Command, Mark
+from dbt.wap.core.names import STAGING
+from dbt.wap.core.settings import Settings
+from dbt.wap.core.words import MOST_NAMES
+from dbt.wap.gate.blocked import blocked
+from dbt.wap.gate.outcome import Outcome
+from dbt.wap.gate.restart import plan_restart
+from dbt.wap.gate.results import Results
+from dbt.wap.gate.ties import Ties
+
+
+def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
+    """Labelled commands that lead from here to a publish. `Mend` is a label that programs read."""
+    verdict, branch, flags = outcome.verdict, outcome.branch, settings.flags
+    usual = branch.name == settings.staging_branch and not settings.branch
+    on_branch = "" if usual else f"DBT_WAP_BRANCH={branch.name} "
+    if verdict.is_open and not outcome.conflicts:
+        return [("Publish", f"dbt-wap publish {branch.name}{flags}")] if outcome.changes or outcome.held_calls else []
+    if not verdict.rejects and not outcome.conflicts:
+        if verdict.running:
+            return [("Then", f"dbt-wap status {branch.name}{flags}")]
+        return [("Test", f"{on_branch}dbt test{_select(test.name for test in verdict.awaited)}{flags}")]
+
+    causes = {fault.cause for fault in verdict.blocked.values()}
+    steps = [
+        ("Look", f"dbt-wap failures {each.test.name} --branch {branch.name}{flags}") for each in verdict.failed[:1]
+    ]
+    if "repaired" in causes and not verdict.command_failed:  # To rebuild would roll the repair back.
+        return [("Test", f"{on_branch}dbt test{flags}   (what was rejected has changed since)")]
+    retries = verdict.command_failed or (branch.kind == "build" and causes and not outcome.conflicts)
+    if retries and causes <= {"pending"} and not verdict.failed and not verdict.unfinished:
+        steps.append(("Retry", f"dbt retry{flags}{'   (once the model or Spark is fixed)' * verdict.command_failed}"))
+        if not (causes and verdict.command_failed):
+            return steps
+    if outcome.changes and replace(verdict, command_failed=False).is_open and not outcome.conflicts:
+        steps.append(("Publish", f"dbt-wap publish {branch.name}{flags}   (what failed read nothing that is staged)"))
+    elif branch.kind != "build":
+        if rebuild := _rebuild(outcome, on_branch, flags):
+            steps.append(("Mend", rebuild))
+        steps.append(("Give up", f"dbt-wap branch drop {branch.name}{flags}"))
+    elif verdict.broken_views:
+        views = (outcome.project.builders[name].selector for name in verdict.broken_views)
+        steps.append(("Mend", f"{on_branch}dbt build{_select(views)}{flags}"))
+    else:
+        steps.append(("Mend", f"dbt build{flags}   (fix the data or the model first: it starts again from main)"))
+    if verdict.command_failed and verdict.failed:
+        steps.append(("Retry", f"dbt retry{flags}   (if the test was wrong: it rebuilds nothing that was built)"))
+    return steps
+
+
+def _rebuild(outcome: Outcome, on_branch: str, flags: str) -> str | None:
+    """The commands that do again every step that would be rolled back. None if some relation would stay blocked."""
+    record, project, verdict = outcome.record, outcome.project, outcome.verdict
+    names = {*outcome.conflicts, *verdict.blocked, *verdict.broken_views}
+    writers = [record.steps[each.step] for name in names for each in record.standing.get(name, ())]
+    chosen = {project.builders[name].id for name in names & project.builders.keys()}
+    chosen |= {step.name for step in writers if step.name in project.nodes}
+    record = replace(record, marks=[*record.marks, *(Mark(name, "conflict", 0) for name in outcome.conflicts)])
+    while True:  # A rollback can take other nodes' steps along.
+        plan = plan_restart(record, project, Command(0, "build", "live", frozenset(chosen)), is_retry=False)
+        after = record.without(plan.discarded)
+        left = blocked(after, project, Results(after, project, {})).keys()
+        if not (more := {project.builders[name].id for name in left & project.builders.keys()} - chosen):
+            break
+        chosen |= more
+    half_done = Ties(after, project).relations(
+        step.number for step in after.steps.values() if step.kind == "macro" and not step.is_done
+    )
+    if left - project.builders.keys() - half_done or {*outcome.conflicts} & {*after.staged} - project.stores:
+        return None
+
+    nodes = [project.nodes[each] for each in chosen]
+    verbs = {node.verb for node in nodes}
+    again = {command.name for command in verdict.unfinished} - verbs - {"test"}
+    if plan.discarded and not nodes and not again:
+        again.add("run")  # For its hooks.
+    commands = [f"{on_branch}dbt {name}{' MACRO' * (name == 'run-operation')}{flags}" for name in sorted(again)]
+    if len(verbs) > 1:  # One command, as only dbt knows their order.
+        selectors = [*(node.selector for node in nodes), *(test.name for test in verdict.awaited)]
+        on_branch = on_branch or f"DBT_WAP_BRANCH={STAGING} "
+        return " && ".join([*commands, f"{on_branch}dbt build{_select(selectors)}{flags}"])
+    commands += [f"{on_branch}dbt {verb}{_select(node.selector for node in nodes)}{flags}" for verb in verbs]
+    return " && ".join([*commands, f"{on_branch}dbt test{flags}"])
+
+
+def _select(names: Iterable[str]) -> str:
+    listed = sorted(set(names))
+    return f" --select {' '.join(listed)}" if 0 < len(listed) <= MOST_NAMES else ""

@@ -1,0 +1,82 @@
+"""A branch as the gate sees it, and the ancestry of what is staged."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from dbt.wap.core.evidence import Command, Mark, Step, TestResult, Version, Write
+from dbt.wap.core.graph import reachable
+
+
+@dataclass(frozen=True)
+class Record:
+    staged: Collection[str] = ()  # The relations whose pointers differ from main's.
+    present: Mapping[str, Version] = field(default_factory=dict)  # Of those, and of what their tests read.
+    behind: Mapping[str, frozenset[str]] = field(default_factory=dict)  # What each view and ephemeral model shows.
+    commands: Sequence[Command] = ()  # Since the last publication. Like the rest, oldest first.
+    steps: Mapping[int, Step] = field(default_factory=dict)
+    writes: Sequence[Write] = ()
+    results: Sequence[TestResult] = ()
+    marks: Sequence[Mark] = ()
+    lost: Collection[str] = ()  # The locations of staged versions whose files are gone.
+
+    @cached_property
+    def live(self) -> Mapping[int, Command]:
+        return {command.number: command for command in self.commands if command.status == "live"}
+
+    @cached_property
+    def narrowing(self) -> Mapping[int, Command]:
+        return {command.number: command for command in self.commands if command.narrows}
+
+    @cached_property
+    def standing(self) -> Mapping[str, Sequence[Write]]:
+        """Each relation's writes that are neither published nor rolled back."""
+        found = defaultdict(list)
+        for write in self.writes:
+            if not write.published and self.steps[write.step].status != "discarded":
+                found[write.relation].append(write)
+        return dict(found)
+
+    @cached_property
+    def flows(self) -> Sequence[tuple[Write, Collection[tuple[str, Version]]]]:
+        """Each write with what it read. One that nobody saw read everything that was staged."""
+        found: list[tuple[Write, Collection[tuple[str, Version]]]] = []
+        then: dict[str, Version] = {}
+        for write in self.writes:
+            found.append((write, list(then.items()) if write.reads is None else write.reads))
+            if self.steps[write.step].status != "discarded":
+                then[write.relation] = write.version
+        return found
+
+    @cached_property
+    def ancestry(self) -> Sequence[tuple[Write, Collection[tuple[str, Version]]]]:
+        """The flows whose rows live on in something staged."""
+        origins: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
+        for write, reads in self.flows:
+            origins[write.relation, write.version.location] += [(name, each.location) for name, each in reads]
+        alive = reachable(((name, self.present[name].location) for name in self.staged), origins.__getitem__)
+        return [(write, reads) for write, reads in self.flows if (write.relation, write.version.location) in alive]
+
+    @cached_property
+    def writers(self) -> Mapping[tuple[str, str], Step]:
+        """By relation and location."""
+        return {(write.relation, write.version.location): self.steps[write.step] for write in self.writes}
+
+    @cached_property
+    def _positions(self) -> Mapping[int, int]:
+        return {id(write): position for position, write in enumerate(self.writes)}
+
+    def is_later(self, write: Write, other: Write) -> bool:
+        return self._positions[id(write)] > self._positions[id(other)]
+
+    def expanded(self, names: Iterable[str]) -> set[str]:
+        return {each for name in names for each in (name, *self.behind.get(name, ()))}
+
+    def without(self, discarded: Collection[int]) -> "Record":
+        """As it would be once these steps were rolled back."""
+        steps = {
+            key: replace(step, status="discarded") if key in discarded else step for key, step in self.steps.items()
+        }
+        last = {name: writes[-1].version for name, writes in replace(self, steps=steps).standing.items()}
+        return replace(self, steps=steps, staged=last.keys() & self.staged, present=last)

@@ -1,0 +1,114 @@
+"""Which tests have to pass, and on which versions."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from dbt.wap.core.evidence import ABSENT, Step, TestResult, Version, Write
+from dbt.wap.core.project import DataTest, Project
+from dbt.wap.gate.record import Record
+from dbt.wap.gate.results import Results
+
+
+@dataclass(frozen=True)
+class Requirement:
+    test: DataTest
+    versions: Mapping[str, Version]  # What it has to have read.
+    holds: frozenset[str]  # The relations that wait for it.
+    result: TestResult | None  # Its last answer there.
+    reader: Write | None = None  # Set if the versions are those that this write read, and not the branch's of now.
+    left_out: bool = False  # It is declared on what was written, and nobody has selected it since.
+
+    @property
+    def is_met(self) -> bool:
+        return self.result is not None and self.result.status != "fail"
+
+
+def requirements(record: Record, project: Project, results: Results) -> list[Requirement]:
+    found = [*_on_what_is_staged(record, project, results), *_on_what_was_read(record, project, results)]
+    if not has_tested(record, project):
+        found += _downstream(record, project, results, {each.test.id for each in found if each.reader is None})
+    return found
+
+
+def _on_what_is_staged(record: Record, project: Project, results: Results) -> Iterator[Requirement]:
+    """A test that reads a staged version, through views and ephemeral models too."""
+    selected = {test_id: command.number for command in record.commands for test_id in command.selection}
+    for test in (each for each in project.tests.values() if each.blocking):
+        inputs = project.names(test.parents)
+        declared, answers = record.expanded(inputs), list(filter(results.is_current, results.of(test)))
+        result = next((each for each in answers if declared <= each.reads.keys() and _is_present(record, each)), None)
+        names = declared.union(*(each.reads for each in ([result] if result else answers[:1])))
+        holds = {name for name in names if name in record.staged and _needs(record, test, name, record.present[name])}
+        if holds:
+            versions = {name: record.present[name] for name in names}
+            left_out = any(
+                selected.get(test.id, -1) < _first_chance(record.writers.get((name, versions[name].location)))
+                for name in holds & inputs
+                if name not in project.builders or project.builders[name].id in test.parents
+            )
+            yield Requirement(test, versions, frozenset(holds), result, left_out=left_out)
+
+
+def _is_present(record: Record, result: TestResult) -> bool:
+    return all(name in record.present and record.present[name].data == each.data for name, each in result.reads.items())
+
+
+def _first_chance(step: Step | None) -> int:
+    """The first command that could have selected a test of what this step wrote. -1 if none had to."""
+    return -1 if step is None or step.taken else step.command + (step.kind == "outside")
+
+
+def _on_what_was_read(record: Record, project: Project, results: Results) -> Iterator[Requirement]:
+    """A test of a version whose rows live on in another relation: if it was staged, or the test has run here."""
+    guards = defaultdict(list)
+    for test in project.tests.values():
+        for name in record.expanded(project.subjects(test)) if test.blocking and test.per_row else ():
+            guards[name].append(test)
+    for write, reads in record.ancestry:
+        for test in {each.id: each for name, _ in reads if name != write.relation for each in guards[name]}.values():
+            subjects = project.subjects(test)
+            names = record.expanded(subjects) - {write.relation}
+            has_run = any(each.status != "error" for each in results.of(test))
+            for versions in _combinations((name, each) for name, each in reads if name in names):
+                holds = {name for name, each in versions.items() if _needs(record, test, name, each)}
+                # Main's version of a model that has been rebuilt is on its way out, whatever it holds.
+                is_rebuilt = any(name in record.staged and name in project.builders for name in versions)
+                if holds or (has_run and subjects & versions.keys() and not is_rebuilt):
+                    yield Requirement(
+                        test, versions, frozenset([write.relation]), results.latest(test, versions), write
+                    )
+
+
+def _combinations(reads: Iterable[tuple[str, Version]]) -> list[dict[str, Version]]:
+    """One, unless a step read several versions of a name."""
+    ordered = sorted(reads)
+    usual = dict(ordered)
+    return [usual, *({name: each} for name, each in ordered if each.data != usual[name].data)]
+
+
+def _needs(record: Record, test: DataTest, name: str, version: Version) -> bool:
+    """Compaction and a drop bring no new rows. Under `require_tests: selected` a build chooses its own tests."""
+    if not version.is_new or version.location == ABSENT:
+        return False
+    step = record.writers.get((name, version.location))
+    command = record.narrowing.get(step.command) if step and step.kind != "outside" else None
+    return command is None or test.id in command.selection
+
+
+def has_tested(record: Record, project: Project) -> bool:
+    """False after `run`, `seed` and the like, until a command selects a test."""
+    return all(
+        command.name == "build" or not command.selection.isdisjoint(project.tests)
+        for command in [each for each in record.commands if each.writes or each.selection][-1:]
+    )
+
+
+def _downstream(record: Record, project: Project, results: Results, known: Collection[str]) -> Iterator[Requirement]:
+    """More is likely to be built before anything is tested, so what is staged waits for every test below it."""
+    changed = {name for name in record.staged if record.present[name].is_new}
+    since = max((record.steps[writes[-1].step].command for writes in record.standing.values()), default=0)
+    for test in project.blocking_tests_below(changed):
+        if test.id not in known:
+            recent = (each for each in results.of(test) if each.command >= since and results.is_current(each))
+            yield Requirement(test, {}, frozenset(), next(recent, None))

@@ -1,0 +1,68 @@
+"""Which test results count, and which failures still stand."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from dbt.wap.core.evidence import TestResult, Version
+from dbt.wap.core.project import DataTest, Project
+from dbt.wap.gate.record import Record
+
+
+class Results:
+    def __init__(self, record: Record, project: Project, compiled: Mapping[str, str]) -> None:
+        """`compiled` has the digests of tests that were compiled just now. The others are as they last ran."""
+        self._project = project
+        self._by_test: dict[str, list[TestResult]] = defaultdict(list)
+        self._by_rows: dict[tuple[str, str], list[TestResult]] = defaultdict(list)
+        for result in reversed(record.results):
+            self._by_test[result.test.id].append(result)
+            for name, version in result.reads.items():
+                self._by_rows[name, version.data].append(result)
+        self._compiled = {
+            test_id: {compiled[test_id]} if test_id in compiled else _last_compiled(results)
+            for test_id, results in self._by_test.items()
+        }
+        self.failures = [each for each in record.results if any(self.holds(each, name) for name in each.rejects)]
+
+    def of(self, test: DataTest) -> Sequence[TestResult]:
+        """Newest first."""
+        return self._by_test.get(test.id, ())
+
+    def is_current(self, result: TestResult) -> bool:
+        """Whether it is an answer of its test as now defined. A waiver also covers a test that has been removed."""
+        test = self._project.tests.get(result.test.id)
+        if test is None or test.definition != result.test.definition:
+            return test is None and result.waiver is not None
+        return result.status != "error" and (bool(result.waiver) or result.compiled in self._compiled[test.id])
+
+    def latest(self, test: DataTest, versions: Mapping[str, Version]) -> TestResult | None:
+        """Its last answer on these versions."""
+        for result in filter(self.is_current, self.of(test)):
+            if all(name in result.reads and result.reads[name].data == each.data for name, each in versions.items()):
+                return result
+        return None
+
+    def holds(self, failure: TestResult, name: str, data: str | None = None) -> bool:
+        """Whether a failure stands for the version of `name` that it read, or for another."""
+        if failure.status == "error" and failure.test.id not in self._project.tests:
+            return False  # It rejected nothing, and is no longer required.
+        since = failure.number if data is None or data == failure.reads[name].data else 0
+        return not any(
+            each.number > since
+            and each.status != "fail"
+            and self.is_current(each)
+            and self._succeeds(failure, each.test)
+            for each in self._by_rows.get((name, data or failure.reads[name].data), ())
+        )
+
+    def _succeeds(self, failure: TestResult, test: DataTest) -> bool:
+        """Whether this is the test that failed, or what it was edited into."""
+        is_gone = failure.test.id not in self._project.tests
+        is_heir = is_gone and test.family and test.family == failure.test.family and test.id not in failure.siblings
+        return test.id == failure.test.id or bool(is_heir)
+
+
+def _last_compiled(results: Sequence[TestResult]) -> set[str]:
+    """A test that looks at the data while it compiles can have one text for each version that it ran on."""
+    ran = [each for each in results if each.compiled]
+    return {each.compiled for each in ran if each.command == ran[0].command}

@@ -1,0 +1,80 @@
+"""Takes steps back, and moves a branch on to main's newer versions. Each says what it did."""
+
+from dbt.wap.core.errors import Notify
+from dbt.wap.core.evidence import Command, Write
+from dbt.wap.core.pointers import Change, Changes, Pointer
+from dbt.wap.core.project import Project
+from dbt.wap.core.words import some
+from dbt.wap.gate.record import Record
+from dbt.wap.gate.restart import Restart, pinned
+from dbt.wap.iceberg.identity import has_same_content
+from dbt.wap.lake.at_versions import pointer_at
+from dbt.wap.lake.branch import Branch
+from dbt.wap.lake.lake import Lake
+from dbt.wap.lake.versions import is_readable
+
+
+def roll_back(lake: Lake, branch: Branch, record: Record, plan: Restart, notify: Notify) -> list[str]:
+    """Returns what the command's last lines have to repeat."""
+    after = record.without(plan.discarded).standing
+    undone = {name: writes[len(after.get(name, ())) :] for name, writes in sorted(record.standing.items())}
+    undone = {name: writes for name, writes in undone.items() if writes}
+    now, base = branch.pointers.get(undone), branch.pointers.base.get(undone)
+    targets = {
+        name: pointer_at(lake, name, after[name][-1].version.location) if name in after else base.get(name)
+        for name in undone
+    }
+    branch.pointers.apply(Changes({name: Change(now.get(name), target) for name, target in targets.items()}))
+    branch.ledger.update_steps(plan.discarded, status="discarded")
+    if restarted := (undone.keys() - after.keys()) & {
+        mark.relation for mark in record.marks if mark.kind == "conflict"
+    }:
+        branch.restart(lake.catalog, restarted)
+    if not undone:
+        return []
+
+    lines = []
+    for name, writes in undone.items():
+        back_to = f"what {_author(record, after[name][-1])} left" if name in after else "main's version"
+        why = plan.blocked[name].words(name) if name in plan.blocked else "it goes with another"
+        authors = ", ".join(dict.fromkeys(_author(record, each) for each in writes))
+        lines.append(f"\n  {name} ({why}): back to {back_to}, which discards the work of {authors}")
+    notify(f"Rolling back staged work that cannot be published:{''.join(lines)}")
+    return [f"Rolled back first, as said above: {some(list(undone))}."]
+
+
+def _author(record: Record, write: Write) -> str:
+    step = record.steps[write.step]
+    return step.name if step.kind == "outside" else f"run r{step.command}"
+
+
+def move_on(
+    lake: Lake, branch: Branch, record: Record, project: Project, command: Command, *, is_retry: bool
+) -> list[str]:
+    """Takes main's present version of all that the run need not keep reading as it did. Returns what to say."""
+    storage, pins, kept = lake.storage, pinned(record, project, command, is_retry=is_retry), []
+
+    def differs(change: Change[Pointer]) -> bool:
+        if change.before is None or change.after is None or not storage.exists(change.before.location):
+            return True
+        return not has_same_content(*(storage.metadata(each.location) for each in (change.before, change.after)))
+
+    def keep(name: str, change: Change[Pointer]) -> bool:
+        if name in pins and change.before and is_readable(storage, change.before.location) and differs(change):
+            kept.append(name)
+        return name in kept[-1:]
+
+    taken = branch.refresh(lake.catalog, keep).relations
+    read = {name for _, reads in record.ancestry for name, _ in reads}
+    read |= {name for result in record.results if record.staged and result.status != "fail" for name in result.reads}
+    moved = [name for name, change in taken.items() if name in read and differs(change)]
+    selected = (project.nodes.get(each) or project.tests.get(each) for each in command.selection)
+    kept = sorted(project.reads(parent for each in selected if each for parent in each.parents).intersection(kept))
+    notes = (
+        [f"Moved on to main's newer {some(moved)}. Tests of the older version do not count for it."] if moved else []
+    )
+    if kept:
+        notes.append(
+            f"Kept reading {some(kept)} as this run first did. Main has a newer version, which a new run reads."
+        )
+    return notes

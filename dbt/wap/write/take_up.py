@@ -1,0 +1,119 @@
+"""`dbt build` starts from main, but takes over the sound work on the staging branch that it reads."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dbt.wap.core.digest import digest
+from dbt.wap.core.errors import Notify, WapError
+from dbt.wap.core.evidence import Command
+from dbt.wap.core.graph import reachable
+from dbt.wap.core.names import STAGING, split_name
+from dbt.wap.core.project import Node, Project
+from dbt.wap.core.words import some
+from dbt.wap.gate.decide import Ask, decide
+from dbt.wap.gate.outcome import Outcome
+from dbt.wap.gate.ties import Ties
+from dbt.wap.lake.branch import Branch, version_of
+from dbt.wap.lake.lake import Lake
+from dbt.wap.lake.record import catch_up_record
+from dbt.wap.lake.workspace import Workspace, take
+
+
+def take_up(lake: Lake, branch: Branch, project: Project, command: Command, notify: Notify) -> list[str]:
+    """Returns, for the command's last lines, what is staged elsewhere and is read here in main's older version."""
+    selected = [each for name in command.selection if (each := project.nodes.get(name) or project.tests.get(name))]
+    built = project.relations(each.id for each in selected if isinstance(each, Node) and each.kind != "source")
+    read = project.reads(parent for each in selected for parent in each.parents) - built
+    notes = []
+    for other in _earlier_branches(lake, branch):
+        try:
+            wanted = read | built if other.entry.kind == "staging" else read
+            now, base = lake.branches.recover(other).pointers.get(wanted), other.pointers.base.get(wanted)
+            names = {name for name in wanted if now.get(name) != base.get(name)}
+            main = lake.catalog.main.get(names)
+            names = {name for name in names if main.get(name) == base.get(name)}  # The others are out of date.
+            if names & read and other.entry.kind == "staging":
+                names -= _take(lake, other, branch, project, command, names & read, notify)
+        except WapError:  # Another branch's damage must not stop a build.
+            notes.append(f"Branch {other.name} cannot be read, so nothing that is staged there was used.")
+            continue
+        if names:
+            notes.append(
+                f"Started from main's {some(sorted(names))}, and not from what is staged on {other.name}. "
+                f"See that: dbt-wap status {other.name}{lake.settings.flags}"
+            )
+    return notes
+
+
+def _earlier_branches(lake: Lake, branch: Branch) -> Iterator[Branch]:
+    """The staging branch, and those that this target's earlier builds left."""
+    yield from filter(None, [lake.branches.find(STAGING)])
+    builds = (each for each in lake.register.surely_own() if each.kind == "build" and each.id != branch.entry.id)
+    yield from map(lake.branches.at, builds)
+
+
+def _take(
+    lake: Lake, staging: Branch, branch: Branch, project: Project, command: Command, wanted: set[str], notify: Notify
+) -> set[str]:
+    """Whole steps, with all the staged work that they read."""
+    if staging.entry.publish != "auto" or lake.branches.is_in_use(staging):
+        return set()
+    changes, record = catch_up_record(Workspace(lake, staging), project)
+    verdict, ties = decide(record, project, Ask()), Ties(record, project)
+
+    def needs(name: str) -> set[str]:
+        steps = {each.step for each in record.standing.get(name, ())}
+        reads = {read for step in steps for _, reads in ties.flows[step] for read, _ in reads}
+        return {
+            each for each in (*ties.relations(steps), *reads, *record.behind.get(name, ())) if each in record.staged
+        }
+
+    faulty = {*verdict.blocked, *lake.catalog.main.conflicts(changes)}
+    groups = (reachable([name], needs) for name in wanted)
+    names = {name for group in groups if group.isdisjoint(faulty) and not verdict.unfinished for name in group}
+    if not names:
+        return names
+    take(lake, branch, names)
+    homes = {split_name(name)[0] for name in names} - branch.pointers.read().schemas.keys()
+    branch.pointers.apply(changes.only(names, homes))
+    writes = [
+        each for each in record.writes if each.relation in names and each in record.standing.get(each.relation, ())
+    ]
+    numbers = list(dict.fromkeys(each.step for each in writes))
+    copies = branch.ledger.add_steps(
+        replace(record.steps[each], command=command.number, taken=True) for each in numbers
+    )
+    renumbered = {old: new.number for old, new in zip(numbers, copies, strict=True)}
+    branch.ledger.add_writes(replace(each, step=renumbered[each.step]) for each in writes)
+    for result in record.results:  # A waiver has to come along, and a test that has run there is required here.
+        if not names.isdisjoint(result.reads) or any(
+            name in result.reads for each in writes for name, _ in each.reads or ()
+        ):
+            branch.ledger.add_result(replace(result, command=command.number - 1))
+    notify(f"Taking up what is staged on {staging.name}, as this build reads it: {some(sorted(names))}")
+    return names
+
+
+def hand_back(lake: Lake, outcome: Outcome) -> None:
+    """Tells the staging branch what came of the work that a build took up: it was published, or rejected."""
+    record = outcome.record
+    taken = {each.relation: each.version for each in record.writes if record.steps[each.step].taken}
+    with lake.lock():
+        staging = lake.branches.find(STAGING) if taken else None
+        if staging is None or lake.branches.is_in_use(staging):
+            return
+        if outcome.publication is None:
+            known = {(each.test.id, digest(each.reads)) for each in staging.ledger.results(passes=False)}
+            for failure in outcome.verdict.results.failures:
+                if (failure.test.id, digest(failure.reads)) not in known:
+                    staging.ledger.add_result(failure)
+            return
+        now = staging.pointers.get(taken.keys() & outcome.passing.relations.keys())
+        published = {
+            name
+            for name in taken.keys() & outcome.passing.relations.keys()
+            if version_of(now.get(name)) == taken[name].location
+        }
+        staging.restart(lake.catalog, published, {split_name(name)[0] for name in published})
+        staging.ledger.mark_published(published)
+        staging.checkpoints.clear()

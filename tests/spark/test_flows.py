@@ -1,0 +1,330 @@
+"""Flows of several commands: no rejected row reaches main, and no good row is lost."""
+
+import shlex
+import shutil
+
+import pyarrow
+import pytest
+
+from tests.support.models import APPENDED, TABLE, checks, model, table
+
+APPEND = {"materialized": "incremental", "incremental_strategy": "append"}
+NEW = " {% if is_incremental() %} where batch > (select coalesce(max(batch), 0) from {{ this }}) {% endif %}"
+SALES = "select * from {{ source('raw', 'sales') }}"
+HEALTHY = " where assert_true({{ env_var('HEALTHY', 'true') }}) is null"
+BROKEN = {"HEALTHY": "false"}
+GOOD, BAD, FIXED = [(1, 10, 1)], [(1, 10, 1), (2, None, 2)], [(1, 10, 1), (2, 20, 2)]
+
+
+def load(shop, name, rows):
+    """Another program replaces a table's rows on main."""
+    schema = pyarrow.schema([(each, pyarrow.int64()) for each in ("id", "price", "batch")])
+    data = pyarrow.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)
+    catalog = shop.catalog()
+    catalog.create_namespace_if_not_exists("raw")
+    if catalog.table_exists(name):
+        catalog.load_table(name).overwrite(data)
+    else:
+        catalog.create_table(name, schema).append(data)
+
+
+def priced(name, *tests):
+    return {"name": name, "columns": [{"name": "price", "data_tests": list(tests or ["not_null"])}]}
+
+
+def properties(*models, sources=({"name": "sales"},)):
+    return {"models/schema.yml": {"sources": [{"name": "raw", "tables": list(sources)}], "models": list(models)}}
+
+
+def follow(shop, step, **keywords):
+    """Types what `dbt-wap status` advises."""
+    (advice,) = (each["command"] for each in shop.wap("status", "--json")["next"] if each["step"] == step)
+    for line in advice.partition("   (")[0].split(" && "):
+        settings, _, arguments = line.partition("dbt ")
+        run = shop.dbt(*shlex.split(arguments), env=dict(each.split("=") for each in settings.split()), **keywords)
+    return run
+
+
+def test_what_a_hook_used_up_is_held_back_and_rolled_back_with_its_model(shop):
+    orders = model(SALES, **APPEND, post_hook="delete from {{ source('raw', 'sales') }}")
+    facts = "select * from {{ source('raw', 'events') }} where id > (select max(id) from {{ source('raw', 'mark') }})"
+    shop.configure(**{"on-run-end": "update raw.mark set id = (select max(id) from raw.events)"})
+    sources = [{"name": each} for each in ("sales", "events", "mark")]
+    shop.write({"models/orders.sql": orders, "models/facts.sql": model(facts, **APPEND), "models/other.sql": TABLE})
+    shop.write(properties(priced("orders"), priced("facts"), sources=sources))
+    for name, rows in (("sales", BAD), ("events", BAD), ("mark", [(0, 0, 0)])):
+        load(shop, f"raw.{name}", rows)
+    shop.dbt("run")
+    shop.dbt("test", ok=False)
+
+    held = shop.wap("publish", "--passing", "--json")["held_back"]
+    assert list(held) == ["a.facts", "a.orders", "raw.mark", "raw.sales"]
+
+    load(shop, "raw.events", FIXED)
+    shop.write({"models/orders.sql": orders.replace("select *", "select id, coalesce(price, 20) as price, batch")})
+    follow(shop, "Mend")
+    assert shop.rows("a.orders") == shop.rows("a.facts") == FIXED
+    assert (shop.rows("raw.sales"), shop.ids("raw.mark")) == ([], [2])
+
+
+def test_a_backfill_keeps_its_earlier_days_when_one_fails_and_says_which_run_a_rejection_discards(shop):
+    shop.profile(branch="backfill")
+    shop.write({"models/daily.sql": APPENDED + HEALTHY, "models/schema.yml": checks("daily", tests=["unique"])})
+    shop.dbt("build", ids=[1])
+    shop.dbt("build", ids=[1], ok=False)
+    assert "back to what run r1 left, which discards the work of run r2" in shop.dbt("run", ids=[2])
+    shop.dbt("run", ids=[3], env=BROKEN, ok=False)
+    assert "Rolling back" not in shop.dbt("build", ids=[3])
+    shop.wap("publish")
+    assert shop.ids("a.daily") == [1, 2, 3]
+
+
+def test_rejected_rows_leave_by_every_path_that_they_took(shop):
+    def declare(*allowed):
+        edited = priced("edited", {"accepted_values": {"arguments": {"values": list(allowed), "quote": False}}})
+        shop.write(properties(*map(priced, ("inlined", "unselected", "copied", "exported", "typed")), edited))
+
+    def copy(source, target):
+        return f"insert into {target} select * from {source} where id not in (select id from {target})"
+
+    create = "create table if not exists a.export (id bigint, price bigint, batch bigint)"
+    kinds = {"inlined": "ephemeral", "unselected": "view", "edited": "table", "exported": "table", "typed": "table"}
+    shop.write({f"models/{name}.sql": model(SALES, materialized=kind) for name, kind in kinds.items()})
+    for name in ("inlined", "unselected", "edited"):
+        shop.write({f"models/{name}_facts.sql": model(f"select * from {{{{ ref('{name}') }}}}{NEW}", **APPEND)})
+    shop.write(
+        {
+            "models/archive.sql": model(f"{SALES} where false", **APPEND),
+            "models/copied.sql": table(
+                f"-- {{{{ ref('archive') }}}}\n{SALES}", post_hook=copy("{{ this }}", "a.archive")
+            ),
+            "models/shown.sql": model(
+                "select * from {{ ref('exported') }}", post_hook=[create, copy("{{ this }}", "a.export")]
+            ),
+            # Neither dbt's graph nor the text of the statement names what this reads.
+            "models/late.sql": table("select 1 as id -- {{ ref('typed') }}\n"),
+            "models/typed_facts.sql": model(
+                "-- {{ ref('late') }}\nselect * from identifier('a.ty' || 'ped')" + NEW, **APPEND
+            ),
+        }
+    )
+    declare(10)
+    load(shop, "raw.sales", GOOD)
+    shop.dbt("run")
+    shop.dbt("test")
+    load(shop, "raw.sales", [*BAD, (3, -1, 2)])
+    shop.dbt("run", "--exclude", "unselected")
+    shop.dbt("test", ok=False)
+
+    load(shop, "raw.sales", FIXED)
+    declare(10, 20)
+    shop.dbt("run", "--exclude", "unselected")
+    shop.dbt("test")
+
+    for name in ("inlined_facts", "unselected_facts", "edited_facts", "typed_facts", "archive", "export"):
+        assert shop.rows(f"a.{name}") == FIXED, name
+
+
+@pytest.fixture
+def staged_view(shop):
+    shop.write({"models/stg.sql": SALES, "models/mart.sql": table("select * from {{ ref('stg') }}" + HEALTHY)})
+    shop.write(properties(priced("stg")))
+    load(shop, "raw.sales", GOOD)
+    return shop
+
+
+def test_the_tasks_of_a_branch_read_one_version_of_a_source_until_a_model_runs_again(staged_view):
+    shop = staged_view
+    shop.profile(branch="airflow/1")
+    shop.dbt("build", "-s", "stg")
+    load(shop, "raw.sales", BAD)
+    assert "Kept reading raw.sales as this run first did" in shop.dbt("run", "-s", "mart")
+    assert shop.sql("select * from a.mart", "airflow/1") == GOOD
+
+    assert "Moved on to main's newer raw.sales" in shop.dbt("run", "-s", "mart")
+    assert "not_null_stg_price: fail" in shop.wap("publish", code=1)
+    assert shop.wap("failures", "not_null_stg_price", "--json")["rows"] == [[2, None, 2]]
+    assert not shop.catalog().table_exists("a.mart")
+
+
+def test_a_retry_reads_the_source_that_was_tested(staged_view):
+    staged_view.dbt("build", env=BROKEN, ok=False)
+    load(staged_view, "raw.sales", BAD)
+    staged_view.dbt("retry")
+    assert staged_view.rows("a.mart") == GOOD
+
+
+def test_a_test_on_a_view_guards_the_table_behind_it_and_all_give_one_answer(shop):
+    shop.write({"models/base.sql": TABLE, "models/orders.sql": "select * from {{ ref('base') }}"})
+    shop.write({"models/schema.yml": checks("orders", tests=["not_null"])})
+    shop.dbt("build")
+    assert "not_null_orders_id: pass" in shop.dbt("build", "-s", "base", ids=[2])
+    assert "not_null_orders_id: 1 row" in shop.dbt("build", "-s", "base", ids=[None], ok=False)
+
+    assert "1 test awaited" in shop.dbt("run", "-s", "base", ids=[None])
+    assert shop.wap("status", "--json")["state"] == "awaiting"
+    assert "1 test failed" in shop.wap("publish", code=1)
+    assert shop.ids("a.base") == [2]
+
+
+@pytest.mark.parametrize("first", [10, None])
+def test_a_replaced_version_is_tested_if_its_rows_live_on(shop, first):
+    shop.configure(**{"on-run-start": "set my.least = 1"})
+    shop.write(
+        {
+            "models/orders.sql": table(SALES),
+            "models/facts.sql": model("select * from {{ ref('orders') }}" + NEW, **APPEND),
+        }
+    )
+    shop.write(
+        {"tests/priced.sql": "select * from {{ ref('orders') }} where coalesce(price, 0) < ${my.least}", **properties()}
+    )
+    for rows in ([(1, first, 1)], [(2, 20, 2)]):
+        load(shop, "raw.sales", rows)
+        shop.dbt("run")
+
+    run = shop.dbt("test", ok=bool(first))
+
+    assert f"priced on the earlier a.orders: {'pass' if first else 'fail'}" in run
+    if not first:
+        assert not shop.catalog().table_exists("a.facts")
+        follow(shop, "Mend")
+    assert shop.rows("a.facts") == (FIXED if first else [(2, 20, 2)])
+
+
+def test_a_pass_under_one_variable_does_not_count_under_another(shop):
+    limit = {"wap_range": {"name": "cheap", "arguments": {"max": "{{ var('most') }}"}}}
+    shop.write(
+        {"models/orders.sql": table("select 500 as price"), "models/schema.yml": {"models": [priced("orders", limit)]}}
+    )
+    shop.configure(vars={"most": 1000})
+    shop.dbt("build", branch="b")
+    assert "also ran" not in shop.wap("publish", "b", "--dry-run")
+
+    shop.configure(vars={"most": 100})
+    assert "cheap: 1 row" in shop.wap("publish", "b", code=1)
+    assert shop.pointers() == {}
+    shop.wap("publish", "b", "--vars", "{most: 600}")
+    assert shop.rows("a.orders") == [(500,)]
+
+
+def test_a_pass_stands_where_the_variable_that_it_ran_with_is_not_given(shop):
+    shop.write(
+        {"models/orders.sql": TABLE, "tests/one.sql": "select * from {{ ref('orders') }} where id != {{ var('day') }}"}
+    )
+    shop.dbt("build", branch="b", day=1)
+    assert "1 required test passed" in shop.wap("publish", "b")
+
+
+def test_stored_failures_do_not_freeze_what_tests_see(shop):
+    shop.configure(data_tests={"+store_failures": True})
+    shop.write(properties(sources=[priced("one"), priced("two")]))
+    for one, two in ((BAD, GOOD), (GOOD, BAD)):
+        load(shop, "raw.one", one)
+        load(shop, "raw.two", two)
+        results = shop.dbt("test", ok=False).results
+        assert [results[f"source_not_null_raw_{each}_price"]["failures"] for each in ("one", "two")] == [
+            one == BAD,
+            two == BAD,
+        ]
+
+
+def test_a_result_selector_goes_on_with_the_failed_build_and_another_build_says_what_it_leaves(shop):
+    shop.write({"models/up.sql": TABLE, "models/down.sql": table("select * from {{ ref('up') }}" + HEALTHY)})
+    shop.write({"models/side.sql": table("select * from {{ ref('up') }}")})
+    shop.dbt("build", ids=[1])
+    shop.dbt("build", "--exclude", "side", ids=[2], env=BROKEN, ok=False)
+    state = shutil.copytree(shop.root / "target", shop.root / "state")
+    (state / "manifest.json").write_bytes(shop.manifest())
+
+    assert (
+        "Started from main's a.up, and not from what is staged on build_"
+        in shop.dbt("build", "-s", "side").output.splitlines()[-1]
+    )
+    shop.dbt("build", "-s", "result:error+", "--state", str(state))
+    assert shop.ids("a.up") == shop.ids("a.down") == [2]
+
+
+def test_a_build_takes_up_a_staged_seed_unless_that_is_rejected(shop):
+    shop.write({"models/mart.sql": table("select * from {{ ref('rates') }}"), "seeds/rates.csv": "id,price\n1,99\n"})
+    shop.write({"models/schema.yml": {**checks("mart", tests=["unique"]), "seeds": [priced("rates")]}})
+    build = ("build", "--exclude", "resource_type:seed")
+    shop.dbt("seed")
+    shop.dbt(*build)
+    assert shop.rows("a.rates") == shop.rows("a.mart") == [(1, 99)]
+    assert shop.wap("status", "staging", "--json")["state"] == "empty"
+
+    shop.write({"seeds/rates.csv": "id,price\n1,5\n2,\n"})
+    shop.dbt("seed")
+    shop.dbt(*build, ok=False)
+    assert "Started from main's a.rates" in shop.dbt(*build)
+    assert shop.rows("a.rates") == shop.rows("a.mart") == [(1, 99)]
+
+
+def test_a_test_on_a_source_that_a_seed_rewrites_is_run_on_the_new_rows(shop):
+    source = {"name": "own", "schema": "a", "tables": [priced("rates")]}
+    shop.write({"seeds/rates.csv": "id,price\n1,10\n", "models/schema.yml": {"sources": [source]}})
+    shop.dbt("build", "-s", "rates")
+    shop.write({"seeds/rates.csv": "id,price\n1,20\n"})
+    shop.dbt("build", "--threads", "2")
+    shop.write({"seeds/rates.csv": "id,price\n1,30\n2,\n"})
+    shop.dbt("build", "-s", "rates", ok=False)
+    assert shop.rows("a.rates") == [(1, 20)]
+
+
+def test_a_schedule_fails_in_its_second_round_if_someone_left_the_staging_branch_manual(shop):
+    shop.write(
+        {"models/orders.sql": TABLE, "models/other.sql": TABLE, "models/schema.yml": checks("orders", tests=["unique"])}
+    )
+    shop.dbt("run", "-s", "other", env={"DBT_WAP_PUBLISH": "manual"})
+    for is_first in (True, False):
+        shop.dbt("run", "-s", "orders")
+        run = shop.dbt("test", ok=is_first)
+    assert "Someone opened the staging branch for publishing by hand" in run
+
+
+def test_the_advice_works_when_a_source_has_expired_or_staged_files_are_gone(shop):
+    shop.write(
+        {"models/facts.sql": model(SALES + NEW, **APPEND), **properties(priced("facts"), sources=[priced("sales")])}
+    )
+    load(shop, "raw.sales", GOOD)
+    shop.dbt("run")
+    load(shop, "raw.sales", FIXED)
+    shop.wap("sql", "-t", "direct", "call lake.system.expire_snapshots('raw.sales', timestamp '2999-01-01')")
+    assert "That version of raw.sales can no longer be read" in shop.dbt("test", ok=False)
+    follow(shop, "Mend")
+    assert shop.rows("a.facts") == FIXED
+
+    before = shop.files()
+    load(shop, "raw.sales", [(3, 30, 3)])
+    shop.dbt("run")
+    for path in shop.files().keys() - before.keys():
+        if "facts" in path.parts:
+            path.unlink()
+    assert "its staged files are gone" in shop.wap("status")
+    follow(shop, "Mend")
+    assert shop.ids("a.facts") == [1, 2, 3]
+
+
+def test_an_empty_build_leaves_an_unbranched_schema_alone(shop):
+    shop.profile(unbranched=["a_logs"])
+    shop.write({"models/runs.sql": table(SALES, schema="logs"), **properties()})
+    load(shop, "raw.sales", GOOD)
+    shop.dbt("build")
+    for branch in (None, "ci"):
+        shop.dbt("build", "--empty", branch=branch)
+        assert shop.rows("a_logs.runs") == GOOD
+
+
+def test_a_failure_under_warn_error_can_be_waived_and_so_can_that_of_a_removed_test(shop):
+    soft = {"not_null": {"config": {"severity": "warn"}}}
+    shop.write({"models/orders.sql": TABLE, "models/schema.yml": checks("orders", tests=[soft, "unique"])})
+    shop.dbt("build", "--warn-error", ids=[None, 1, 1], ok=False)
+    shop.wap("waive", "not_null_orders_id", "--reason", "Known")
+    assert shop.dbt("retry", ok=False).results["not_null_orders_id"]["status"] == "pass"
+    shop.write({"models/schema.yml": checks("orders", tests=[soft])})
+    assert "rejected by unique_orders_id" in shop.wap("publish", shop.last_branch(), code=1)
+
+    shop.wap("waive", "unique_orders_id", "--reason", "It was wrong")
+    shop.wap("publish", shop.last_branch())
+    assert shop.ids("a.orders") == [1, 1, None]
