@@ -5,10 +5,12 @@ from contextlib import closing
 
 import pytest
 import requests
+from pyiceberg.types import DecimalType, ListType
 
 from dbt.wap.catalogs.shared.lazy import LazyMain
 from dbt.wap.core.errors import RefusedError, UnknownOutcomeError, WapError
 from dbt.wap.core.pointers import Change, Changes, Pointer
+from dbt.wap.iceberg.identity import content_id
 from dbt.wap.lake.workspace import take
 from dbt.wap.state.publications import PublicationLog
 from tests.support.lake import open_lake, publish_branch, stage, written
@@ -201,6 +203,34 @@ def test_the_next_row_id_never_falls(shop, lake, rest, how):
 
     (name,) = requests.get(tables).json()["identifiers"]
     assert requests.get(f"{tables}/{name['name']}").json()["metadata"]["next-row-id"] == 1010
+
+
+@pytest.mark.parametrize("kind", ["table", "view"])
+def test_the_servers_own_file_has_the_content_id_of_what_was_staged(lake, kind):
+    def add_columns(table):
+        with table.update_schema() as update:
+            update.add_column("prices", ListType(0, DecimalType(9, 2), element_required=False), doc="In euros")
+
+    branch, seen = staged_anew(lake, kind), []
+    for change in [None, in_turn(adding(2), add_columns)][: 2 if kind == "table" else 1]:
+        staged = lake.branches.recover(branch).pointers.get([NAME])[NAME]
+        if change:
+            branch.pointers.apply(Changes({NAME: Change(staged, staged := written(lake, NAME, staged, change))}))
+        publish(lake, branch)
+        published = lake.catalog.main.get([NAME])[NAME]
+        seen.append(content_id(lake.storage.metadata(published.location)))
+        assert published != staged and seen[-1] == content_id(lake.storage.metadata(staged.location))
+    assert len(set(seen)) == len(seen)
+
+
+def test_publications_are_undone_from_the_latest_back(shop, lake):
+    publish(lake, staged_anew(lake, "table"))
+    for value in (2, 3):
+        stage(lake, branch := new_branch(lake), NAME, value)
+        publish(lake, branch)
+    for number in ("3", "2"):
+        shop.wap("undo", number, "--yes")
+    assert on_main(shop) == {NAME: [1]}
 
 
 class Crash(BaseException):

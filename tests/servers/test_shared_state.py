@@ -8,6 +8,8 @@ from sqlalchemy import inspect, text
 
 from dbt.wap.catalogs.shared.lazy import LazyMain
 from dbt.wap.commands.exclusive import exclusive
+from dbt.wap.commands.gc import find_garbage
+from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import WapError
 from dbt.wap.lake.lake import open_database
 from dbt.wap.state.migrations import migrate
@@ -66,6 +68,14 @@ def test_one_catalog_does_not_finish_or_see_the_work_of_another(dev, prod, monke
 
     assert after_the_journal(dev) == (["b1"], ["complete"])
     assert (dev.ids(NAME), prod.ids(NAME)) == ([1], [2])
+
+
+def test_gc_leaves_the_branches_and_drafts_of_another_catalog(dev, prod):
+    with opened(dev) as one, opened(prod) as other:
+        stage(one, branch := one.branches.open("b", "named", "manual"), NAME, 1)
+        one.branches.note_drafts(branch, branch.changes())
+        found = [find_garbage(each, now_ms() + 1) for each in (one, other)]
+    assert [(len(each.branches), len(each.drafts)) for each in found] == [(1, 1), (0, 0)]
 
 
 def test_metrics_and_anomaly_history_are_kept_apart(dev, prod):

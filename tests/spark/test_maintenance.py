@@ -46,6 +46,20 @@ def test_it_does_not_cost_the_run(shop, sql, maintenance, rows):
     assert shop.ids("a.orders") == [*rows[:-1], 5]
 
 
+def test_sparks_changelog_has_each_append_that_followed_a_compaction(shop):
+    staged_while(shop, APPENDED, COMPACT)
+    seen = shop.table("a.orders").current_snapshot().snapshot_id
+    shop.wap("publish", "b")
+    new = [each.snapshot_id for each in shop.table("a.orders").snapshots()][-2:]
+    assert shop.table("a.orders").snapshot_by_id(new[0]).parent_snapshot_id == seen
+    changes = [(key, kind, int(number)) for key, kind, _, number in shop.sql("select * from a.orders.changes")]
+    assert [row for row in changes if row[2] in new] == [
+        (2, "INSERT", new[0]),
+        (3, "INSERT", new[0]),
+        (4, "INSERT", new[1]),
+    ]
+
+
 def test_a_merge_cannot_follow_a_compaction_and_the_conflict_says_so(shop):
     staged_while(shop, MERGED, COMPACT)
     assert "a.orders: maintenance (compaction) rewrote its files on main" in shop.wap("publish", "b", code=1)

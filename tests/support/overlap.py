@@ -13,7 +13,7 @@ SHARED = ("a.one", "a.two")
 def write(root, keys, number, start):
     start.wait()
     with closing(open_lake(root, **keys)) as lake:
-        stage(lake.branches.open(f"own{number}", "named", "manual"), f"a.own{number}", number)
+        stage(lake, lake.branches.open(f"own{number}", "named", "manual"), f"a.own{number}", number)
         assert publish_branch(lake, f"own{number}").publication
         for attempt in itertools.count():
             branch = lake.branches.open(f"shared{number}-{attempt}", "named", "manual")
