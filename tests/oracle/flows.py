@@ -1,0 +1,98 @@
+"""The promises about how commands behave: what they read, what they say, and that they get anywhere."""
+
+from tests.oracle.truth import names, require
+
+
+class Flows:
+    def __init__(self, world):
+        self.world = world
+        self._moved, self._missed = {}, {}
+
+    def read(self, run, step, relation, version):
+        """A step has read another relation."""
+        branch, command, user = run.branch, run.command, run.user
+        if command.empty or not self._is_alone(run):
+            return
+        if relation.startswith("raw.") and version.history <= user.site.published:
+            earlier, reader = branch.sources.get(relation, (version, step))
+            if earlier.history != version.history and any(reader in each.content for each in run.found):
+                self._moved.setdefault(run, set()).add(relation)
+            branch.sources[relation] = version, step
+        if command.verb == "build" and not run.retries and not command.branch:
+            for other in (user.staging, user.last_build if run.continues else None):
+                waiting = other and other.is_open and other.staged.get(relation)
+                is_newer = waiting and waiting.history > version.history
+                missed = waiting.history - version.history - user.site.published if is_newer else ()
+                writers = {each.name for each in missed}
+                is_rebuilt = relation in {run.checkout.relations.get(each) for each in run.selection}
+                if writers - run.selection and step.name not in writers and not is_rebuilt:
+                    self._missed.setdefault(run, {})[relation] = self._is_sound(other, missed, run)
+
+    def _is_sound(self, branch, steps, run):
+        steps = set(steps).union(*(each.after for each in steps))
+        return (
+            branch.troubles <= ({"error"} if run.continues and branch.kind == "build" else set())
+            and not any(self.world.truth.is_suspect(each) or each.name in run.selection for each in steps)
+            and not any(row.bad for each in branch.staged.values() for row in each.rows)
+        )
+
+    def _is_alone(self, run):
+        return len(self.world.running) == 1 and self.world.running[0] is run and run.command.meanwhile is None
+
+    def tested(self, auditor, versions, *, owed):
+        if owed or not self._is_alone(auditor) or auditor.command.verb != "test" or auditor.retries:
+            return
+        site, staged = auditor.user.site, auditor.branch.staged
+        steps = {each for version in staged.values() for each in version.history} - site.published
+        steps = {each for each in steps.union(*(each.after for each in steps)) if not each.stores_failures}
+        for relation, version in versions.items():
+            is_free = relation not in staged and not any(relation in each.reads for each in steps)
+            if is_free and relation in site.main and version.history <= site.published:
+                is_present = version.history == site.main[relation].history
+                require(is_present, "present", f"a test read {version.rows} in {relation}")
+
+    def check_reads(self, run, closing):
+        for relation in sorted(self._moved.pop(run, ())):
+            require(names(run.branch.said, relation), "pinned", f"{relation} moved on without a word")
+        for relation, is_sound in sorted(self._missed.pop(run, {}).items()):
+            require(not is_sound, "goes on", f"it read main's {relation}, and sound work on it is staged")
+            require(names(closing, relation), "goes on", f"it read main's {relation}, and its last lines are silent")
+
+    def check_publishes(self, run, answer, versions):
+        """After a command in which dbt itself saw no failure. `versions` are those of its branch at its end."""
+        command, branch, site = run.command, run.branch, run.user.site
+        steps = {each for version in versions.values() for each in version.history} - site.published
+        if not steps or answer.state == "published":
+            return
+        is_automatic = branch.kind != "named" and "manual" not in branch.troubles
+        if command.verb == "build" and is_automatic and not command.empty and "emptied" not in branch.troubles:
+            require(answer.failed, "green", "`dbt build` published nothing, and exited with 0")
+        is_whole = command.verb in ("build", "test") and not command.exclude and not command.select and not run.retries
+        is_fresh = command.verb == "build" and not command.branch and not run.retries and not run.continues
+        is_fresh = is_fresh and set(command.exclude) <= {"seeds"}
+        if not (is_whole or is_fresh) or branch.troubles - {"manual"} or not self._is_alone(run):
+            return
+        steps = steps.union(*(each.after for each in steps))
+        rows = [row for each in versions.values() for row in each.rows]
+        rows += [row for each in steps for written in each.writes.values() for row in written]
+        if any(row.bad for row in rows) or any(self.world.truth.is_suspect(each) for each in steps):
+            return
+        require(answer.state == "ready" and not is_automatic, "publishes", f"the answer was: {answer.text}")
+
+    def check_status(self, user, status, last):
+        """`last` is the dbt command just before, with its answer, or None."""
+        require(status.state is not None, "one answer", f"status failed: {status.text}")
+        branch = status.branch and self.world.branches.get(status.branch.id)
+        require(not branch or branch.user is user, "own", f"status shows {branch and branch.name}")
+        if last is None or last[0].branch is not branch or last[0].command.loose:
+            return
+        run, answer = last
+        is_refusal = answer.state in ("awaiting", "conflict") or (answer.state == "rejected" and run.succeeded)
+        agrees = status.state != "ready" if is_refusal else answer.state != "ready" or status.state == "ready"
+        require(agrees, "one answer", f"dbt said {answer.state}, and status says {status.state}")
+
+    def check_publish(self, status, answer):
+        if status.state == "ready":
+            require(not answer.failed, "one answer", f"status said ready, and publish says: {answer.text}")
+        elif status.state in ("rejected", "conflict"):
+            require(answer.state != "published", "one answer", f"status said {status.state}, and publish published")

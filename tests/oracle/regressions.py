@@ -1,0 +1,278 @@
+"""Histories that broke a promise, each as the oracle drew and shrank it, with that promise."""
+
+from tests.oracle.script import (
+    Alter,
+    ByHand,
+    Check,
+    Dbt,
+    Edit,
+    FollowAdvice,
+    History,
+    Kill,
+    Load,
+    Maintain,
+    Mend,
+    Node,
+    Publish,
+    RemoveOrphans,
+    Schedule,
+    Status,
+    Undo,
+    Upgrade,
+    Waive,
+)
+
+# Release 0.1.0 fails each of these. `make oracle-released` shows it.
+RELEASED = {
+    "hook_consumes_rows_lost": (
+        "whole",
+        History(
+            (Node("s", "source"), Node("b", "append", reads=("s",), hook="consume")),
+            (Check("t_b", ("b",)),),
+            (Load("s", bad=2), Dbt("run"), Dbt("test"), Dbt("run"), Dbt("test")),
+        ),
+    ),
+    "hook_keeps_a_watermark": (
+        "whole",
+        History(
+            (Node("s", "source"), Node("b", "append", reads=("s",), hook="watermark")),
+            (Check("t_b", ("b",)),),
+            (Load("s", bad=2), Dbt("run"), FollowAdvice()),
+        ),
+    ),
+    "hook_published_alone_by_passing": (
+        "whole",
+        History(
+            (Node("s", "source"), Node("b", "append", reads=("s",), hook="consume")),
+            (Check("t_s", ("s",)),),
+            (Dbt("build"), Publish(passing=True)),
+        ),
+    ),
+    "backfill_days_dropped": (
+        "sound",
+        History(
+            (Node("b", "append"),),
+            (),
+            (Dbt("run", branch="task"), Dbt("run", branch="task", breaks="b"), Dbt("run", branch="task")),
+        ),
+    ),
+    "rejected_rows_linger_behind_an_ephemeral_model": (
+        "rejected",
+        History(
+            (Node("s", "source"), Node("stg", "ephemeral", reads=("s",)), Node("fct", "append", reads=("stg",))),
+            (Check("t_stg", ("stg",)), Check("t_fct", ("fct",), limit=2)),
+            (Load("s", bad=2), Dbt("run"), Dbt("test"), Mend("s"), Dbt("run"), Dbt("test")),
+        ),
+    ),
+    "rejected_rows_linger_behind_a_view": (
+        "rejected",
+        History(
+            (Node("s", "source"), Node("stg", "view", reads=("s",)), Node("fct", "append", reads=("stg",))),
+            (Check("t_stg", ("stg",)), Check("t_fct", ("fct",), limit=2)),
+            (Load("s", bad=1), Dbt("run", select=("fct+",)), Dbt("test"), Mend("s"), Dbt("run"), Dbt("test")),
+        ),
+    ),
+    "rejected_rows_copied_into_a_model": (
+        "rejected",
+        History(
+            (Node("a", "append"), Node("c", "table", hook="copy", into="a")),
+            (Check("t_c", ("c",)),),
+            (Dbt("run", bad=2), FollowAdvice()),
+        ),
+    ),
+    "rejected_rows_copied_through_a_view": (
+        "rejected",
+        History(
+            (Node("seed", "seed"), Node("a", "view", reads=("seed",), hook="copy")),
+            (Check("t_seed", ("seed",)),),
+            (
+                Load("seed", bad=1),
+                Dbt("seed"),
+                Dbt("run"),
+                Dbt("test"),
+                Load("seed", replace=True),
+                Dbt("seed"),
+                Dbt("test"),
+            ),
+        ),
+    ),
+    "rejected_rows_outlive_their_test": (
+        "rejected",
+        History(
+            (Node("s", "source"), Node("a", "table", reads=("s",)), Node("b", "append", reads=("a",))),
+            (Check("t_a", ("a",)),),
+            (Load("s", bad=2), Dbt("run"), Dbt("test"), Edit("t_a", None), Dbt("run")),
+        ),
+    ),
+    "source_moves_between_tasks": (
+        "vouched",
+        History(
+            (Node("s", "source"), Node("a", "table", reads=("s",))),
+            (Check("t_s", ("s",)),),
+            (Dbt("test", branch="task"), Load("s", bad=2), Dbt("run", branch="task"), Publish()),
+        ),
+    ),
+    "retry_reads_untested_source": (
+        "vouched",
+        History(
+            (Node("s", "source"), Node("stg", "ephemeral", reads=("s",)), Node("fct", "table", reads=("stg",))),
+            (Check("t_stg", ("stg",)),),
+            (Dbt("build", breaks="fct"), Load("s", bad=1), Dbt("retry")),
+        ),
+    ),
+    "test_on_a_view_skipped": (
+        "untested",
+        History(
+            (Node("s2", "source"), Node("a", "table", reads=("s2",)), Node("b", "view", reads=("a",))),
+            (Check("t_b", ("b",)),),
+            (Load("s2", bad=2), Dbt("run", select=("a",)), Publish()),
+        ),
+    ),
+    "dbt_awaits_and_status_does_not": (
+        "one answer",
+        History(
+            (Node("a", "table"), Node("c", "table", reads=("a",))),
+            (Check("t_c", ("c",)),),
+            (Dbt("run", select=("a",)), Publish()),
+        ),
+    ),
+    "untested_version_feeds_incremental": (
+        "untested",
+        History(
+            (Node("s", "source"), Node("a", "table", reads=("s",)), Node("b", "append", reads=("a",))),
+            (Check("t_a", ("a",)),),
+            (Load("s", bad=1), Dbt("run"), Mend("s"), Dbt("run"), Dbt("test")),
+        ),
+    ),
+    "var_changes_test": (
+        "untested",
+        History(
+            (Node("s", "source"), Node("c", "table", reads=("s",))),
+            (Check("t_c", ("c",), limit=1, by_var=True),),
+            (Load("s", bad=1), Dbt("run", branch="task"), Dbt("test", branch="task"), Edit("t_c", 0), Publish()),
+        ),
+    ),
+    "store_failures_stale": (
+        "present",
+        History(
+            (Node("s", "source"),),
+            (Check("t_s", ("s",), stores=True),),
+            (Load("s", bad=2), Dbt("test"), Load("s"), Dbt("test")),
+        ),
+    ),
+    "result_selector_publishes_half": (
+        "goes on",
+        History(
+            (Node("a", "table"), Node("b", "table")),
+            (),
+            (Dbt("build", breaks_late="a"), Dbt("build", select=("result:error+",))),
+            end_hook="b",
+        ),
+    ),
+    "seed_then_build": (
+        "goes on",
+        History(
+            (Node("seed", "seed"), Node("a", "table", reads=("seed",))),
+            (Check("t_seed", ("seed",)),),
+            (Dbt("seed"), Dbt("build", select=("a",))),
+        ),
+    ),
+    "source_on_seed_never_publishes": (
+        "publishes",
+        History(
+            (Node("seed", "seed"), Node("seeded", "source", reads=("seed",))),
+            (Check("t_seeded", ("seeded",)),),
+            (Dbt("build", select=("seed",)),),
+        ),
+    ),
+    "manual_once_stalls_schedule": (
+        "green",
+        History((Node("a", "table"),), (Check("t_a", ("a",)),), (Dbt("run", manual=True), Schedule())),
+    ),
+    "expiry_between_run_and_test": (
+        "advice",
+        History(
+            (Node("b", "append"), Node("c", "table")),
+            (Check("t_b", ("b",)),),
+            (Dbt("run", at=4, meanwhile=Load("b", then="java")), FollowAdvice()),
+        ),
+    ),
+    "status_after_orphan_removal": (
+        "one answer",
+        History((Node("a", "table"),), (), (Dbt("test"), ByHand("a"), RemoveOrphans(), Status())),
+    ),
+    "empty_build_changes_unbranched_schema": (
+        "isolated",
+        History((Node("d", "table", unbranched=True),), (), (Dbt("build", empty=True),)),
+    ),
+    "waiver_under_warn_error": (
+        "one answer",
+        History(
+            (Node("s", "source"), Node("a", "table", reads=("s",))),
+            (Check("t_a", ("a",), warns=True),),
+            (Load("s", bad=2), Dbt("build", warn_error=True), Waive("t_a")),
+        ),
+    ),
+    "append_lost_after_pyicebergs_expiry": (
+        "overwritten",
+        History(
+            (Node("a", "table"), Node("b", "table")),
+            (Check("t_a", ("a",)),),
+            (Maintain("b", expire="pyiceberg"), Dbt("run"), Load("b", then="pyiceberg"), Dbt("test")),
+        ),
+    ),
+    "identifier_fields_reverted": (
+        "overwritten",
+        History((Node("b", "table"),), (), (Dbt("build", meanwhile=Alter("b", "identifier")),)),
+    ),
+    "location_reverted": (
+        "overwritten",
+        History(
+            (Node("s", "source"), Node("b", "snapshot", reads=("s",)), Node("d", "table", reads=("b",))),
+            (Check("t_d", ("d",)),),
+            (Dbt("snapshot"), Alter("b", "location"), Dbt("test")),
+        ),
+    ),
+    "retention_reverted": (
+        "overwritten",
+        History(
+            (Node("a", "table"), Node("b", "table")),
+            (Check("t_a", ("a",)),),
+            (Dbt("run"), Alter("b", "retention"), Dbt("test")),
+        ),
+    ),
+    "appends_under_compaction": (
+        "faithful",
+        History(
+            (Node("s", "source"), Node("b", "append", reads=("s",), hook="watermark")),
+            (),
+            (Dbt("run", branch="task", meanwhile=Maintain("b")), Dbt("run", branch="task"), Publish()),
+        ),
+    ),
+    "colleagues_publication_undone": (
+        "own",
+        History((Node("a", "table"),), (), (Dbt("build", user=1), Undo()), colleague="schema"),
+    ),
+    "colleagues_branch_shown": (
+        "own",
+        History((Node("seed", "table"),), (), (Dbt("build", breaks="seed", user=1), Status()), colleague="schema"),
+    ),
+    "two_catalogs_on_one_state_database": (
+        "isolated",
+        History(
+            (Node("a", "table"),),
+            (),
+            (Dbt("run", at=-1, meanwhile=Kill()), Dbt("test", user=1)),
+            built=False,
+            journalled=True,
+            colleague="catalog",
+        ),
+    ),
+    "undo_of_a_format_upgrade": (
+        "undo",
+        History((Node("a", "table"),), (), (Dbt("build"), Upgrade("a"), Dbt("build"), Undo(), Undo(back=1))),
+    ),
+}
+
+# Found in the gate that followed.
+LATER = {}

@@ -1,0 +1,316 @@
+"""What the world knows of each row and step, and the promises about data that it holds the product to."""
+
+import re
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from tests.oracle.script import ACCUMULATING
+
+PROMISES = {
+    "rejected": "No row that a test rejected reaches main, unless it was waived.",
+    "untested": "No row that a required test would reject reaches main, unless it was waived.",
+    "vouched": "Nor does one that a run took from a source after that run's test of it had passed.",
+    "lost": "A good row is on main, staged or still in its source, or its discarding was announced.",
+    "sound": "A rollback keeps sound steps.",
+    "whole": "A publication shows whole steps only.",
+    "overwritten": "No other writer's change is lost.",
+    "faithful": "Main gets the staged rows, all files of them, and its incremental readers get each.",
+    "isolated": "Main changes only when the product says so.",
+    "own": "A command touches and shows only its own catalog, branches and publications.",
+    "undo": "An undo restores what was there, and is refused only for a reason.",
+    "pinned": "A run reads one version of each source, or says that it moved on.",
+    "present": "A command that only tests sees main's present data where nothing staged was built from it.",
+    "goes on": "A build takes up the sound staged work that it reads, and says what else it left.",
+    "green": "An unattended schedule publishes by its second round, or fails.",
+    "one answer": "dbt, status, waive and publish agree.",
+    "advice": "Following the advice, with good data, ends in a publish.",
+    "publishes": "Good data in an ordinary flow is published.",
+    "crash": "The product raises only errors that it has words for.",
+}
+
+
+class Broken(BaseException):
+    """No handler of the product may take it for an error of its own."""
+
+    def __init__(self, promise, detail):
+        super().__init__(f"{PROMISES[promise]} But {detail}")
+        self.promise = promise
+
+
+_watched = set(PROMISES)
+
+
+@contextmanager
+def watching(*promises):
+    """Overlooks the other promises, so that a history goes on past a fault that is known."""
+    _watched.intersection_update(promises or PROMISES)
+    try:
+        yield
+    finally:
+        _watched.update(PROMISES)
+
+
+def require(holds, promise, detail):
+    if not holds and promise in _watched:
+        raise Broken(promise, detail)
+
+
+def names(text, relation):
+    return re.search(rf"(?<!\w){re.escape(relation)}(?!\w)", text) is not None
+
+
+@dataclass(eq=False, repr=False)
+class Step:
+    name: str
+    site: object
+    time: int
+    run: object = None  # None for an outsider's.
+    branch: object = None
+    finished: bool = False
+    stores_failures: bool = False
+    emptied: bool = False
+    doubted: bool = False  # A test failed on what it wrote, and had not passed on it before.
+    torn: bool = False  # An outsider stopped a journalled publish of it half way, which the docs admit.
+    writes: dict = field(default_factory=dict)  # The rows that it added to each relation.
+    reads: set = field(default_factory=set)
+    after: set = field(default_factory=set)  # The staged steps that it built on.
+    passed: set = field(default_factory=set)
+
+    def __repr__(self):
+        return f"the step {self.name}" + (f" of {self.run.typed}" if self.run else "")
+
+
+@dataclass(eq=False)
+class Branch:
+    name: str
+    kind: str
+    user: object
+    since: int  # When it last began afresh.
+    is_open: bool = True
+    staged: dict = field(default_factory=dict)  # As of the end of the last command.
+    troubles: set = field(default_factory=set)  # All that is not ordinary since then.
+    rejected: dict = field(default_factory=dict)  # When a test failed on a row of main, read through which node.
+    failed_on: set = field(default_factory=set)  # The relations of those rows.
+    passed: dict = field(default_factory=dict)  # When each test passed in this run.
+    excused: set = field(default_factory=set)  # By `require_tests: selected`.
+    sources: dict = field(default_factory=dict)  # The version of each that this run has read, and the reader.
+    said: str = ""
+    definitions: object = None  # As its last command had them.
+
+
+@dataclass
+class Publication:
+    number: int
+    user: object
+    moved: dict  # The versions before and after.
+    time: int
+    is_undo: bool
+    is_whole: bool
+
+
+class Truth:
+    def __init__(self, world):
+        self.world = world
+        self.waived, self.cleared, self.landed, self.live = set(), {}, set(), {}
+
+    def step(self, run, name, **facts):
+        return Step(name, run.user.site, self.world.tick(), run, run.branch, emptied=run.command.empty, **facts)
+
+    def wrote(self, run, step, relation, query, new, rows):
+        if relation.startswith("logs_"):
+            return
+        site = step.site
+        step.writes.setdefault(relation, []).extend(rows)
+        if not (step.emptied or step.stores_failures):
+            self.live[step, relation] = None
+        for name, version in query.versions.items():
+            if name == relation and new.content == {step}:
+                continue
+            step.reads.add(name)
+            step.after |= version.history - site.published - {step}
+            step.emptied |= any(each.emptied for each in version.content - site.published)
+            if run is not None and name != relation and not new.is_view and not step.stores_failures:
+                self.world.flows.read(run, step, name, version)
+
+    def batch_retried(self, step, version):
+        """dbt runs only the failed batch again, so without the other the step can never be whole."""
+        step.emptied |= version is None or step not in version.history
+
+    def tested(self, auditor, check, versions, rows, failing, *, owed):
+        branch, now, published = auditor.branch, self.world.tick(), auditor.user.site.published
+        steps = {each for version in versions.values() for each in version.content} - published
+        self.world.flows.tested(auditor, versions, owed=owed)
+        rejects = failing and (auditor.warn_error or not check.warns)
+        failed = {row for row, _ in failing} if rejects else ()
+        for row, via in rows:
+            if row.bad and row not in failed:
+                self.cleared[check.name, row.id, row.bad] = now
+            elif row.bad and row in self.landed:
+                branch.rejected[check.name, row, via[0][0] if via else None] = now
+                branch.failed_on.add(row.relation)
+            elif row.bad:
+                row.rejected[check.name] = now
+        if rejects:
+            branch.troubles.add("failure")
+            branch.passed.pop(check.name, None)
+            for step in steps:
+                step.doubted |= check.name not in step.passed
+            for version in versions.values():
+                max(version.content, key=lambda each: each.time).doubted = True
+            branch.failed_on |= {name for name, version in versions.items() if version.history <= published}
+        elif not check.warns:
+            branch.passed[check.name] = now
+            for step in steps:
+                step.passed.add(check.name)
+
+    def waive(self, test, branch, versions):
+        """Generous: it covers every row that the branch has, or had, by now."""
+        rows = [row for version in versions for row in version.rows] + [row for _, row, _ in branch.rejected]
+        while rows:
+            row = rows.pop()
+            self.waived.add((test, row.id, row.bad))
+            rows += [row.origin] if row.origin else []
+
+    def check_arrival(self, site, relation, before, after, judges):
+        """One relation of a publication has reached main. `judges` are those who may have asked the gate."""
+        require(after is not None, "overwritten", f"{relation} was dropped")
+        require(all(each.site is site for each in after.history), "own", f"{relation} came from another catalog")
+        if before is not None:
+            lost = before.history - after.history
+            require(not lost, "overwritten", f"{relation} no longer has {sorted(lost, key=_time)[:1]}")
+            require(before.settings == after.settings, "overwritten", f"{relation}'s settings went back")
+        if after.is_view:
+            return
+        staged = self.world.tables.rows_written[after.snapshot["snapshot-id"]]
+        require(_same(after.rows, staged), "faithful", f"{relation} has {after.rows}, and {staged} was staged")
+        old = set(before.rows) if before else ()
+        new = [row for row in after.rows if row not in old]
+        if before is not None and (read := after.appended_since(before)) is not None:
+            require(_same(read, new), "faithful", f"a reader of {relation}'s appends gets {read} of {new}")
+        for row in new:
+            if row.bad and not row.step.stores_failures:
+                findings = [self._fault(row, judge, site) for judge in judges]
+                if all(findings):
+                    require(False, findings[0][0], f"main's {relation} has {row}, which {findings[0][1]}")
+
+    def _fault(self, row, judge, site):
+        checkout, main = judge.checkout, site.main
+
+        def would_reject(check):
+            is_excused = check.warns or check.name in judge.branch.excused or check.name in row.step.branch.excused
+            return not is_excused and row.bad > judge.limits[check.name] and not is_waived(check.name)
+
+        def is_waived(test):
+            return (test, row.id, row.bad) in self.waived
+
+        def stands(test, time):
+            return not is_waived(test) and self.cleared.get((test, row.id, row.bad), 0) < time
+
+        strict = [each for each in checkout.checks.values() if would_reject(each)]
+        copy = row
+        while copy is not None and copy not in self.landed:
+            for test, time in copy.rejected.items():
+                if stands(test, time):
+                    return "rejected", f"{test} rejected in {copy.relation}"
+            step, through = copy.step, [name for name, _ in copy.via]
+            for check in strict:
+                paths = list(checkout.paths(check.on))
+                if not all(name in main for table, views in paths for name in (table, *views)):
+                    continue  # It could not have run.
+                if any(table == copy.relation for table, _ in paths):
+                    return "untested", f"{check.name} would reject in the staged {copy.relation}"
+                for position, (name, writer) in enumerate(copy.via):
+                    if writer and writer not in site.published and set(check.on) & set(through[: position + 1]):
+                        return "untested", f"{check.name} would reject in the staged view {name}"
+            if copy.origin in self.landed:
+                for branch in (step.branch, judge.branch):
+                    for (test, seen, node), time in branch.rejected.items():
+                        if seen is copy.origin and node in (None, *through) and stands(test, time):
+                            # What is built after the test was loosened or removed is not what it judged.
+                            check = step.run.checkout.checks.get(test)
+                            if step.time < time or (check and not check.warns and row.bad > step.run.limits[test]):
+                                return "rejected", f"{test} rejected in {node or seen.relation}"
+                for check in strict:
+                    sources = (
+                        *through,
+                        *(name for name, each in checkout.relations.items() if each == copy.origin.relation),
+                    )
+                    had_passed = step.branch.passed.get(check.name, step.time) < step.time
+                    is_refused = row.bad > step.run.limits.get(check.name, 2) and stands(check.name, 1)
+                    if had_passed and is_refused and not set(check.on).isdisjoint(sources):
+                        return "vouched", f"{check.name} would reject, and had passed before it came"
+            copy = copy.origin
+        return None
+
+    def check_publication(self, site, moved, *, is_torn):
+        """All of it has reached main."""
+        steps = {each for _, after in moved.values() for each in after.content} - site.published
+        for step in sorted(steps, key=_time):
+            step.torn |= is_torn
+            require(step.finished and not step.emptied, "whole", f"main has {step}, which was not run in full")
+            missing = [name for name in step.writes if name not in site.main or step not in site.main[name].history]
+            require(step.torn or not missing, "whole", f"main has {step} without what it wrote to {missing}")
+        for relation, (before, after) in moved.items():
+            if relation.startswith("raw.") and before and not any(each.torn for each in steps):
+                gone = {row.id for row in before.rows if not row.bad} - _ids(site.main.values()) - _ids([after])
+                require(not gone, "lost", f"the rows {sorted(gone)} left {relation} for nowhere")
+            site.published |= after.history
+            self.landed.update(after.rows)
+
+    def check_undo(self, moved, target):
+        for relation, (before, after) in moved.items():
+            if not (target and relation in target.moved):
+                require(False, "own", f"the undo changed {relation}")
+                continue
+            earlier, published = target.moved[relation]
+            is_same = (before and before.history) == (published and published.history)
+            require(is_same, "overwritten", f"the undo dropped later work on {relation}")
+            require((after and after.history) == (earlier and earlier.history), "undo", f"{relation} is otherwise")
+            if before and published:
+                is_kept = before.settings == (after or published).settings
+                require(is_kept, "overwritten", f"the undo changed {relation}'s settings")
+
+    def is_suspect(self, step):
+        """Whether the product has any reason to take it back."""
+        site, branch = step.site, step.branch
+        if step in site.published:
+            return False
+        return bool(
+            step.doubted
+            or step.emptied
+            or not step.finished
+            or branch.troubles - {"error", "failure", "manual"}
+            or branch.failed_on & step.reads
+            or site.cleaned > branch.since
+            or any(site.moved.get(name, 0) > branch.since for name in step.writes)
+            or any(self.is_suspect(each) for each in step.after if each.time < step.time)
+        )
+
+    def check_discards(self, site, branches, said, dropped):
+        """`branches` has what each open branch has staged."""
+        versions = [*site.main.values(), *(each for staged in branches for each in staged.values())]
+        for step, relation in list(self.live):
+            if step.site is not site or any(relation in each and step in each[relation].history for each in branches):
+                continue
+            del self.live[step, relation]
+            node = self.world.checkout(step.branch.user).everything.get(step.name)
+            if step in site.published or step.branch is dropped or node is None or node.kind not in ACCUMULATING:
+                continue
+            # One that a later step replaced is no loss.
+            had = step.branch.staged.get(relation)
+            rows = {row.id for row in (had.rows if had else ()) if row.step is step and not row.bad}
+            if lost := rows - _ids(versions) - {row.id for each in self.world.seeds.values() for row in each}:
+                require(names(said, relation), "lost", f"{relation} lost the rows {sorted(lost)} without a word")
+                require(self.is_suspect(step), "sound", f"{step} was discarded, with the rows {sorted(lost)}")
+
+
+def _time(step):
+    return step.time
+
+
+def _ids(versions):
+    return {row.id for version in versions for row in version.rows}
+
+
+def _same(rows, others):
+    return len(rows) == len(others) and set(rows) == set(others)
