@@ -321,7 +321,7 @@ def test_a_failure_under_warn_error_can_be_waived_and_so_can_that_of_a_removed_t
     shop.write({"models/orders.sql": TABLE, "models/schema.yml": checks("orders", tests=[soft, "unique"])})
     shop.dbt("build", "--warn-error", ids=[None, 1, 1], ok=False)
     shop.wap("waive", "not_null_orders_id", "--reason", "Known")
-    assert shop.dbt("retry", ok=False).results["not_null_orders_id"]["status"] == "pass"
+    assert shop.dbt("retry", "--warn-error", ok=False).results["not_null_orders_id"]["status"] == "pass"
     shop.write({"models/schema.yml": checks("orders", tests=[soft])})
     assert "rejected by unique_orders_id" in shop.wap("publish", shop.last_branch(), code=1)
 

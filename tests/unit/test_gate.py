@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from dbt.wap.core.evidence import ABSENT, Command, Mark, Step, TestResult, Version, Write
+from dbt.wap.core.evidence import ABSENT, Command, Step, TestResult, Version, Write
 from dbt.wap.core.project import DataTest, Node, Project
 from dbt.wap.gate.commands import is_stalled, unfinished
 from dbt.wap.gate.decide import Ask, decide
@@ -44,7 +44,7 @@ class Story:
     """A branch on which each call is a command."""
 
     def __init__(self, project=PROJECT):
-        self.project, self.commands, self.steps, self.writes, self.results, self.marks = project, [], {}, [], [], []
+        self.project, self.commands, self.steps, self.writes, self.results, self.conflicts = project, [], {}, [], [], []
         self.files = {name: Version("main", "main") for name in (*PROJECT.nodes, "log")}
 
     def now(self, name):
@@ -96,7 +96,7 @@ class Story:
     def record(self):
         staged, present = {each.relation for each in self.writes}, {name: self.now(name) for name in self.files}
         behind = {"recent": frozenset(["orders"])}
-        return Record(staged, present, behind, self.commands, self.steps, self.writes, self.results, self.marks)
+        return Record(staged, present, behind, self.commands, self.steps, self.writes, self.results, (), self.conflicts)
 
     def verdict(self, **ask):
         return decide(self.record, self.project, Ask(**ask))
@@ -237,7 +237,7 @@ def test_a_step_that_is_not_whole_blocks_all_that_it_wrote(step, cause):
 
 def test_a_conflict_and_a_node_that_left_the_project_block():
     story = Story().run("free").run("seed")
-    story.marks.append(Mark("seed", "conflict", 1))
+    story.conflicts.append("seed")
     story.project = Project.of([node("seed")])
     assert story.blocked() == {"free": "removed", "seed": "conflict"}
 

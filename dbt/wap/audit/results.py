@@ -38,7 +38,7 @@ class TestRecorder:
         self._project = project
         self._command = command
         self._sampled = sampled
-        self._has_aside = any("aside" in mark.kind for mark in self._ledger.marks())
+        self._has_aside = bool(self._ledger.marks())
         self._waivers = [result for result in self._ledger.results(passes=False) if result.waiver]
         self._started: dict[str, dict[str, Version]] = {}
         self.history: list[dict[str, Any]] = []
@@ -52,7 +52,7 @@ class TestRecorder:
     def _refuse_if_set_aside(self, test: DataTest) -> None:
         relations = self._project.relations(test.parents)
         for mark in self._ledger.marks() if self._has_aside else ():
-            if "aside" in mark.kind and mark.relation in relations:
+            if mark.relation in relations:
                 with self._workspace.lake.lock():
                     self._ledger.clear_marks([mark.relation], ["aside", "aside_reported"])
                     self._ledger.add_marks([Mark(mark.relation, "aside_reported", self._command, mark.detail)])

@@ -62,7 +62,7 @@ def after_publish(lake: Lake, outcome: Outcome, text: str, notify: Notify) -> Co
 
 def _is_failure(running: Running, outcome: Outcome, automatic: bool) -> bool:
     verdict = outcome.verdict
-    if verdict.command_failed or outcome.conflicts or (automatic and verdict.broken_views):
+    if verdict.command_failed or (automatic and (outcome.conflicts or verdict.broken_views)):
         return True
     if running.command.name == "build":
         has_failed = any(each.command == running.command.number for each in verdict.failed)

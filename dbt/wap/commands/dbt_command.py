@@ -13,15 +13,15 @@ from dbt.wap.audit.owed import Tester, audit, owed
 from dbt.wap.audit.views import ViewCheck
 from dbt.wap.commands.conclusion import Conclusion, conclude
 from dbt.wap.commands.exclusive import exclusive
-from dbt.wap.commands.publish import publish
+from dbt.wap.commands.publish import publish, rehearse
 from dbt.wap.commands.running import Running, write_history
+from dbt.wap.commands.status import look_at
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.evidence import CommandStatus
 from dbt.wap.core.names import Spellings
 from dbt.wap.core.project import Project
 from dbt.wap.gate.decide import Ask
 from dbt.wap.gate.outcome import Outcome
-from dbt.wap.gate.required import has_tested
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.lake.workspace import Workspace
@@ -34,7 +34,8 @@ def start(
 ) -> Running:
     with exclusive(lake, notify):
         branch = choose_branch(lake, request)
-        begun = begin(lake, branch, project_in(Workspace(lake, branch).spellings), request, notify)
+        conflicts = look_at(lake, branch).conflicts if request.name != "test" and branch.changes() else ()
+        begun = begin(lake, branch, project_in(Workspace(lake, branch).spellings), request, conflicts, notify)
     return Running(SparkWorkspace(lake, begun.branch, progress), begun, request, progress)
 
 
@@ -59,13 +60,7 @@ def _ask_the_gate(lake: Lake, running: Running, status: CommandStatus, tester: T
     ask = Ask(running.command.number, succeeded=status == "succeeded")
     if ask.succeeded:  # All that needs Spark is done here, and not under the lock.
         outcome, ask = audit(workspace, project, ask, views, tester if publishes else None)
-        wanted = owed(outcome.verdict, passing=False)
-        if (
-            wanted
-            and not running.request.partial
-            and running.command.name in ("build", "test")
-            and has_tested(outcome.record, project)
-        ):
+        if running.runs_owed_tests(outcome) and (wanted := owed(outcome.verdict, passing=False)):
             ask = running.run_owed(outcome, wanted, ask, tester)
             assess(workspace, project, ask, views)
     # The command ends and asks in one step, so that of two commands the later sees the earlier.
@@ -74,4 +69,4 @@ def _ask_the_gate(lake: Lake, running: Running, status: CommandStatus, tester: T
     with lake.lock():
         running.end(status)
         lake.branches.recover(running.branch)
-        return assess(workspace, project, ask, views)
+        return rehearse(workspace, project, ask, views)

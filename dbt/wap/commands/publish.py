@@ -9,7 +9,6 @@ from dbt.wap.audit.views import ViewCheck
 from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.core.author import Origin
 from dbt.wap.core.errors import Notify, WapError
-from dbt.wap.core.evidence import Mark
 from dbt.wap.core.project import Project
 from dbt.wap.gate.decide import Ask
 from dbt.wap.gate.outcome import Outcome
@@ -24,9 +23,7 @@ from dbt.wap.write.take_up import hand_back
 
 def rehearse(workspace: Workspace, project: Project, ask: Ask, views: ViewCheck | None) -> Outcome:
     """All that a publish would decide, with nothing written."""
-    outcome = assess(workspace, project, ask, views)
-    if outcome.verdict.is_open or ask.passing:
-        outcome = with_conflicts(workspace.lake, outcome)
+    outcome = with_conflicts(workspace.lake, assess(workspace, project, ask, views))
     if ask.passing and not outcome.may_publish:
         reshaped = {name for name, each in outcome.changes.relations.items() if views and views.columns_differ(each)}
         held = held_back(outcome.record, project, outcome.verdict, outcome.conflicts, reshaped)
@@ -49,7 +46,6 @@ def publish(
     with exclusive(lake, notify, branch):
         first()
         outcome = rehearse(workspace, project, ask, views)
-        branch.ledger.add_marks(Mark(name, "conflict", ask.command or 0) for name in outcome.conflicts)
         if not outcome.may_publish:
             hand_back(lake, outcome)
             return outcome

@@ -14,7 +14,7 @@ from dbt.wap.core.words import count
 from dbt.wap.gate.decide import Ask
 from dbt.wap.gate.explain import headline, reasons
 from dbt.wap.gate.outcome import Outcome
-from dbt.wap.gate.required import Requirement
+from dbt.wap.gate.required import Requirement, has_tested
 from dbt.wap.lake import checkpoints
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
@@ -43,6 +43,10 @@ class Running:
 
     def hooks_succeeded(self, status: CommandStatus) -> bool:
         return status == "succeeded" or (status == "failed" and self.command.name != "run-operation")
+
+    def runs_owed_tests(self, outcome: Outcome) -> bool:
+        is_test = self.command.name in ("build", "test") and not self.request.partial
+        return is_test and has_tested(outcome.record, self.project)
 
     def run_owed(self, outcome: Outcome, wanted: Sequence[Requirement], ask: Ask, tester: Tester) -> Ask:
         lines = run_owed(self.workspace, outcome, wanted, self.tests, tester, self._progress)

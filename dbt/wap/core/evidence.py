@@ -14,7 +14,7 @@ ABSENT = "absent"  # The version of a relation that does not exist.
 UNVERSIONED = "unversioned"  # The version of a source in another catalog.
 
 CommandStatus = Literal["live", "succeeded", "failed", "hook_failed", "interrupted"]
-MarkKind = Literal["conflict", "aside", "aside_reported"]
+MarkKind = Literal["aside", "aside_reported"]
 StepKind = Literal["node", "hooks", "macro", "outside"]
 # `batches` is a microbatch model of which only some succeeded. `migrated` is done, in a release that recorded less.
 StepStatus = Literal["planned", "writing", "done", "migrated", "failed", "batches", "discarded"]
@@ -115,6 +115,8 @@ class TestResult:
 
 @dataclass(frozen=True)
 class Mark:
+    """A relation whose staged version was set aside, until it is built again."""
+
     relation: str
     kind: MarkKind
     command: int

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from dbt.wap.core.evidence import Command, Mark
+from dbt.wap.core.evidence import Command
 from dbt.wap.core.names import STAGING
 from dbt.wap.core.settings import Settings
 from dbt.wap.core.words import MOST_NAMES
@@ -60,7 +60,7 @@ def _rebuild(outcome: Outcome, on_branch: str, flags: str) -> str | None:
     writers = [record.steps[each.step] for name in names for each in record.standing.get(name, ())]
     chosen = {project.builders[name].id for name in names & project.builders.keys()}
     chosen |= {step.name for step in writers if step.name in project.nodes}
-    record = replace(record, marks=[*record.marks, *(Mark(name, "conflict", 0) for name in outcome.conflicts)])
+    record = replace(record, conflicts=outcome.conflicts)
     while True:  # A rollback can take other nodes' steps along.
         plan = plan_restart(record, project, Command(0, "build", "live", frozenset(chosen)), is_retry=False)
         after = record.without(plan.discarded)

@@ -111,7 +111,6 @@ def trace(
 
 
 def _faulty_writes(record: Record, project: Project) -> Iterator[tuple[Write, Cause]]:
-    conflicts = {mark.relation for mark in record.marks if mark.kind == "conflict"}
     for write in record.writes:
         step = record.steps[write.step]
         if step.status == "discarded":
@@ -124,5 +123,5 @@ def _faulty_writes(record: Record, project: Project) -> Iterator[tuple[Write, Ca
             yield write, "removed"
         elif write.version.location in record.lost:
             yield write, "lost"
-        elif write.relation in conflicts:
+        elif write.relation in record.conflicts and not write.published:
             yield write, "conflict"

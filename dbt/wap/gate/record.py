@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from dbt.wap.core.evidence import Command, Mark, Step, TestResult, Version, Write
+from dbt.wap.core.evidence import Command, Step, TestResult, Version, Write
 from dbt.wap.core.graph import reachable
 
 
@@ -18,8 +18,8 @@ class Record:
     steps: Mapping[int, Step] = field(default_factory=dict)
     writes: Sequence[Write] = ()
     results: Sequence[TestResult] = ()
-    marks: Sequence[Mark] = ()
     lost: Collection[str] = ()  # The locations of staged versions whose files are gone.
+    conflicts: Collection[str] = ()  # Given only to plan a rollback.
 
     @cached_property
     def live(self) -> Mapping[int, Command]:

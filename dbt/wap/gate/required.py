@@ -68,7 +68,7 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
     for write, reads in record.ancestry:
         for test in {each.id: each for name, _ in reads if name != write.relation for each in guards[name]}.values():
             subjects = project.subjects(test)
-            names = record.expanded(subjects) - {write.relation}
+            names = record.expanded(subjects)
             has_run = any(each.status != "error" for each in results.of(test))
             for versions in _combinations((name, each) for name, each in reads if name in names):
                 holds = {name for name, each in versions.items() if _needs(record, test, name, each)}

@@ -40,6 +40,14 @@ class Maintained:
         manifests = avro_records(self.storage, first["manifest-list"])
         return all(each["added_snapshot_id"] == first["snapshot-id"] and not _carries_files(each) for each in manifests)
 
+    def is_stranded(self) -> bool:
+        """Whether the staged version builds on a snapshot whose files main has deleted."""
+        return (
+            bool(self.base.snapshot)
+            and not self._replaces
+            and not self.storage.exists(self.base.snapshot["manifest-list"])
+        )
+
     def can_follow(self) -> bool:
         """Whether the staged rows can be put on top of main's files without reading or writing any."""
         kept = self.main.snapshots.keys() | {each["snapshot-id"] for each in self._new}

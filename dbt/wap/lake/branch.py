@@ -76,4 +76,3 @@ class Branch:
                 {name: Change(now.schemas.get(name), main.schemas.get(name)) for name in schemas},
             )
         )
-        self.ledger.clear_marks(relations, ["conflict"])

@@ -22,9 +22,7 @@ def record_of(workspace: Workspace, project: Project, asking: int | None = None)
     assert branch is not None
     ledger = branch.ledger
     with workspace.lake.database.transaction(write=False):
-        record = Record(
-            (), {}, {}, ledger.commands(), ledger.steps(), ledger.writes(), ledger.results(), ledger.marks()
-        )
+        record = Record((), {}, {}, ledger.commands(), ledger.steps(), ledger.writes(), ledger.results())
     now, base = branch.pointers.read_with_base()
     changes, versions = Changes.between(base, now), Versions(workspace, project, record.results, (now, base))
     record = _with_digests(record, versions)

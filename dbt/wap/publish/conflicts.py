@@ -13,9 +13,15 @@ from dbt.wap.lake.lake import Lake
 def with_conflicts(lake: Lake, outcome: Outcome) -> Outcome:
     conflicts = lake.catalog.main.conflicts(outcome.changes)
     tables = maintained(lake, outcome.changes, conflicts)
+
+    def can_follow(name: str) -> bool:
+        """Tests run on the branch, where the files that main has since compacted and expired cannot be read."""
+        is_tested = all(each.is_met for each in outcome.verdict.holding.get(name, ()))
+        return name in tables and tables[name].can_follow() and (is_tested or not tables[name].is_stranded())
+
     return replace(
         outcome,
-        conflicts=[name for name in conflicts if name not in tables or not tables[name].can_follow()],
+        conflicts=[name for name in conflicts if not can_follow(name)],
         maintained={name: Pointer("table", each.main.location) for name, each in tables.items()},
     )
 

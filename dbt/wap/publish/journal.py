@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from dbt.wap.catalogs.protocol import Resumable
 from dbt.wap.core.errors import ConflictError, RefusedError, UnknownOutcomeError, WapError
-from dbt.wap.core.evidence import Mark
 from dbt.wap.core.pointers import Changes, Progress
 from dbt.wap.lake.lake import Lake
 from dbt.wap.state.publications import Publication
@@ -117,7 +116,6 @@ def _update_branch(lake: Lake, publication: Publication) -> None:
     if entry is None:
         return
     branch = lake.branches.at(entry)
-    branch.ledger.add_marks(Mark(name, "conflict", 0) for name in publication.conflicts)
     if publication.status == "abandoned":
         return
     staged = {name: each.staged for name, each in publication.relations.items()}

@@ -168,7 +168,6 @@ class Ledger:
         self._delete(schema.flows)
         self._delete(schema.checkpoints)
         self._run(schema.branches.update().filter_by(id=self._branch_id).values(clean_ms=now_ms()))
-        self._delete(schema.marks, schema.marks.c.kind == "conflict")
         answers = select(func.max(results.id)).filter_by(branch_id=self._branch_id).where(results.status != "error")
         self._delete(schema.results, (results.status != "fail") | results.id.not_in(answers.group_by(results.test_id)))
         if tests is not None and (gone := {each.test.id for each in self.results()} - {*tests}):

@@ -1,6 +1,6 @@
 """How a command gets its branch, and makes it fit to work on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from dbt.wap.core.author import Origin
@@ -98,7 +98,9 @@ class Begun:
     notes: Sequence[str]  # For its last lines.
 
 
-def begin(lake: Lake, branch: Branch, current: Project, request: Request, notify: Notify) -> Begun:
+def begin(
+    lake: Lake, branch: Branch, current: Project, request: Request, conflicts: Collection[str], notify: Notify
+) -> Begun:
     """Rolls back what the command would build upon and must not, takes main's news, and records the command as live."""
     command, is_retry = _describe(lake, branch, request), request.retries is not None
     project = lake.projects.adopt(lake.branches.recover(branch).entry, current)
@@ -114,9 +116,10 @@ def begin(lake: Lake, branch: Branch, current: Project, request: Request, notify
         branch = _reopen(lake, branch, project)
     workspace = Workspace(lake, branch)
     _, record = catch_up_record(workspace, project) if alone else record_of(workspace, project)
+    record = replace(record, conflicts=conflicts)
     plan = plan_restart(record, project, command, is_retry=is_retry)
     if command.writes and not is_retry:
-        branch.ledger.clear_marks({mark.relation for mark in record.marks}, ["aside_reported"])
+        branch.ledger.clear_marks({mark.relation for mark in branch.ledger.marks()}, ["aside_reported"])
         if (
             plan.obstacle
             and alone
@@ -124,13 +127,14 @@ def begin(lake: Lake, branch: Branch, current: Project, request: Request, notify
             and branch.entry.kind == "staging"
             and branch.publishes_itself(lake.settings)
         ):
-            return begin(lake, _set_aside(lake, branch, plan.obstacle, notify), current, request, notify)
+            return begin(lake, _set_aside(lake, branch, plan.obstacle, notify), current, request, (), notify)
     notes = roll_back(lake, branch, record, plan, notify)
     record = record.without(plan.discarded)
 
     # A test rewrites the table of its failing rows whole, so an older one must not cause a conflict.
     tests = [project.tests[each] for each in request.selection & project.tests.keys()]
-    if stores := {test.stores for test in tests if test.stores} & branch.pointers.base.read().relations.keys():
+    known = {name for listing in branch.pointers.read_with_base() for name in listing.relations} if tests else set()
+    if stores := {test.stores for test in tests if test.stores} & known:
         branch.restart(lake.catalog, stores)
     if alone:
         notes += move_on(lake, branch, record, project, command, is_retry=is_retry)

@@ -26,9 +26,7 @@ def roll_back(lake: Lake, branch: Branch, record: Record, plan: Restart, notify:
     }
     branch.pointers.apply(Changes({name: Change(now.get(name), target) for name, target in targets.items()}))
     branch.ledger.update_steps(plan.discarded, status="discarded")
-    if restarted := (undone.keys() - after.keys()) & {
-        mark.relation for mark in record.marks if mark.kind == "conflict"
-    }:
+    if restarted := (undone.keys() - after.keys()) & {*record.conflicts}:
         branch.restart(lake.catalog, restarted)
     if not undone:
         return []

@@ -98,7 +98,5 @@ def _record(
         if mark["kind"] == "pending" and builder and not builder.id.endswith(quarantine_id("")):
             step = Step(mark["command"], "node", builder.id, "writing", mark["relation"], number=len(steps) + 1)
             steps.append(rows.step_row(step))
-    kept = [
-        rows.mark_row(rows.mark_from(each)) for each in marks if each["kind"] == "conflict" or "aside" in each["kind"]
-    ]
+    kept = [rows.mark_row(rows.mark_from(each)) for each in marks if "aside" in each["kind"]]
     return {"steps": steps, "flows": flows, "marks": kept}
