@@ -37,7 +37,11 @@ PYTHON_NAMES = {
 JAVA_NAMES = [
     ("spark-core", "SparkContext", "cancelJobGroupAndFutureJobs isStopped getOrCreate"),
     ("spark-core", "api/python/PythonGatewayServer$", internals.ADDRESS_FILE_VARIABLE),
-    ("spark-sql", "sql/classic/SparkSession", "cloneSession sessionState sharedState"),
+    (
+        "spark-sql",
+        "sql/classic/SparkSession",
+        "cloneSession sessionState sharedState getActiveSession setActiveSession",
+    ),
     ("spark-sql", "sql/classic/Dataset", "ofRows logicalPlan"),
     ("spark-sql", "sql/internal/SessionState", "catalogManager"),
     ("spark-sql", "sql/internal/SharedState", "cacheManager"),

@@ -120,8 +120,14 @@ def cancel_for_good(spark: Any, job_group: str) -> None:
 
 
 def catalog(spark: Any, name: str) -> Any:
-    """The session's catalog object in the JVM."""
-    return spark._jsparkSession.sessionState().catalogManager().catalog(name)
+    """The session's catalog object in the JVM. Spark chooses `spark_catalog` by the thread's active session."""
+    sessions = spark._jvm.org.apache.spark.sql.classic.SparkSession
+    earlier = sessions.getActiveSession()
+    sessions.setActiveSession(spark._jsparkSession)
+    try:
+        return spark._jsparkSession.sessionState().catalogManager().catalog(name)
+    finally:
+        sessions.setActiveSession(earlier.get() if earlier.isDefined() else None)
 
 
 def loaded_catalogs(spark: Any) -> list[str]:

@@ -28,9 +28,6 @@ class LocalSession(Session):
         self._running = False
         self._catalog: Any = None  # In the JVM.
         self._prove()
-        if destination.marker is not None:
-            with _translated():
-                self._catalog = internals.catalog(spark, destination.catalog)
 
     @classmethod
     def open(cls, launch: Launch, destination: Destination) -> "LocalSession":
@@ -47,15 +44,13 @@ class LocalSession(Session):
         return LocalSession(clone, self._destination)
 
     def ask(self, request: str) -> str:
-        """A call is far quicker than a statement. Only a statement can make Spark load the catalog properly."""
+        """A call is far quicker than a statement."""
         if self._cancelled:
             raise SparkError("Cancelled.")
         with _translated():
-            if self._catalog is not None:
-                return str(self._catalog.answer(request))
-            answer = super().ask(request)
-            self._catalog = internals.catalog(self.spark, self._destination.catalog)
-            return answer
+            if self._catalog is None:
+                self._catalog = internals.catalog(self.spark, self._destination.catalog)
+            return str(self._catalog.answer(request))
 
     def run(self, sql: str, *, fetch: bool = True, limit: int | None = None) -> Result:
         with self._working():

@@ -102,10 +102,6 @@ class Session(ABC):
     def _text_rows(self, sql: str) -> Sequence[tuple[Any, ...]]:
         return self._send(sql).rows
 
-    def ask(self, request: str) -> str:
-        """Asks the adapter's jar for what SQL has no words for. Requests.java lists the requests."""
-        return self._comment_of(request)
-
     @contextmanager
     def _working(self) -> Iterator[None]:
         """Whatever may make Spark load a table has to run in here. Python code may call `activity` meanwhile."""
@@ -151,6 +147,10 @@ class Session(ABC):
     @abstractmethod
     def _send(self, sql: str, *, fetch: bool = True, limit: int | None = None) -> Result:
         """Runs a statement on the connection as it is."""
+
+    @abstractmethod
+    def ask(self, request: str) -> str:
+        """Asks the adapter's jar for what SQL has no words for. Requests.java lists the requests."""
 
     @abstractmethod
     def fork(self) -> "Session":
