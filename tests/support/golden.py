@@ -7,11 +7,21 @@ from pathlib import Path
 FOLDER = Path(__file__).parents[1] / "public" / "golden"
 
 
-def assert_golden(name, found):
-    file, found = FOLDER / f"{name}.json", json.loads(json.dumps(found))
+def _recorded(name, found):
+    file = FOLDER / f"{name}.json"
     if os.environ.get("GOLDEN") == "write":
         file.write_text(json.dumps(found, indent=1, sort_keys=True) + "\n")
-    assert found == json.loads(file.read_text())
+    return json.loads(file.read_text())
+
+
+def assert_golden(name, found):
+    assert json.loads(json.dumps(found)) == _recorded(name, found)
+
+
+def assert_keeps_golden(name, found):
+    """Each recorded line of each list is still there. Others may have come."""
+    recorded = _recorded(name, found)
+    assert [(key, line) for key, lines in recorded.items() for line in lines if line not in found.get(key, ())] == []
 
 
 def fields(value, path=""):
