@@ -1,11 +1,8 @@
-import gc
 import os
-from functools import cache
 
 import pytest
-from dbt.context import base as contexts
-from dbt_common.behavior_flags import BehaviorFlagRendered
-from dbt_common.tests import enable_test_caching
+
+from tests.support.quick_dbt import speed_up_dbt
 
 # Nothing in a test may leave this machine, or follow the developer's own settings.
 for name in [name for name in os.environ if name.startswith("DBT_")]:
@@ -24,15 +21,39 @@ os.environ.update(
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
 )
 
-# Parsing the same built-in macros for each command would take most of the suite's time.
-enable_test_caching()
-# Each command would make these anew, hundreds of times, and walk the stack to name a flag's module.
-contexts.get_context_modules = cache(contexts.get_context_modules)
-BehaviorFlagRendered._default_source = staticmethod(lambda: "dbt.adapters.base.impl")
-# With dbt, pyspark and pyiceberg loaded, the default thresholds spend much of the rest on collecting nothing.
-gc.set_threshold(100_000, 20, 20)
+speed_up_dbt()
 
 pytest_plugins = ["dbt.tests.fixtures.project"]
+
+# Those with a Spark of their own come before a worker has started its shared one, which would wait beside it.
+OWN_SPARK = ("tests/process/", "tests/servers/test_methods.py", "tests/servers/test_cluster.py")
+# Many short classes, with which the workers can finish together.
+SHORT = ("tests/conformance/", "tests/unit/")
+
+
+def needs_catalog_servers(node_id):
+    return node_id.startswith("tests/servers/") and not node_id.startswith(OWN_SPARK)
+
+
+def pytest_collection_modifyitems(items):
+    def rank(item):
+        name = item.nodeid
+        return 0 if needs_catalog_servers(name) else 1 if name.startswith(OWN_SPARK) else 2 + name.startswith(SHORT)
+
+    items.sort(key=rank)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    from xdist.scheduler import LoadScopeScheduling
+
+    class StartingEachServerOnce(LoadScopeScheduling):
+        """One worker gets all tests of a class or module, and one gets all those on catalog servers."""
+
+        def _split_scope(self, nodeid):
+            return "servers" if needs_catalog_servers(nodeid) else super()._split_scope(nodeid.partition("[")[0])
+
+    return StartingEachServerOnce(config, log)
 
 
 @pytest.fixture
@@ -49,6 +70,6 @@ def one_jvm_for_every_catalog(request):
     from dbt.wap.spark.runtime import jars
 
     with pytest.MonkeyPatch.context() as patch:
-        if any(item.nodeid.startswith("tests/servers/") for item in request.session.items):
+        if any(needs_catalog_servers(item.nodeid) for item in request.session.items):
             patch.setattr(spark_workspace, "driver_jars", lambda _: (jars.SQLITE, jars.POSTGRESQL, jars.AWS))
         yield

@@ -1,10 +1,14 @@
 import sys
 
+import pytest
+
 from tests.servers.support import sparks
-from tests.servers.support.process import LOOPBACK, QUICK_JVM
+from tests.servers.support.process import LOOPBACK
+from tests.support.spark import QUICK_JVM
 from tests.support.tutorial import copy_sample
 
 
+@pytest.mark.slow
 def test_the_sample_builds_on_a_standalone_cluster_whose_executors_get_the_jars(shop, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
     copy_sample(shop)

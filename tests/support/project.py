@@ -40,6 +40,8 @@ class Run:
 
 
 class Project:
+    _variables = None
+
     def __init__(self, root):
         self.root = root
         self.configure()
@@ -87,6 +89,9 @@ class Project:
 
         command = [*arguments, "--log-level", "none", "--log-level-file", "none", "--no-use-colors"]
         command += ["--vars", json.dumps(variables)] if variables else []
+        if variables != self._variables:  # dbt would read its last parse, only to find that it is of no use.
+            (self.root / "target" / "partial_parse.msgpack").unlink(missing_ok=True)
+            self._variables = variables
         environment = {**self._environment, **({"DBT_WAP_BRANCH": branch} if branch else {}), **(env or {})}
         # Writing manifest.json, twice, would be a tenth of a small command. See `manifest`.
         unwritten = nullcontext() if arguments[0] in ("parse", "docs") else mock.patch.object(Manifest, "write")

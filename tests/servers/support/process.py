@@ -8,7 +8,6 @@ import subprocess
 import time
 
 LOOPBACK = "127.0.0.1"
-QUICK_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 
 def free_port():
@@ -49,6 +48,10 @@ class Server:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, how)
         self.process.wait()
+
+    def restart(self):
+        self.stop()
+        self.start()
 
     def __enter__(self):
         try:

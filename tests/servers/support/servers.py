@@ -16,7 +16,8 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from dbt.wap.spark.runtime.installation import spark_home
 from tests.servers.support.obtain import from_conda_forge, from_maven, java_21
-from tests.servers.support.process import LOOPBACK, QUICK_JVM, Server, free_port, wait_until
+from tests.servers.support.process import LOOPBACK, Server, free_port, wait_until
+from tests.support.spark import QUICK_JVM
 
 HERE = Path(__file__).parent
 PASSWORD = "pg-s3cr3t/pa55@word"

@@ -6,9 +6,9 @@ import shutil
 
 from dbt.wap.spark.runtime.installation import spark_home
 from tests.servers.support.obtain import from_maven, spark_35
-from tests.servers.support.process import LOOPBACK, QUICK_JVM, Server, free_port, wait_until
+from tests.servers.support.process import LOOPBACK, Server, free_port, wait_until
 from tests.support.project import Project
-from tests.support.spark import SPARK_SETTINGS
+from tests.support.spark import QUICK_JVM, SPARK_SETTINGS
 from tests.support.tutorial import ROOT
 
 _CLASSES = {
