@@ -23,7 +23,8 @@ def on_a_branch(server, root, port):
 
 def test_on_a_server(server, tmp_path):
     with on_a_branch(server, tmp_path, server.port) as workspace:
-        activity.check_statements(workspace, activity.BASICS + activity.MORE)
+        is_like_local = workspace.sessions.shared().version.startswith("4.1")  # tests/spark tries the rest on that.
+        activity.check_statements(workspace, activity.BASICS + ([] if is_like_local else activity.MORE))
         activity.check_sessions_are_apart(workspace)
         if server.method == "connect":
             activity.check_python(workspace)
@@ -72,3 +73,12 @@ def test_in_an_unbranched_schema(kind, lake_on, tmp_path):
         assert told.scanned == told.changed == {"act.t"}
         session.run("drop schema act cascade")
         assert session.activity().changed == {"act.t"}
+
+
+def test_a_catalog_named_spark_catalog_is_the_one_that_is_asked(lake_on, tmp_path):
+    keys = lake_on("glue").keys
+    with activity.on_a_branch(
+        tmp_path, **{**keys, "catalog": {**keys["catalog"], "name": "spark_catalog"}}
+    ) as workspace:
+        activity.check_statements(workspace, activity.BASICS[:2] + activity.BASICS[4:6])
+        activity.check_sessions_are_apart(workspace)
