@@ -249,5 +249,6 @@ def test_a_test_deferred_to_another_environment_does_not_count_for_the_staged_ve
     orders.dbt("build", ids=[1])
     orders.write({"state/manifest.json": orders.manifest()})
     orders.dbt("run", "-t", "dev", ids=[None])
-    orders.dbt("test", "-t", "dev", "--defer", "--favor-state", "--state", str(orders.root / "state"))
+    run = orders.dbt("test", "-t", "dev", "--defer", "--favor-state", "--state", str(orders.root / "state"), ok=False)
+    assert run.results["not_null_orders_id"]["status"] == "pass" and "not_null_orders_id: fail" in run
     assert not orders.catalog().table_exists("dev.orders")

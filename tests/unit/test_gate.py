@@ -96,7 +96,9 @@ class Story:
     def record(self):
         staged, present = {each.relation for each in self.writes}, {name: self.now(name) for name in self.files}
         behind = {"recent": frozenset(["orders"])}
-        return Record(staged, present, behind, self.commands, self.steps, self.writes, self.results, (), self.conflicts)
+        return Record(
+            staged, present, behind, self.commands, self.steps, self.writes, self.results, conflicts=self.conflicts
+        )
 
     def verdict(self, **ask):
         return decide(self.record, self.project, Ask(**ask))

@@ -3,6 +3,7 @@
 from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.core.errors import Notify
 from dbt.wap.core.evidence import Step
+from dbt.wap.gate.record import BY_HAND
 from dbt.wap.lake.record import catch_up_record
 from dbt.wap.lake.versions import Versions
 from dbt.wap.lake.workspace import Workspace
@@ -19,4 +20,4 @@ def record_by_hand(workspace: Workspace, notify: Notify) -> BuildRecorder:
             catch_up_record(workspace, project)
         command = max((each.number for each in branch.ledger.commands()), default=0)
     versions = Versions(workspace, project, branch.ledger.results(passes=False))
-    return BuildRecorder(workspace, versions, project, Step(command, "outside", "dbt-wap sql", "done"))
+    return BuildRecorder(workspace, versions, project, Step(command, "outside", BY_HAND, "done"))

@@ -112,6 +112,11 @@ class TestResult:
     waiver: Waiver | None = None
     measure: Measure | None = None
 
+    def is_answered_by(self, test: DataTest) -> bool:
+        """Whether that is the same test, or could be what it was edited into."""
+        is_heir = bool(test.family) and test.family == self.test.family and test.id not in self.siblings
+        return test.id == self.test.id or is_heir
+
 
 @dataclass(frozen=True)
 class Mark:

@@ -21,15 +21,30 @@ class Node:
     verb: str = "run"  # The dbt command that builds it.
     key: tuple[str, ...] = ()  # Columns that tell its rows apart, if the project says.
     code: str = ""  # A digest of an ephemeral model's SQL.
+    accumulates: bool = False  # A run adds to its rows.
 
     def to_json(self) -> dict[str, Any]:
         facts = {"id": self.id, "selector": self.selector, "kind": self.kind, "relation": self.relation}
-        return {**facts, "parents": self.parents, "verb": self.verb, "key": self.key, "code": self.code}
+        return {
+            **facts,
+            "parents": self.parents,
+            "verb": self.verb,
+            "key": self.key,
+            "code": self.code,
+            "accumulates": self.accumulates,
+        }
 
     @classmethod
     def from_json(cls, json: Mapping[str, Any]) -> "Node":
         facts = json["id"], json["selector"], json["kind"], json["relation"]
-        return cls(*facts, tuple(json["parents"]), json["verb"], tuple(json["key"]), json.get("code", ""))
+        return cls(
+            *facts,
+            tuple(json["parents"]),
+            json["verb"],
+            tuple(json["key"]),
+            json.get("code", ""),
+            json.get("accumulates", False),
+        )
 
 
 def quarantine_id(node_id: str) -> str:

@@ -1,12 +1,13 @@
 """What to type next."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from dbt.wap.core.evidence import Command
+from dbt.wap.core.graph import reachable
 from dbt.wap.core.names import STAGING
 from dbt.wap.core.settings import Settings
-from dbt.wap.core.words import MOST_NAMES
+from dbt.wap.core.words import MOST_NAMES, some
 from dbt.wap.gate.blocked import blocked
 from dbt.wap.gate.outcome import Outcome
 from dbt.wap.gate.restart import plan_restart
@@ -33,16 +34,19 @@ def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
     if "repaired" in causes and not verdict.command_failed:  # To rebuild would roll the repair back.
         return [("Test", f"{on_branch}dbt test{flags}   (what was rejected has changed since)")]
     retries = verdict.command_failed or (branch.kind == "build" and causes and not outcome.conflicts)
-    if retries and causes <= {"pending"} and not verdict.failed and not verdict.unfinished:
+    if retries and not outcome.set_aside and causes <= {"pending"} and not verdict.failed and not verdict.unfinished:
         steps.append(("Retry", f"dbt retry{flags}{'   (once the model or Spark is fixed)' * verdict.command_failed}"))
         if not (causes and verdict.command_failed):
             return steps
-    if outcome.changes and replace(verdict, command_failed=False).is_open and not outcome.conflicts:
+    if (
+        outcome.changes
+        and not outcome.set_aside
+        and replace(verdict, command_failed=False).is_open
+        and not outcome.conflicts
+    ):
         steps.append(("Publish", f"dbt-wap publish {branch.name}{flags}   (what failed read nothing that is staged)"))
     elif branch.kind != "build":
-        if rebuild := _rebuild(outcome, on_branch, flags):
-            steps.append(("Mend", rebuild))
-        steps.append(("Give up", f"dbt-wap branch drop {branch.name}{flags}"))
+        steps += _on_a_standing_branch(outcome, on_branch, flags)
     elif verdict.broken_views:
         views = (outcome.project.builders[name].selector for name in verdict.broken_views)
         steps.append(("Mend", f"{on_branch}dbt build{_select(views)}{flags}"))
@@ -53,12 +57,44 @@ def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
     return steps
 
 
-def _rebuild(outcome: Outcome, on_branch: str, flags: str) -> str | None:
+def _on_a_standing_branch(outcome: Outcome, on_branch: str, flags: str) -> Iterator[tuple[str, str]]:
+    record, project, verdict, name = outcome.record, outcome.project, outcome.verdict, outcome.branch.name
+    for failure in [each for each in verdict.failed if each.test.id not in project.tests][:1]:
+        waive = f'dbt-wap waive {failure.test.name} --reason "..." --branch {name}{flags}'
+        yield "Waive", f"{waive}   (if it was wrong: removing a test does not clear its failure)"
+    # The wrong rows may have come from further up, where no test looks.
+    upstream = [project.builders[each] for each in sorted(_upstream(outcome))]
+    keepers = [str(each.relation) for each in upstream if each.accumulates]
+    has_recurred = any(step.status == "discarded" for step in record.steps.values()) and any(
+        sum(each.status == "fail" for each in verdict.results.of(failure.test)) > 1 for failure in verdict.failed
+    )
+    refreshed = {each.id for each in upstream if not each.accumulates}
+    if not (keepers and has_recurred) and (rebuild := _rebuild(outcome, refreshed, on_branch, flags)):
+        yield "Mend", rebuild
+    why = f"   (if the wrong rows are in {some(keepers)}, which a rebuild only adds to)" if keepers else ""
+    yield "Give up", f"dbt-wap branch drop {name}{flags}{why}"
+
+
+def _upstream(outcome: Outcome) -> set[str]:
+    """The sound, staged tables from which what was rejected or did not build is made."""
+    record, project, faults = outcome.record, outcome.project, outcome.verdict.blocked
+
+    def inputs(name: str) -> set[str]:
+        declared = project.reads(project.builders[name].parents) if name in project.builders else set()
+        read = (each for write in record.standing.get(name, ()) for each, _ in write.reads or ())
+        return {each for each in (*declared, *read) if each in record.staged}
+
+    starts = (name for name, fault in faults.items() if fault.cause in ("rejected", "pending"))
+    found = (reachable(starts, inputs) & project.builders.keys()) - faults.keys()
+    return {name for name in found if project.builders[name].kind == "table"}
+
+
+def _rebuild(outcome: Outcome, also: set[str], on_branch: str, flags: str) -> str | None:
     """The commands that do again every step that would be rolled back. None if some relation would stay blocked."""
     record, project, verdict = outcome.record, outcome.project, outcome.verdict
-    names = {*outcome.conflicts, *verdict.blocked, *verdict.broken_views}
+    names = {*outcome.conflicts, *verdict.blocked, *verdict.broken_views, *outcome.set_aside}
     writers = [record.steps[each.step] for name in names for each in record.standing.get(name, ())]
-    chosen = {project.builders[name].id for name in names & project.builders.keys()}
+    chosen = also | {project.builders[name].id for name in names & project.builders.keys()}
     chosen |= {step.name for step in writers if step.name in project.nodes}
     record = replace(record, conflicts=outcome.conflicts)
     while True:  # A rollback can take other nodes' steps along.

@@ -44,7 +44,8 @@ def blocked(record: Record, project: Project, results: Results) -> dict[str, Fau
     """The staged relations that have a fault, and those that a command selected and did not build."""
     faults, found = trace(record, project, results), {}
     for name in record.staged:
-        if own := faults.get((name, record.present[name])):
+        every = faults.get((name, record.present[name]), ())
+        if own := [each for each in every if each.cause not in ("rejected", "stale") or name not in record.copies]:
             found[name] = fault = min(own, key=lambda each: (each.origin != name, -each.result, each))
             written = record.standing.get(name)
             by_hand = written and record.steps[written[-1].step].kind in ("outside", "macro")

@@ -27,6 +27,7 @@ class Outcome:
     held_back: Mapping[str, str] = field(default_factory=dict)
     # Main's version of the tables that it compacted or expired meanwhile. They conflict only if they cannot follow.
     maintained: Mapping[str, Pointer] = field(default_factory=dict)
+    set_aside: Sequence[str] = ()  # Relations whose tests were refused, as their staged versions were set aside.
     errors: Sequence[str] = ()  # The names of the asking command's nodes and tests that ended in an error.
 
     @property

@@ -1,5 +1,6 @@
 """A branch as the gate sees it, and the ancestry of what is staged."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,6 +8,9 @@ from functools import cached_property
 
 from dbt.wap.core.evidence import Command, Step, TestResult, Version, Write
 from dbt.wap.core.graph import reachable
+from dbt.wap.core.project import Project
+
+BY_HAND = "dbt-wap sql"
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,7 @@ class Record:
     writes: Sequence[Write] = ()
     results: Sequence[TestResult] = ()
     lost: Collection[str] = ()  # The locations of staged versions whose files are gone.
+    copies: Collection[str] = ()  # See `copies_of_rejected_rows`.
     conflicts: Collection[str] = ()  # Given only to plan a rollback.
 
     @cached_property
@@ -55,7 +60,10 @@ class Record:
         origins: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
         for write, reads in self.flows:
             origins[write.relation, write.version.location] += [(name, each.location) for name, each in reads]
-        alive = reachable(((name, self.present[name].location) for name in self.staged), origins.__getitem__)
+        alive = reachable(
+            ((name, self.present[name].location) for name in self.staged if name not in self.copies),
+            origins.__getitem__,
+        )
         return [(write, reads) for write, reads in self.flows if (write.relation, write.version.location) in alive]
 
     @cached_property
@@ -80,3 +88,24 @@ class Record:
         }
         last = {name: writes[-1].version for name, writes in replace(self, steps=steps).standing.items()}
         return replace(self, steps=steps, staged=last.keys() & self.staged, present=last)
+
+
+def copies_of_rejected_rows(record: Record, project: Project) -> set[str]:
+    """Tables outside the project that a person made, with `dbt-wap sql`, of rows that a test had already rejected.
+
+    Like a test's stored failures, they are meant to hold bad rows. What is built from them is still traced.
+    """
+    rejected = {
+        (name, each.reads[name].data): each.command for each in reversed(record.results) for name in each.rejects
+    }
+    return {
+        name
+        for name, writes in record.standing.items()
+        if name not in project.all_relations
+        and all(record.steps[each.step].name == BY_HAND for each in writes)
+        and any(
+            rejected.get((other, version.data), math.inf) <= record.steps[each.step].command
+            for each in writes
+            for other, version in each.reads or ()
+        )
+    }

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from dbt.wap.core.evidence import ABSENT, Step, TestResult, Version, Write
+from dbt.wap.core.evidence import ABSENT, TestResult, Version, Write
 from dbt.wap.core.project import DataTest, Project
 from dbt.wap.gate.record import Record
 from dbt.wap.gate.results import Results
@@ -43,7 +43,7 @@ def _on_what_is_staged(record: Record, project: Project, results: Results) -> It
         if holds:
             versions = {name: record.present[name] for name in names}
             left_out = any(
-                selected.get(test.id, -1) < _first_chance(record.writers.get((name, versions[name].location)))
+                selected.get(test.id, -1) < _first_chance(record, name)
                 for name in holds & inputs
                 if name not in project.builders or project.builders[name].id in test.parents
             )
@@ -54,9 +54,11 @@ def _is_present(record: Record, result: TestResult) -> bool:
     return all(name in record.present and record.present[name].data == each.data for name, each in result.reads.items())
 
 
-def _first_chance(step: Step | None) -> int:
-    """The first command that could have selected a test of what this step wrote. -1 if none had to."""
-    return -1 if step is None or step.taken else step.command + (step.kind == "outside")
+def _first_chance(record: Record, name: str) -> int:
+    """The first command that could have selected a test of the relation. -1 if only hooks wrote it, so none had to."""
+    steps = (record.steps[each.step] for each in record.standing.get(name, ()))
+    meant = (step for step in steps if not step.taken and (step.relation == name or step.kind in ("macro", "outside")))
+    return max((step.command + (step.kind == "outside") for step in meant), default=-1)
 
 
 def _on_what_was_read(record: Record, project: Project, results: Results) -> Iterator[Requirement]:
@@ -69,7 +71,7 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
         for test in {each.id: each for name, _ in reads if name != write.relation for each in guards[name]}.values():
             subjects = project.subjects(test)
             names = record.expanded(subjects)
-            has_run = any(each.status != "error" for each in results.of(test))
+            has_run = results.has_run(test)
             for versions in _combinations((name, each) for name, each in reads if name in names):
                 holds = {name for name, each in versions.items() if _needs(record, test, name, each)}
                 # Main's version of a model that has been rebuilt is on its way out, whatever it holds.

@@ -20,6 +20,7 @@ class Restart:
     discarded: frozenset[int]  # Steps. Their rows must not linger in an incremental table, nor their hooks' effects.
     resumed: frozenset[int]  # Unfinished steps that a retry goes on with.
     blocked: Mapping[str, Fault]
+    failures: Collection[int]  # The results that still stand.
     obstacle: str | None  # Why the gate stays shut whatever this command does, if it does.
 
 
@@ -73,7 +74,13 @@ def plan_restart(record: Record, project: Project, command: Command, *, is_retry
         for each in verdict.unfinished
         if each.writes and not redoes(command, each)
     ]
-    return Restart(frozenset(discarded), frozenset(resumed - discarded), verdict.blocked, next(iter(obstacles), None))
+    return Restart(
+        frozenset(discarded),
+        frozenset(resumed - discarded),
+        verdict.blocked,
+        {each.number for each in verdict.results.failures},
+        next(iter(obstacles), None),
+    )
 
 
 def _is_half_done(record: Record, step: Step) -> bool:

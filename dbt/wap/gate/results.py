@@ -28,6 +28,11 @@ class Results:
         """Newest first."""
         return self._by_test.get(test.id, ())
 
+    def has_run(self, test: DataTest) -> bool:
+        """Itself, or before it was edited."""
+        answers = (each for each in self.of(test) if each.status != "error")
+        return any(answers) or any(self._succeeds(each, test) for each in self.failures)
+
     def is_current(self, result: TestResult) -> bool:
         """Whether it is an answer of its test as now defined. A waiver also covers a test that has been removed."""
         test = self._project.tests.get(result.test.id)
@@ -56,10 +61,8 @@ class Results:
         )
 
     def _succeeds(self, failure: TestResult, test: DataTest) -> bool:
-        """Whether this is the test that failed, or what it was edited into."""
         is_gone = failure.test.id not in self._project.tests
-        is_heir = is_gone and test.family and test.family == failure.test.family and test.id not in failure.siblings
-        return test.id == failure.test.id or bool(is_heir)
+        return failure.is_answered_by(test) and (is_gone or test.id == failure.test.id)
 
 
 def _last_compiled(results: Sequence[TestResult]) -> set[str]:

@@ -8,7 +8,7 @@ from dbt.wap.core.evidence import Step, Version, Write
 from dbt.wap.core.parallel import in_parallel
 from dbt.wap.core.pointers import Changes, Listing
 from dbt.wap.core.project import Project
-from dbt.wap.gate.record import Record
+from dbt.wap.gate.record import Record, copies_of_rejected_rows
 from dbt.wap.lake.branch import version_of
 from dbt.wap.lake.versions import Versions, is_readable
 from dbt.wap.lake.workspace import Workspace
@@ -47,7 +47,9 @@ def record_of(workspace: Workspace, project: Project, asking: int | None = None)
     }
     readable = in_parallel(partial(is_readable, workspace.storage), listed := list(older))
     lost = {location for location, is_there in zip(listed, readable, strict=True) if not is_there}
-    return changes, replace(record, present=versions.of(wanted), lost=lost)
+    return changes, replace(
+        record, present=versions.of(wanted), lost=lost, copies=copies_of_rejected_rows(record, project)
+    )
 
 
 def catch_up_record(workspace: Workspace, project: Project) -> tuple[Changes, Record]:

@@ -155,23 +155,30 @@ class Ledger:
         commands = schema.commands.update().filter_by(branch_id=self._branch_id, settled=False)
         self._run(commands.values(void=schema.commands.c.number.not_in(picture["commands"])))
 
-    def settle(self, tests: Collection[str] | None = None) -> None:
+    def settle(self) -> None:
         """Starts the record afresh, as nothing is staged.
 
-        Kept are live commands, notices of work set aside, and the last answer of each test (among `tests`, if given)
-        if it is a failure: a source that failed must still hold back what is built from it next.
+        Kept are live commands, notices of work set aside, and the last answer of each test if it is a failure:
+        a source that failed must still hold back what is built from it next.
         """
-        commands, results = schema.commands.c, schema.results.c
+        commands = schema.commands.c
         finished = schema.commands.update().filter_by(branch_id=self._branch_id, settled=False)
         self._run(finished.where(commands.status != "live").values(settled=True))
         self._delete(schema.steps, schema.steps.c.command.not_in(self.live_commands()))
         self._delete(schema.flows)
         self._delete(schema.checkpoints)
         self._run(schema.branches.update().filter_by(id=self._branch_id).values(clean_ms=now_ms()))
-        answers = select(func.max(results.id)).filter_by(branch_id=self._branch_id).where(results.status != "error")
-        self._delete(schema.results, (results.status != "fail") | results.id.not_in(answers.group_by(results.test_id)))
-        if tests is not None and (gone := {each.test.id for each in self.results()} - {*tests}):
-            self._delete(schema.results, results.test_id.in_(gone))
+        self._delete(schema.results, schema.results.c.id.not_in(self._last_failures()))
+
+    def _last_failures(self) -> list[int]:
+        if not any(each.status == "fail" for each in self.results(passes=False)):
+            return []
+        kept: list[TestResult] = []
+        for result in (each for each in self.results() if each.status != "error"):
+            kept = [each for each in kept if not each.is_answered_by(result.test)] + [result] * (
+                result.status == "fail"
+            )
+        return [each.number for each in kept]
 
     def erase(self) -> None:
         """For a branch that is closed. Its commands stay, as the history of runs."""

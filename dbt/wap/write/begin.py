@@ -113,7 +113,7 @@ def begin(
         and branch.entry.kind == "staging"
         and branch.changes().relations.keys() <= project.stores
     ):
-        branch = _reopen(lake, branch, project)
+        branch = _reopen(lake, branch)
     workspace = Workspace(lake, branch)
     _, record = catch_up_record(workspace, project) if alone else record_of(workspace, project)
     record = replace(record, conflicts=conflicts)
@@ -127,7 +127,14 @@ def begin(
             and branch.entry.kind == "staging"
             and branch.publishes_itself(lake.settings)
         ):
-            return begin(lake, _set_aside(lake, branch, plan.obstacle, notify), current, request, (), notify)
+            return begin(
+                lake,
+                _set_aside(lake, branch, project, plan.obstacle, plan.failures, notify),
+                current,
+                request,
+                (),
+                notify,
+            )
     notes = roll_back(lake, branch, record, plan, notify)
     record = record.without(plan.discarded)
 
@@ -182,21 +189,27 @@ def _describe(lake: Lake, branch: Branch, request: Request) -> Command:
     )
 
 
-def _reopen(lake: Lake, staging: Branch, project: Project) -> Branch:
+def _reopen(lake: Lake, staging: Branch) -> Branch:
     """With nothing staged, the staging branch is as good as new, and what failed on it holds nothing back."""
     if any(command.status != "succeeded" for command in staging.ledger.commands()):
         staging.restart(lake.catalog, (), staging.changes().schemas.keys())
         staging.ledger.clear_held_calls()
-    staging.ledger.settle(project.tests.keys())
+    staging.ledger.settle()
     lake.register.update(staging.entry.id, publish=lake.settings.publish or "auto")
     return lake.branches.at(lake.branches.current_entry(staging))
 
 
-def _set_aside(lake: Lake, staging: Branch, obstacle: str, notify: Notify) -> Branch:
+def _set_aside(
+    lake: Lake, staging: Branch, project: Project, obstacle: str, standing: Collection[int], notify: Notify
+) -> Branch:
     name = lake.branches.unused_name("aside")
     lake.register.update(staging.entry.id, name=name, kind="aside")
     fresh = lake.branches.open(staging.name, "staging", "auto")
-    fresh.ledger.add_marks(Mark(relation, "aside", 0, name) for relation in staging.changes().relations)
+    built = sorted(staging.changes().relations.keys() & project.builders.keys())
+    fresh.ledger.add_marks(Mark(relation, "aside", 0, name) for relation in built)
+    for failure in staging.ledger.results(passes=False):  # What failed on main's own rows still holds there.
+        if failure.status == "fail" and failure.number in standing:
+            fresh.ledger.add_result(failure)
     fresh.ledger.add_marks(mark for mark in staging.ledger.marks() if mark.kind == "aside")
     notify(
         f"The staged work cannot be published ({obstacle}), so it was set aside as branch {name}, and this "

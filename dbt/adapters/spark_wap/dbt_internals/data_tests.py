@@ -37,8 +37,11 @@ def compile_test(adapter: Any, manifest: Any, test_id: str) -> Any:
 
     test = copy.deepcopy(manifest.nodes[test_id])
     test.extra_ctes, test.extra_ctes_injected = [], False
+    config = copy.copy(adapter.config)
+    config.args = copy.copy(config.args)
+    object.__setattr__(config.args, "favor_state", False)  # It would test another environment's relations.
     try:
-        return Compiler(adapter.config).compile_node(test, manifest, {}, write=False)
+        return Compiler(config).compile_node(test, manifest, {}, write=False)
     except RequiredVarNotFoundError:
         return None
 

@@ -55,7 +55,18 @@ def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spell
             return None
         is_view = node.config.materialized == "view" and credentials.views_as == "view"
         verb, key = _VERBS[node.resource_type], keys.get(node.unique_id, ())
-        return Node(node.unique_id, node.name, "view" if is_view else "table", relation(node), parents, verb, key)
+        accumulates = node.config.materialized not in ("table", "view", "seed")
+        return Node(
+            node.unique_id,
+            node.name,
+            "view" if is_view else "table",
+            relation(node),
+            parents,
+            verb,
+            key,
+            "",
+            accumulates,
+        )
 
     def source(node: Any) -> Node:
         return Node(node.unique_id, f"source:{node.source_name}.{node.name}", "source", relation(node))
