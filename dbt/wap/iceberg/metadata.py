@@ -126,10 +126,6 @@ class Metadata:
             number = self.snapshots[number].get("parent-snapshot-id") if self.is_compaction(number) else None
         return found
 
-    def data_snapshot_id(self) -> int | None:
-        """For the anomaly test's stored digest. `identity.data_snapshot` also tells when this is unknown."""
-        return self.carriers[-1] if self.carriers else None
-
     def last_change_ms(self) -> int | None:
         """When the rows last changed for readers. Compaction does not count, and staged time does not either."""
         log = self.document.get("snapshot-log", ())
