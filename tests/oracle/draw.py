@@ -27,6 +27,7 @@ THEMES = {
     "flags": 0.2,
     "by hand": 0.12,
     "schedules": 0.12,
+    "tidying": 0.15,
 }
 
 
@@ -57,7 +58,7 @@ class Draw:
         return theme in self.themes and self.chance(odds)
 
     def history(self):
-        events, length = [], self.dice.randint(3, 8)
+        events, length = [], self.dice.randint(3, 20 if self.chance(0.06) else 7)
         while len(events) < length:
             events += (self._incident if self.sometimes("incidents", 0.8) else self._events)(self._user())
         if self.chance(0.4):
@@ -70,7 +71,9 @@ class Draw:
             journalled=self.journalled,
             colleague=self.colleague,
             narrows=self.chance(0.05),
-            end_hook=self.pick(self.tables) if self.tables and self.chance(0.05) else None,
+            end_hook=self.pick(self.tables) if self.tables and self.chance(0.08) else None,
+            hook_first=self.chance(0.3),
+            sight=self.pick(("nothing", "shortcuts", "shortcuts")) if self.chance(0.25) else "full",
             backwards=self.chance(0.5),
         )
 
@@ -176,6 +179,8 @@ class Draw:
         if not in_publish and self.sometimes("overlap", 0.35):
             other = self._dbt(self.pick(("run", "test", "build")), self._user(), nested=True)
             return replace(command, at=at, meanwhile=other)
+        if not in_publish and self.sometimes("tidying", 0.2):
+            return replace(command, at=at, meanwhile=s.Collect(0, command.user))
         if self.sometimes("maintenance", 0.3) or self.sometimes("outsiders", 0.3):
             return replace(command, at=at, meanwhile=self._outsider(command.user))
         return command
@@ -202,6 +207,8 @@ class Draw:
             events.append(s.RemoveOrphans(user))
         if self.checks and self.sometimes("edits", 0.4):
             events.append(s.Edit(self.pick(self.checks).name, self.pick((0, 0, 1, 1, None))))
+        if self.sometimes("edits", 0.25):
+            events.append(self._rewiring())
         if self.sometimes("edits", 0.08):
             events.append(s.Remove(self.nodes[-1].name))
         if self.tables and self.sometimes("by hand", 0.4):
@@ -225,6 +232,13 @@ class Draw:
         remedies = [s.Mend(source, user)] * self.chance(0.55) or [s.Load(source, 0, True, user=user)] * self.chance(0.3)
         if self.checks and self.sometimes("edits", 0.8):
             remedies.append(s.Edit(self.pick(self.checks).name, self.pick((0, 1, None))))
+        remedies += [self._rewiring()] if self.sometimes("edits", 0.25) else []
+        remedies += [self._tidying(user)] if self.sometimes("tidying", 0.7) else []
+        if self.tables and self.sometimes("by hand", 0.7):
+            remedies.append(s.ByHand(self.pick(self.tables), None, self.chance(0.5), user))
+        if self.checks and self.sometimes("waivers", 0.5):
+            remedies.insert(0, s.Waive(self.pick(self.checks).name, user))
+        remedies += [s.Publish(True, user=user)] if self.sometimes("passing", 0.5) else []
         again = [replace(each, breaks=None, breaks_late=None, bad=0) for each in job]
         if self.chance(0.5 if first[0] != job[0] else 0.2):
             remedies *= self.chance(0.5)
@@ -235,6 +249,13 @@ class Draw:
             [s.Publish(user=user)] if job[0].branch or job[0].manual or self.chance(0.25) else self._afterwards(user)
         )
         return [*first, *remedies, *again, *ending]
+
+    def _rewiring(self):
+        position = self.dice.randrange(1, len(self.nodes))
+        return s.Rewire(self.nodes[position].name, (self.pick(self.nodes[:position]).name,))
+
+    def _tidying(self, user):
+        return s.Reset(self.pick((1, 1, 2)), user) if self.chance(0.55) else s.Collect(self.pick((0, 1, 2)), user)
 
     def _job(self, user):
         first = self._dbt("build" if self.chance(0.7 if self.style == "build" else 0.15) else "run", user, nested=True)
@@ -286,6 +307,8 @@ class Draw:
                 events.append(s.Load(self.pick(self.inputs), self._badness(0.7), user=user))
             again = s.Dbt("build", ("result:error+",), user=user)
             events.append(again if self.chance(0.25) else self._disturbed(s.Dbt("retry", user=user)))
+        if self.sometimes("tidying", 0.5):
+            events.append(self._tidying(user))
         if self.sometimes("passing", 0.5):
             events.append(s.Publish(True, user=user))
         elif self.chance(0.45 if self.style == "named" else 0.15):

@@ -140,6 +140,14 @@ class Remove(Line):
 
 
 @line
+class Rewire(Line):
+    """Edits a model to read something else."""
+
+    node: str
+    reads: tuple
+
+
+@line
 class Upgrade(Line):
     """Sets a model's format-version to 3."""
 
@@ -179,6 +187,20 @@ class Drop(Line):
 
 
 @line
+class Reset(Line):
+    back: int = 1
+    user: int = 0
+
+
+@line
+class Collect(Line):
+    """`dbt-wap gc`, which spares what this many of the last dbt commands have used."""
+
+    spares: int = 0
+    user: int = 0
+
+
+@line
 class Schedule(Line):
     """An unattended `dbt run` and `dbt test`, twice."""
 
@@ -205,6 +227,8 @@ class History(Line):
     colleague: str | None = None  # User 1 has another "schema", or another "catalog" on the same state database.
     narrows: bool = False  # require_tests: selected.
     end_hook: str | None = None  # An on-run-end hook copies this model's rows.
+    hook_first: bool = False  # It is an on-run-start hook instead.
+    sight: str = "full"  # The catalog tells "nothing" of what a statement did, or nothing of tests' "shortcuts".
     backwards: bool = False  # dbt takes the nodes that are ready in reverse order.
 
     def __repr__(self):

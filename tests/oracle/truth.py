@@ -66,6 +66,7 @@ class Step:
     time: int
     run: object = None  # None for an outsider's.
     branch: object = None
+    checkout: object = None
     finished: bool = False
     stores_failures: bool = False
     emptied: bool = False
@@ -114,7 +115,9 @@ class Truth:
         self.waived, self.cleared, self.landed, self.live = set(), {}, set(), {}
 
     def step(self, run, name, **facts):
-        return Step(name, run.user.site, self.world.tick(), run, run.branch, emptied=run.command.empty, **facts)
+        return Step(
+            name, run.user.site, self.world.tick(), run, run.branch, run.checkout, emptied=run.command.empty, **facts
+        )
 
     def wrote(self, run, step, relation, query, new, rows):
         if relation.startswith("logs_"):
@@ -156,7 +159,7 @@ class Truth:
             for step in steps:
                 step.doubted |= check.name not in step.passed
             for version in versions.values():
-                max(version.content, key=lambda each: each.time).doubted = True
+                version.writer.doubted = True
             branch.failed_on |= {name for name, version in versions.items() if version.history <= published}
         elif not check.warns:
             branch.passed[check.name] = now
@@ -214,10 +217,10 @@ class Truth:
                     return "rejected", f"{test} rejected in {copy.relation}"
             step, through = copy.step, [name for name, _ in copy.via]
             for check in strict:
-                paths = list(checkout.paths(check.on))
-                if not all(name in main for table, views in paths for name in (table, *views)):
+                scanned = set(checkout.scans(check.on, main))
+                if None in scanned:
                     continue  # It could not have run.
-                if any(table == copy.relation for table, _ in paths):
+                if copy.relation in scanned:
                     return "untested", f"{check.name} would reject in the staged {copy.relation}"
                 for position, (name, writer) in enumerate(copy.via):
                     if writer and writer not in site.published and set(check.on) & set(through[: position + 1]):
@@ -286,7 +289,7 @@ class Truth:
             or any(self.is_suspect(each) for each in step.after if each.time < step.time)
         )
 
-    def check_discards(self, site, branches, said, dropped):
+    def check_discards(self, site, branches, said, *, is_wanted):
         """`branches` has what each open branch has staged."""
         versions = [*site.main.values(), *(each for staged in branches for each in staged.values())]
         for step, relation in list(self.live):
@@ -294,14 +297,17 @@ class Truth:
                 continue
             del self.live[step, relation]
             node = self.world.checkout(step.branch.user).everything.get(step.name)
-            if step in site.published or step.branch is dropped or node is None or node.kind not in ACCUMULATING:
+            if step in site.published or is_wanted or node is None or node.kind not in ACCUMULATING:
                 continue
             # One that a later step replaced is no loss.
             had = step.branch.staged.get(relation)
             rows = {row.id for row in (had.rows if had else ()) if row.step is step and not row.bad}
             if lost := rows - _ids(versions) - {row.id for each in self.world.seeds.values() for row in each}:
                 require(names(said, relation), "lost", f"{relation} lost the rows {sorted(lost)} without a word")
-                require(self.is_suspect(step), "sound", f"{step} was discarded, with the rows {sorted(lost)}")
+                is_blind = self.world.history.sight == "nothing"  # Then it may have read anything.
+                require(
+                    is_blind or self.is_suspect(step), "sound", f"{step} was discarded, with the rows {sorted(lost)}"
+                )
 
 
 def _time(step):

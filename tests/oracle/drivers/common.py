@@ -73,6 +73,7 @@ class Driver:
         self.replace_everywhere("project_of", lambda checkout, *_: self.project_of(checkout))
         self.replace_everywhere("open_catalog", self.open_catalog)
         self.replace_everywhere("ThreadPoolExecutor", NoThreads)
+        self._storage_class = self.product.Storage
         if not self.real:
             self._stand_in(Path(folder, "template.db"))
         return self
@@ -236,6 +237,17 @@ class Driver:
 
     def drop(self, user, name):
         return self._type(user, self.product.drop, name=name, yes=True)
+
+    def reset(self, user, name, back):
+        return self._type(user, self.product.reset, name=name, back=back, to=None)
+
+    def collect(self, user, since_ms):
+        age = (self.now_ms() + 2 - since_ms) / 1000 if since_ms is not None else 0
+        return self._type(user, self.product.gc, age=age, dry_run=False, yes=True, as_json=False)
+
+    def deleting(self, delete):
+        """The world has to hear of each file that the product deletes."""
+        return mock.patch.object(self._storage_class, "delete", lambda _, path: delete(path))
 
 
 class Catalog:

@@ -21,7 +21,7 @@ def _record(name, **types):
 
 
 _LIST = _record("manifest_file", manifest_path="string", **dict.fromkeys(_LONGS, "long"), **dict.fromkeys(_INTS, "int"))
-_DATA_FILE = _record("r2", content="int", file_path="string", record_count="long")
+_DATA_FILE = _record("r2", content="int", file_path="string", record_count="long", file_size_in_bytes="long")
 _MANIFEST = _record("manifest_entry", status="int", snapshot_id="long", data_file=_DATA_FILE)
 
 

@@ -4,7 +4,7 @@ from contextlib import closing, nullcontext
 from functools import cache, partial
 from types import SimpleNamespace
 
-from dbt.adapters.spark_wap.cli import branches, failures, publish, status, undo
+from dbt.adapters.spark_wap.cli import branches, failures, gc, publish, status, undo
 from dbt.wap.audit.results import TestRun
 from dbt.wap.audit.views import ViewCheck
 from dbt.wap.catalogs import open as opening
@@ -21,6 +21,7 @@ from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.spark.sessions.session import Activity
 from dbt.wap.write.begin import Request
 from tests.oracle.drivers import catalogs, common
+from tests.oracle.script import ACCUMULATING
 from tests.oracle.world.checkout import VERBS
 
 _STEP_STATUSES = {"success": "done", "partial success": "batches"}
@@ -43,7 +44,14 @@ def project_of(checkout):
             kind = node.kind if node.kind in ("view", "ephemeral", "source") else "table"
             relation, verb = checkout.relations[node.name], VERBS.get(node.kind, "run")
             yield Node(
-                node.name, node.name, kind, relation, checkout.parents(node), verb, code=node.name * (not relation)
+                node.name,
+                node.name,
+                kind,
+                relation,
+                checkout.parents(node),
+                verb,
+                code=node.name * (not relation),
+                accumulates=node.kind in ACCUMULATING,
             )
             if checkout.sifter(node):
                 yield Node(quarantine_id(node.name), node.name, "table", f"{relation}__quarantine", (node.name,), verb)
@@ -62,8 +70,14 @@ def activity_of(statement):
     return Activity(loaded, frozenset(statement.scanned), frozenset(statement.changed))
 
 
-def spark_of(statement):
-    return SimpleNamespace(activity=lambda: activity_of(statement))
+def spark_of(statement, sight="full"):
+    return SimpleNamespace(activity=lambda: None if sight == "nothing" else activity_of(statement))
+
+
+def run_of(auditor, name, status, failures, statement):
+    sight = auditor.checkout.history.sight
+    activity = () if sight == "shortcuts" and status == "pass" else [spark_of(statement, sight).activity()]
+    return TestRun(status, failures, auditor.compiled(name), activity=activity)
 
 
 class Tester:
@@ -78,13 +92,13 @@ class Tester:
         if test_id not in self._names:
             return TestRun("error", message="It belongs to another project. Run it there.")
         catalog = common.Catalog(self._driver, workspace, self._auditor.user)
-        status, failures, statement = self._auditor.audit(self._names[test_id], catalog, owed=True)
-        return TestRun(status, failures, self.compile(test_id), activity=[activity_of(statement)])
+        name = self._names[test_id]
+        return run_of(self._auditor, name, *self._auditor.audit(name, catalog, owed=True))
 
 
 class Session(common.Catalog):
     def __init__(self, driver, lake, run):
-        command, notify, self._run, self._running, self._has_started = run.command, driver.said.append, run, None, False
+        command, notify, self._run, self._running = run.command, driver.said.append, run, None
         if command.empty and not command.branch:
             workspace = SparkWorkspace(lake, lake.branches.open_scratch(), notify)
         else:
@@ -106,13 +120,15 @@ class Session(common.Catalog):
 
     def writing(self, name, statement):
         node = name and id_of(self._run.checkout, name)
-        return self._running.builds.writing(node, spark_of(statement)) if self._running else nullcontext()
+        spark = spark_of(statement, self._run.checkout.history.sight)
+        return self._running.builds.writing(node, spark) if self._running else nullcontext()
+
+    def nodes_starting(self, hooks_passed):
+        if self._running and self._run.selection:
+            self._running.builds.hooks_finished(succeeded=hooks_passed)
 
     def node_starting(self, name):
         if running := self._running:
-            if not self._has_started:
-                self._has_started = True
-                running.builds.hooks_finished(succeeded=True)
             try:
                 running.builds.node_starting(name)
                 running.tests.starting(id_of(self._run.checkout, name))
@@ -133,7 +149,7 @@ class Session(common.Catalog):
     def test_finished(self, name, status, failures, statement):
         if self._running:
             self._running.errors += [name] * (status == "error")
-            run = TestRun(status, failures, self._run.compiled(name), activity=[activity_of(statement)])
+            run = run_of(self._run, name, status, failures, statement)
             self._running.tests.finished(id_of(self._run.checkout, name), run)
 
     def finish(self, ending):
@@ -165,7 +181,18 @@ class Driver(common.Driver):
     product = SimpleNamespace(
         **{name: each for module in (errors, jdbc, lake, pointers, settings) for name, each in vars(module).items()},
         **{each.__name__: each for each in (Metadata, Origin, ViewCheck)},
-        **{each.name: each for each in (branches.drop, failures.waive, publish.publish, status.status, undo.undo)},
+        **{
+            each.name: each
+            for each in (
+                branches.drop,
+                branches.reset,
+                failures.waive,
+                gc.gc,
+                publish.publish,
+                status.status,
+                undo.undo,
+            )
+        },
     )
 
     def __enter__(self):

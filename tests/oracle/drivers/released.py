@@ -5,7 +5,7 @@ from functools import cache
 from types import SimpleNamespace
 
 from dbt.adapters.spark_wap import messages
-from dbt.adapters.spark_wap.cli import branches, failures, publish, status, undo
+from dbt.adapters.spark_wap.cli import branches, failures, gc, publish, status, undo
 from dbt.adapters.spark_wap.conclusion import conclude
 from dbt.wap import errors, journal, lake, settings, start
 from dbt.wap.catalogs import jdbc, lazy, protocol, sql
@@ -73,6 +73,9 @@ class Session(common.Catalog):
         if self._work and statement.changed:
             self._work.statement_finished(name, Execution(named=frozenset(statement.named), written=statement.changed))
 
+    def nodes_starting(self, hooks_passed):
+        """The release does not hear of this."""
+
     def node_starting(self, name):
         try:
             if self._work:
@@ -113,7 +116,18 @@ class Driver(common.Driver):
     product = SimpleNamespace(
         **{name: each for module in (errors, jdbc, lake, protocol, settings) for name, each in vars(module).items()},
         **{each.__name__: each for each in (Metadata, Origin, Sqlite, ViewCheck)},
-        **{each.name: each for each in (branches.drop, failures.waive, publish.publish, status.status, undo.undo)},
+        **{
+            each.name: each
+            for each in (
+                branches.drop,
+                branches.reset,
+                failures.waive,
+                gc.gc,
+                publish.publish,
+                status.status,
+                undo.undo,
+            )
+        },
     )
 
     def __enter__(self):

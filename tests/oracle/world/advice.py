@@ -5,7 +5,7 @@ import shlex
 
 from tests.oracle.script import Dbt
 
-_LOOKS = ("status", "failures", "log", "branches", "diff")
+_DETOURS = {"status", "failures", "log", "branches", "checkpoints", "diff", "reset", "waive"}
 _COMMAND = re.compile(r"(?:DBT_WAP_\w+=\S+ )*\bdbt(?:-wap)? [a-z].*")
 
 
@@ -16,7 +16,7 @@ def advised(text):
         if found is None or "MACRO" in line:  # Only the user knows which.
             continue
         commands = [_parse(each) for each in re.split(r"\s{2,}|\s\(", found[1])[0].rstrip(".").split(" && ")]
-        if isinstance(commands[0], Dbt) or commands[0][0] not in (*_LOOKS, "waive"):
+        if isinstance(commands[0], Dbt) or not _DETOURS.intersection(commands[0][:2]):
             return commands, "as before" in line
     return [], False
 

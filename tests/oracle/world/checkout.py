@@ -67,14 +67,17 @@ class Checkout:
         )
         return " union all ".join(f"select id, v from {each}" for each in inlined)
 
-    def paths(self, names, views=()):
-        """Each table that a query on these nodes scans, with the views that it is read through."""
+    def scans(self, names, catalog):
+        """Each table that a query on these nodes scans there. None stands for a relation that is missing."""
         for name in names:
-            node = self.everything[name]
-            if node.kind in ("view", "ephemeral"):
-                yield from self.paths(node.reads, (*views, self.relations[name]) if node.kind == "view" else views)
+            relation = self.relations[name]
+            if relation is None:
+                yield from self.scans(self.everything[name].reads, catalog)
+            elif relation in catalog and catalog[relation].is_view:
+                written = catalog[relation].writer.checkout
+                yield from written.scans(written.everything[name].reads, catalog)
             else:
-                yield self.relations[name], views
+                yield relation if relation in catalog else None
 
     @cached_property
     def ancestors(self):

@@ -60,17 +60,18 @@ class Query:
             self.statement.scanned.add(relation)
         return version
 
-    def rows(self, names, *, scan=True, via=()):
+    def rows(self, names, *, scan=True, via=(), checkout=None):
         """Each row with the views and ephemeral models that it came through, a view with the step that wrote it."""
-        found = []
+        found, checkout = [], checkout or self._checkout
         if not via:
-            self.statement.named |= self._checkout.named(names)
+            self.statement.named |= checkout.named(names)
         for name in names:
-            node, relation = self._checkout.everything[name], self._checkout.relations[name]
+            relation = checkout.relations[name]
             version = relation and self.table(relation, scan=scan)
             if version is None or version.is_view:
-                step = version and next(iter(version.content))
-                found += self.rows(node.reads, scan=scan, via=(*via, (name, step)))
+                step = version and version.writer
+                inner = step.checkout if step else checkout  # A view reads what it read when it was made.
+                found += self.rows(inner.everything[name].reads, scan=scan, via=(*via, (name, step)), checkout=inner)
             elif scan:
                 found += [(row, via) for row in version.rows]
         return found
@@ -140,7 +141,8 @@ class Invocation(Auditor):
             source, target = command.select
             done = self._outside_nodes("operation", source, checkout.relations[target], command.breaks == source)
             return "succeeded" if done else "failed"
-        stopped = set()
+        stopped, hooks_passed = set(), not checkout.history.hook_first or self._run_hook()
+        session.nodes_starting(hooks_passed)
         for name, waits in checkout.in_order(command.verb, self.selection):
             if waits & stopped:
                 status = "skipped"
@@ -150,11 +152,13 @@ class Invocation(Auditor):
             self.statuses[name] = status
             if status not in ("success", "pass", "warn"):
                 stopped.add(name)
-        copied = self.selection and checkout.history.end_hook
-        if copied and not self._outside_nodes("on-run-end", copied, checkout.end_table, command.breaks == "end"):
-            return "hook_failed"
+        hooks_passed &= checkout.history.hook_first or self._run_hook()
         self.pause()
-        return "failed" if stopped else "succeeded"
+        return "hook_failed" if not hooks_passed else "failed" if stopped else "succeeded"
+
+    def _run_hook(self):
+        copied, breaks = self.selection and self.checkout.history.end_hook, self.command.breaks == "end"
+        return not copied or self._outside_nodes("on-run", copied, self.checkout.end_table, breaks)
 
     def _outside_nodes(self, name, source, target, breaks):
         self.pause()

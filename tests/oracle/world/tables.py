@@ -40,6 +40,10 @@ class Version:
         self.history, self.content = tables.lineage[key]
         self.manifests = [] if self.is_view else tables.manifests_of(self.snapshot)
 
+    @property
+    def writer(self):
+        return max(self.content, key=lambda step: step.time)
+
     @cached_property
     def rows(self):
         return [row for each in self.manifests for row in self._tables.rows[each["manifest_path"]]]
@@ -207,7 +211,7 @@ class Tables:
         path = f"{folder}/metadata/m-{number}.avro"
         self.rows[path] = rows
         self.files.write_data(_data_file(path))
-        data_file = {"content": 0, "file_path": _data_file(path), "record_count": len(rows)}
+        data_file = {"content": 0, "file_path": _data_file(path), "record_count": len(rows), "file_size_in_bytes": 0}
         self.files.write_records(path, [{"status": 1, "snapshot_id": number, "data_file": data_file}])
         return {
             "manifest_path": path,
@@ -262,6 +266,8 @@ class Tables:
         for path in paths - self.deleted:
             if path.endswith(".json"):  # The world goes on knowing what it held.
                 self.version(path)
+            elif "/snap-" in path:
+                self.manifests_of({"manifest-list": path})
         for path in paths - self.deleted:
             self.files.delete(path)
         self.deleted |= paths

@@ -65,6 +65,7 @@ class World:
         self.edits, self.removed, self.upgraded, self._checkouts = {}, frozenset(), set(), {}
         self.seeds = {each.name: [Row(self.new_id(), 0, None, None)] for each in history.nodes if each.kind == "seed"}
         self.branches, self.running, self.transcript, self._last = {}, [], [], None
+        self._starts = []  # Of dbt's commands, by the product's clock.
         self.counts = {"commands": 0, "publications": 0, "refusals": 0}
         driver.begin(self.users, history)
         self.tables = Tables(driver.files)
@@ -97,7 +98,7 @@ class World:
             else:
                 ids[node.name] = sorted({each for name in node.reads for each in ids[name]}) or [self.new_id()]
             if self.history.built and node.kind == "view":
-                step, folder = self._outsider(user.site), user.site.folder(relation)
+                step, folder = self._outsider(user.site, checkout), user.site.folder(relation)
                 view = self.tables.write_view(folder, None, step, checkout.sql(node.reads), user.schema)
                 self._move(user.site, relation, view)
             elif self.history.built and node.kind in script.TABLES:
@@ -138,6 +139,12 @@ class World:
                 self.removed ^= {node.name}
                 self._checkouts = {}
                 self._trouble("removal")
+            case script.Rewire() if node and node.reads and node.kind not in ("source", "ephemeral"):
+                self._rewire(replace(node, reads=event.reads))
+            case script.Reset() if user.last_branch and user.last_branch.is_open and not user.site.judges:
+                self._reset(user, user.last_branch, event.back)
+            case script.Collect() if not user.site.judges:
+                self._collect(user, event.spares)
             case script.Upgrade() if node:
                 self.upgraded.add(node.name)
             case script.RemoveOrphans() if not user.site.judges:
@@ -149,6 +156,13 @@ class World:
                 self._edit_seed(node.name, event)
             case script.Load() | script.Mend() | script.Maintain() | script.Alter() if node:
                 self._write_outside(user, self.checkout(user).relations[node.name], event)
+
+    def _rewire(self, node):
+        edited = replace(
+            self.history, nodes=tuple(node if each.name == node.name else each for each in self.history.nodes)
+        )
+        if script.is_valid(edited) and self.removed.isdisjoint(node.reads):
+            self.history, self._checkouts = edited, {}
 
     def _is_leaf(self, node):
         others = (each for each in self.history.nodes if node.name in (*each.reads, each.into))
@@ -165,8 +179,8 @@ class World:
             kept = [] if event.replace else self.seeds[name]
             self.seeds[name] = [*kept, Row(self.new_id(), event.bad, None, None)]
 
-    def _outsider(self, site):
-        site.published.add(step := Step("of an outsider", site, self.tick(), finished=True))
+    def _outsider(self, site, checkout=None):
+        site.published.add(step := Step("of an outsider", site, self.tick(), checkout=checkout, finished=True))
         return step
 
     def _move(self, site, relation, version):
@@ -271,7 +285,7 @@ class World:
         number = self.driver.latest_publication(user)
         site.publications.append(Publication(number, user, landed, self.tick(), bool(undoing), not is_torn))
 
-    def _survey(self, site, said, dropped=None):
+    def _survey(self, site, said, *, is_wanted=False):
         """Notes what each branch has staged, and checks what has gone."""
         found, staged = self.driver.branches(site), {}
         for key, (_, locations) in found.items():
@@ -279,7 +293,7 @@ class World:
             staged[key] = {
                 name: each for name, each in versions if not each.history <= site.published and name[:5] != "logs_"
             }
-        self.truth.check_discards(site, list(staged.values()), said, dropped)
+        self.truth.check_discards(site, list(staged.values()), said, is_wanted=is_wanted)
         for key, branch in self.branches.items():
             if branch.user.site is site:
                 branch.is_open, branch.staged = key in found, staged.get(key, {})
@@ -312,7 +326,7 @@ class World:
         branch.troubles |= {key for key, is_set in flags.items() if is_set}
         if self.history.narrows and run.command.verb == "build":
             branch.excused |= run.checkout.checks.keys() - run.selection
-        branch.definitions = (run.limits, self.removed)
+        branch.definitions = (run.limits, run.checkout)
         if info.kind != "scratch":
             user.last_branch = branch
         if info.kind == "staging":
@@ -336,11 +350,15 @@ class World:
                 interrupt()
 
         def before_swap():
-            if event.meanwhile and next(swaps) == event.at and not isinstance(event.meanwhile, script.Dbt):
+            if (
+                event.meanwhile
+                and next(swaps) == event.at
+                and not isinstance(event.meanwhile, (script.Dbt, script.Collect))
+            ):
                 self._look(site, judge, in_publish=True)
                 interrupt()
 
-        if isinstance(judge, Invocation) or not isinstance(event.meanwhile, script.Dbt):
+        if isinstance(judge, Invocation) or not isinstance(event.meanwhile, (script.Dbt, script.Collect)):
             judge.pause = pause
         return before_swap
 
@@ -351,6 +369,7 @@ class World:
             command = replace(command, branch=command.branch.removesuffix(f"_{user.name}") + f"_{user.name}")
         site, run, session, answer, versions = user.site, Invocation(self, user, command), None, None, {}
         run.started, run.succeeded, before = self.tick(), False, site.main.copy()
+        self._starts.append(self.driver.now_ms())
         was_pending, before_swap = bool(site.judges), self._arrange(command, run)
         try:
             try:
@@ -405,9 +424,9 @@ class World:
         run.user.last_words = answer.text if answer else ""
         self._last = (run, answer) if answer and run.branch and not run.command.meanwhile else None
 
-    def _typed(self, user, words, answer, dropped=None):
+    def _typed(self, user, words, answer, *, discards=False):
         """A `dbt-wap` command that may change something has ended."""
-        self._survey(user.site, self._hear(answer), dropped)
+        self._survey(user.site, self._hear(answer), is_wanted=discards)
         user.last_words = answer.text if answer else ""
 
     def _can_type(self, user, command):
@@ -442,10 +461,10 @@ class World:
         elif branch and branch.is_open:
             status = self._status(user, branch.name, last)
             answer = self._type_publish(user, branch, event)
-            is_as_it_was = branch.definitions == (self.checkout(user).limits, self.removed)
+            is_as_it_was = branch.definitions == (self.checkout(user).limits, self.checkout(user))
             if is_as_it_was and not event.meanwhile and not event.passing:
                 self.flows.check_publish(status, answer)
-            branch.definitions = (self.checkout(user).limits, self.removed)
+            branch.definitions = (self.checkout(user).limits, self.checkout(user))
 
     def _type_publish(self, user, branch, event):
         auditor, answer = Auditor(self, user), None
@@ -502,11 +521,28 @@ class World:
 
     def _drop(self, user, name):
         name = user.staging.name if name == "staging" else name
-        branch = next((each for each in self.branches.values() if each.name == name and each.is_open), None)
         answer = self.driver.drop(user, name)
         self._look(user.site)
-        self._typed(user, ["branch", "drop", name, "--yes"], answer, branch)
+        self._typed(user, ["branch", "drop", name, "--yes"], answer, discards=True)
         return answer
+
+    def _reset(self, user, branch, back):
+        answer = self.driver.reset(user, branch.name, back)
+        self._look(user.site)
+        self._typed(user, ["branch", "reset", branch.name, "--back", str(back)], answer, discards=True)
+        branch.troubles.add("reset")
+        branch.passed, branch.sources = {}, {}
+
+    def _collect(self, user, spares):
+        site, gone = user.site, set(self.tables.deleted)
+        with self.driver.deleting(lambda path: self.tables.delete({path})):
+            answer = self.driver.collect(user, [0, *self._starts][-spares:][0] if spares else None)
+        self._look(site)
+        self._typed(user, ["gc"], answer, discards=True)
+        needed = [each for other in self.sites for each in other.main.values()]
+        needed += [each for branch in self.branches.values() for each in branch.staged.values()]
+        lost = sorted((self.tables.deleted - gone) & {path for each in needed for path in each.files})
+        require(not lost, "lost", f"gc deleted {lost}")
 
     def _schedule(self, user, event):
         checkout, before = self.checkout(user), len(user.site.publications)
