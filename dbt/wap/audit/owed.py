@@ -90,13 +90,13 @@ def run_owed(
         then = {
             name: version
             for name, version in _as_it_was(outcome.record, each, now).items()
-            if name not in now or version.data != now[name].data
+            if name not in now or version.own != now[name].own
         }
         if each.reader is None or all(
-            name in now and now[name].data == version.data for name, version in each.versions.items()
+            name in now and now[name].own == version.own for name, version in each.versions.items()
         ):
             then = {}
-        runs.setdefault((each.test.id, frozenset((name, version.data) for name, version in then.items())), (each, then))
+        runs.setdefault((each.test.id, frozenset((name, version.own) for name, version in then.items())), (each, then))
     progress(f"Running {count(len(runs), 'more test')} that the gate requires")
     lines = []
     for each, then in runs.values():
@@ -148,7 +148,7 @@ def _on_earlier(
     reads = Versions(workspace, project, outcome.record.results).of({*project.names(test.parents), *at}, at)
     try:
         for name, version in requirement.versions.items():
-            if reads[name].data != version.data or not is_readable(lake.storage, version.location):
+            if reads[name].own != version.own or not is_readable(lake.storage, version.location):
                 raise WapError(f"That version of {name} can no longer be read.")
         now, base = branch.pointers.read_with_base()
         names = {*outcome.record.staged, *(name for name, each in reads.items() if each.location != UNVERSIONED)}
@@ -160,6 +160,6 @@ def _on_earlier(
             run = tester.run(test.id, earlier)
     except WapError as error:
         run = TestRun("error", message=str(error))
-    reads = {**recorder.really_read(test, reads, run), **requirement.versions}
+    reads = {**reads, **requirement.versions} if run.status == "error" else recorder.really_read(test, reads, run)
     recorder.add(test, run, reads, untestable=then.keys() & requirement.versions.keys())
     return run

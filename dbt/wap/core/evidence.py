@@ -11,6 +11,7 @@ from dbt.wap.core.project import DataTest
 from dbt.wap.core.settings import PublishMode
 
 ABSENT = "absent"  # The version of a relation that does not exist.
+BEHIND = " over "
 UNVERSIONED = "unversioned"  # The version of a source in another catalog.
 
 CommandStatus = Literal["live", "succeeded", "failed", "hook_failed", "interrupted"]
@@ -27,6 +28,11 @@ class Version(NamedTuple):
     location: str  # The metadata file, ABSENT or UNVERSIONED.
     data: str  # Equal only for the same rows. A view's covers all that is behind it.
     is_new: bool = False  # Main does not have it.
+
+    @property
+    def own(self) -> str:
+        """`data`, without what is behind a view or an ephemeral model."""
+        return self.data.partition(BEHIND)[0]
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ def _combinations(reads: Iterable[tuple[str, Version]]) -> list[dict[str, Versio
     """One, unless a step read several versions of a name."""
     ordered = sorted(reads)
     usual = dict(ordered)
-    return [usual, *({name: each} for name, each in ordered if each.data != usual[name].data)]
+    return [usual, *({**usual, name: each} for name, each in ordered if each.own != usual[name].own)]
 
 
 def _needs(record: Record, test: DataTest, name: str, version: Version) -> bool:

@@ -41,9 +41,9 @@ class Results:
         return result.status != "error" and (bool(result.waiver) or result.compiled in self._compiled[test.id])
 
     def latest(self, test: DataTest, versions: Mapping[str, Version]) -> TestResult | None:
-        """Its last answer on these versions."""
+        """Its last answer on these versions, which have to include those behind a view."""
         for result in filter(self.is_current, self.of(test)):
-            if all(name in result.reads and result.reads[name].data == each.data for name, each in versions.items()):
+            if all(name in result.reads and result.reads[name].own == each.own for name, each in versions.items()):
                 return result
         return None
 

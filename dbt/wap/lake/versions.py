@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from dbt.wap.core.digest import digest
-from dbt.wap.core.evidence import ABSENT, UNVERSIONED, TestResult, Version
+from dbt.wap.core.evidence import ABSENT, BEHIND, UNVERSIONED, TestResult, Version
 from dbt.wap.core.graph import reachable
 from dbt.wap.core.parallel import in_parallel
 from dbt.wap.core.pointers import Listing, Pointer
@@ -78,7 +78,9 @@ class Versions:
         in_parallel(self._content, {each for each in shown.locations.values() if each not in self._workspace.digests})
         own = {name: self._own(name, location, shown.bases[name]) for name, location in shown.locations.items()}
         return {
-            name: version._replace(data=digest(version.data, sorted((each, own[each].data) for each in behind)))
+            name: version._replace(
+                data=version.data + BEHIND + digest(sorted((each, own[each].data) for each in behind))
+            )
             if (behind := shown.behind(name))
             else version
             for name, version in own.items()

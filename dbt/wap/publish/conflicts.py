@@ -32,7 +32,7 @@ def maintained(lake: Lake, changes: Changes, conflicts: Collection[str]) -> Mapp
     main: Mapping[str, Pointer] = lake.catalog.main.get(changes.relations.keys() & set(conflicts)) if conflicts else {}
     for name, now in main.items():
         before, after = changes.relations[name].before, changes.relations[name].after
-        if before is not None and after is not None and storage.exists(before.location):
+        if before is not None and after is not None and all(storage.exists(each.location) for each in (before, after)):
             base, staged, present = (storage.metadata(each.location) for each in (before, after, now))
             if staged.uuid == base.uuid and is_only_maintained(base, present):
                 found[name] = Maintained(storage, base, staged, present)
