@@ -1,6 +1,6 @@
 """Runs the tests that the gate requires and dbt did not select."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -10,12 +10,11 @@ from dbt.wap.audit.views import ViewCheck
 from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.evidence import ABSENT, UNVERSIONED, Version
-from dbt.wap.core.pointers import Change
+from dbt.wap.core.pointers import Change, Pointer
 from dbt.wap.core.project import DataTest, Project
 from dbt.wap.core.words import count, some
 from dbt.wap.gate.decide import Ask, Verdict
 from dbt.wap.gate.outcome import Outcome
-from dbt.wap.gate.record import Record
 from dbt.wap.gate.required import Requirement
 from dbt.wap.lake.at_versions import pinned, pointer_at
 from dbt.wap.lake.spark_workspace import SparkWorkspace
@@ -74,92 +73,78 @@ def owed(verdict: Verdict, *, passing: bool) -> list[Requirement]:
     return wanted if is_up_to_tests(verdict) or (passing and not (verdict.running or verdict.unfinished)) else []
 
 
-def run_owed(
-    workspace: SparkWorkspace,
-    outcome: Outcome,
-    wanted: Sequence[Requirement],
-    recorder: TestRecorder,
-    tester: Tester,
-    progress: Notify,
-) -> list[str]:
-    """Returns a line for each run."""
-    versions = Versions(workspace, outcome.project, outcome.record.results)
-    runs: dict[tuple[str, frozenset[tuple[str, str]]], tuple[Requirement, dict[str, Version]]] = {}
-    for each in wanted:
-        now = versions.of(outcome.project.names(each.test.parents))
-        then = {
-            name: version
-            for name, version in _as_it_was(outcome.record, each, now).items()
-            if name not in now or version.own != now[name].own
-        }
-        if each.reader is None or all(
-            name in now and now[name].own == version.own for name, version in each.versions.items()
-        ):
-            then = {}
-        runs.setdefault((each.test.id, frozenset((name, version.own) for name, version in then.items())), (each, then))
-    progress(f"Running {count(len(runs), 'more test')} that the gate requires")
-    lines = []
-    for each, then in runs.values():
-        run = (
-            _on_earlier(workspace, outcome, each, then, recorder, tester, progress)
-            if then
-            else _on_branch(workspace, each.test, recorder, tester)
+class OwedTests:
+    def __init__(
+        self, workspace: SparkWorkspace, outcome: Outcome, recorder: TestRecorder, tester: Tester, progress: Notify
+    ) -> None:
+        self._workspace = workspace
+        self._record, self._project = outcome.record, outcome.project
+        self._versions = Versions(workspace, outcome.project, outcome.record.results)
+        self._recorder = recorder
+        self._tester = tester
+        self._progress = progress
+
+    def run(self, wanted: Sequence[Requirement]) -> list[str]:
+        """Returns a line for each run. One serves all the requirements that it meets."""
+        self._progress(f"Running {count(len({each.test.id for each in wanted}), 'more test')} that the gate requires")
+        lines: dict[tuple[str, str], str] = {}
+        for each in wanted:
+            now = self._versions.of(self._project.names(each.test.parents))
+            gone = sorted(
+                name for name, version in each.versions.items() if each.reader and not version.is_met_by(now.get(name))
+            )
+            key = each.test.id, digest([each.versions] if gone else [])
+            if key not in lines:
+                run = self._on_earlier(each, now.keys(), gone) if gone else self._on_branch(each.test)
+                where = f" on the earlier {some(gone)}" if gone else ""
+                lines[key] = f"  {each.test.name}{where}: {run.status}{'. ' * bool(run.message)}{run.message}"
+        return list(lines.values())
+
+    def _on_branch(self, test: DataTest) -> TestRun:
+        try:
+            self._recorder.starting(test.id)
+        except WapError as error:
+            return TestRun("error", message=str(error))
+        self._recorder.finished(test.id, run := self._tester.run(test.id, self._workspace))
+        return run
+
+    def _on_earlier(self, requirement: Requirement, names: Collection[str], gone: Collection[str]) -> TestRun:
+        """On a throw-away copy of the branch, with those versions put back."""
+        lake, test = self._workspace.lake, requirement.test
+        reads = self._versions.of(
+            {*self._project.names(test.parents), *requirement.versions}, self._as_it_was(requirement, names)
         )
-        where = f" on the earlier {some(sorted(name for name in then if name in each.versions))}" if then else ""
-        lines.append(f"  {each.test.name}{where}: {run.status}{'. ' * bool(run.message)}{run.message}")
-    return lines
+        try:
+            for name, version in requirement.versions.items():
+                if not version.is_met_by(reads[name]) or not is_readable(lake.storage, version.location):
+                    raise WapError(f"That version of {name} can no longer be read.")
+            with pinned(lake, self._pointers(reads), self._progress, writable=True) as earlier:
+                run = self._tester.run(test.id, earlier)
+        except WapError as error:
+            run = TestRun("error", message=str(error))
+        if run.status == "error":
+            reads |= {name: each for name, each in requirement.versions.items() if not each.is_met_by(reads[name])}
+        else:
+            reads = self._recorder.really_read(test, reads, run)
+        self._recorder.add(test, run, reads, untestable=gone)
+        return run
 
+    def _as_it_was(self, requirement: Requirement, names: Collection[str]) -> dict[str, str]:
+        """Where the write read from and, for the test's other inputs, where they were when that command ended."""
+        record, reader = self._record, requirement.reader
+        assert reader is not None
+        command = record.steps[reader.step].command
+        writes = (each for name in names for each in record.standing.get(name, ()))
+        then = [(each.relation, each.version) for each in writes if record.steps[each.step].command <= command]
+        return {
+            name: each.location for name, each in (*then, *sorted(reader.reads or ()), *requirement.versions.items())
+        }
 
-def _as_it_was(record: Record, requirement: Requirement, now: Mapping[str, Version]) -> dict[str, Version]:
-    """What the write read and, for the rest of the test's inputs, what they were when that command ended."""
-    if requirement.reader is None:
-        return {}
-    command = record.steps[requirement.reader.step].command
-    then = {}
-    for name in now:
-        earlier = [each.version for each in record.standing.get(name, ()) if record.steps[each.step].command <= command]
-        if earlier and earlier[-1].location != now[name].location:
-            then[name] = earlier[-1]
-    return {**then, **requirement.versions}
-
-
-def _on_branch(workspace: SparkWorkspace, test: DataTest, recorder: TestRecorder, tester: Tester) -> TestRun:
-    try:
-        recorder.starting(test.id)
-    except WapError as error:
-        return TestRun("error", message=str(error))
-    recorder.finished(test.id, run := tester.run(test.id, workspace))
-    return run
-
-
-def _on_earlier(
-    workspace: SparkWorkspace,
-    outcome: Outcome,
-    requirement: Requirement,
-    then: Mapping[str, Version],
-    recorder: TestRecorder,
-    tester: Tester,
-    progress: Notify,
-) -> TestRun:
-    """On a throw-away copy of the branch, with those versions put back."""
-    lake, branch, test, project = workspace.lake, workspace.branch, requirement.test, outcome.project
-    assert branch is not None
-    at = {name: each.location for name, each in {**requirement.versions, **then}.items()}
-    reads = Versions(workspace, project, outcome.record.results).of({*project.names(test.parents), *at}, at)
-    try:
-        for name, version in requirement.versions.items():
-            if reads[name].own != version.own or not is_readable(lake.storage, version.location):
-                raise WapError(f"That version of {name} can no longer be read.")
-        now, base = branch.pointers.read_with_base()
-        names = {*outcome.record.staged, *(name for name, each in reads.items() if each.location != UNVERSIONED)}
-        changes = {name: Change(base.relations.get(name), now.relations.get(name)) for name in names}
-        for name in names & then.keys():
-            pointer = pointer_at(lake, name, then[name].location)
-            changes[name] = Change(base.relations.get(name) if name in outcome.record.staged else pointer, pointer)
-        with pinned(lake, changes, progress, writable=True) as earlier:
-            run = tester.run(test.id, earlier)
-    except WapError as error:
-        run = TestRun("error", message=str(error))
-    reads = {**reads, **requirement.versions} if run.status == "error" else recorder.really_read(test, reads, run)
-    recorder.add(test, run, reads, untestable=then.keys() & requirement.versions.keys())
-    return run
+    def _pointers(self, reads: Mapping[str, Version]) -> dict[str, Change[Pointer]]:
+        assert self._workspace.branch is not None
+        changes = dict(self._workspace.branch.changes().relations)
+        for name, version in reads.items():
+            if version.location != UNVERSIONED:
+                pointer = pointer_at(self._workspace.lake, name, version.location)
+                changes[name] = Change(changes[name].before if name in changes else pointer, pointer)
+        return changes

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from dbt.wap.audit.owed import Tester, run_owed
+from dbt.wap.audit.owed import OwedTests, Tester
 from dbt.wap.audit.results import TestRecorder
 from dbt.wap.commands.tidy import tidy
 from dbt.wap.core.clock import now_ms
@@ -49,7 +49,7 @@ class Running:
         return is_test and has_tested(outcome.record, self.project)
 
     def run_owed(self, outcome: Outcome, wanted: Sequence[Requirement], ask: Ask, tester: Tester) -> Ask:
-        lines = run_owed(self.workspace, outcome, wanted, self.tests, tester, self._progress)
+        lines = OwedTests(self.workspace, outcome, self.tests, tester, self._progress).run(wanted)
         self.notes.append("\n".join([f"The gate also ran {count(len(lines), 'test')}:", *lines]))
         ran = {each.test.id for each in wanted}
         return replace(ask, compiled={test_id: each for test_id, each in ask.compiled.items() if test_id not in ran})

@@ -34,6 +34,10 @@ class Version(NamedTuple):
         """`data`, without what is behind a view or an ephemeral model."""
         return self.data.partition(BEHIND)[0]
 
+    def is_met_by(self, other: "Version | None") -> bool:
+        """A view of which it is not known what was behind it is met by itself over anything."""
+        return other is not None and self.data in (other.data, other.own)
+
 
 @dataclass(frozen=True)
 class Command:

@@ -83,10 +83,13 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
 
 
 def _combinations(reads: Iterable[tuple[str, Version]]) -> list[dict[str, Version]]:
-    """One, unless a step read several versions of a name."""
+    """One, unless a step read several versions of a name. Then it is not known which was behind a view."""
     ordered = sorted(reads)
-    usual = dict(ordered)
-    return [usual, *({**usual, name: each} for name, each in ordered if each.own != usual[name].own)]
+    if len(dict(ordered)) == len(ordered):
+        return [dict(ordered)]
+    plain = [(name, each._replace(data=each.own)) for name, each in ordered]
+    usual = dict(plain)
+    return [usual, *({**usual, name: each} for name, each in plain if each.data != usual[name].data)]
 
 
 def _needs(record: Record, test: DataTest, name: str, version: Version) -> bool:

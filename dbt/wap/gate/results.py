@@ -41,9 +41,9 @@ class Results:
         return result.status != "error" and (bool(result.waiver) or result.compiled in self._compiled[test.id])
 
     def latest(self, test: DataTest, versions: Mapping[str, Version]) -> TestResult | None:
-        """Its last answer on these versions, which have to include those behind a view."""
+        """Its last answer on these versions."""
         for result in filter(self.is_current, self.of(test)):
-            if all(name in result.reads and result.reads[name].own == each.own for name, each in versions.items()):
+            if all(each.is_met_by(result.reads.get(name)) for name, each in versions.items()):
                 return result
         return None
 
