@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tests.oracle import script
 from tests.oracle.draw import draw
-from tests.oracle.regressions import LATER, RELEASED
+from tests.oracle.regressions import EVERY, RELEASED
 from tests.oracle.shrink import shrink
 from tests.oracle.truth import PROMISES, watching
 from tests.oracle.world.world import play
@@ -54,11 +54,13 @@ def search(driver, seeds, options):
 def regress(driver, *, should_break):
     """Returns the names of those that do otherwise."""
     wrong = []
-    for name, (promise, history) in (RELEASED if should_break else {**RELEASED, **LATER}).items():
+    for name, (promise, history) in (
+        RELEASED if should_break else {name: (None, each) for name, each in EVERY.items()}
+    ).items():
         with watching(*[promise] * should_break):
             broken = play(history, driver)[1]
         print(f"{name}: {str(broken).splitlines()[0] if broken else 'Every promise held.'}")
-        if (broken and broken.promise) != (promise if should_break else None):
+        if (broken and broken.promise) != promise:
             wrong.append(name)
     print(f"Not as expected: {wrong}" if wrong else "All are as expected.")
     return wrong

@@ -60,7 +60,9 @@ class Draw:
     def history(self):
         events, length = [], self.dice.randint(3, 20 if self.chance(0.06) else 7)
         while len(events) < length:
-            events += (self._incident if self.sometimes("incidents", 0.8) else self._events)(self._user())
+            rarer = (self._handover, self._handover, self._tightening, self._leftovers)
+            usual = self._incident if self.sometimes("incidents", 0.8) else self._events
+            events += (self.pick(rarer) if self.chance(0.14) else usual)(self._user())
         if self.chance(0.4):
             events.append(s.FollowAdvice(self.chance(0.5), self._user()))
         return s.History(
@@ -102,7 +104,7 @@ class Draw:
         reads = {earlier[-1].name if self.chance(0.7) else self.pick(earlier).name}
         if self.chance(0.15):
             reads.add(self.pick(earlier).name)
-        if self.chance(0.06):
+        if self.chance(0.09):
             return s.Node(name, "append", (earlier[0].name,), hook=self.pick(("consume", "watermark")))
         hook = self.pick(("copy", "copy", "pre-copy")) if self.chance(0.15) else None
         return s.Node(
@@ -249,6 +251,37 @@ class Draw:
             [s.Publish(user=user)] if job[0].branch or job[0].manual or self.chance(0.25) else self._afterwards(user)
         )
         return [*first, *remedies, *again, *ending]
+
+    def _handover(self, user):
+        """A build of the later models follows a command that staged the earlier ones."""
+        cut = self.dice.randint(1, max(1, len(self.models) - 1))
+        earlier, later = (tuple(each.name for each in part) for part in (self.models[:cut], self.models[cut:]))
+        verb = "seed" if self.models[0].kind == "seed" else "run"
+        load = s.Load(self.pick(self.inputs), self._badness(0.5), user=user)
+        first, second = (self._dbt(*each, nested=True) for each in ((verb, user, earlier), ("build", user, later)))
+        return [
+            load,
+            replace(first, branch=None),
+            self._disturbed(replace(second, branch=None)),
+            *self._afterwards(user),
+        ]
+
+    def _tightening(self, user):
+        """A test that has passed is made stricter before the publish."""
+        if not self.checks:
+            return []
+        test, job = self.pick(self.checks).name, self._job(user)
+        ending = self.pick(
+            (s.Publish(user=user), s.Publish(True, user=user), replace(job[-1], select=self._selection()))
+        )
+        held = [replace(each, manual=True) for each in job]
+        return [s.Edit(test, 1), s.Load(self.pick(self.inputs), 1, user=user), *held, s.Edit(test, 0), ending]
+
+    def _leftovers(self, user):
+        """Someone leaves work on the staging branch before a schedule."""
+        left = replace(self._dbt("run", user, (self.pick(self.models).name,)), branch=None, manual=self.chance(0.4))
+        selection = (self.pick(self.models).name,) if self.chance(0.7) else ()
+        return [left, s.Schedule(selection, selection, user)]
 
     def _rewiring(self):
         position = self.dice.randrange(1, len(self.nodes))

@@ -274,5 +274,85 @@ RELEASED = {
     ),
 }
 
-# Found in the gate that followed.
-LATER = {}
+# These broke the gate that followed.
+LATER = {
+    "manual_branch_in_conflict": History(
+        (Node("b", "table"),), (), (Dbt("run", branch="task"), Load("b"), Dbt("test", branch="task"), Publish())
+    ),
+    "base_files_expired_before_the_test": History(
+        (Node("c", "append"),), (Check("t_c", ("c",)),), (Dbt("run"), Load("c", then="java"), FollowAdvice())
+    ),
+    "view_hook_writes_under_the_view": History(
+        (Node("c", "append"), Node("d", "view", reads=("c",), hook="copy", into="c")),
+        (Check("t_d", ("d",)),),
+        (Dbt("build"),),
+    ),
+    "conflict_on_stored_failures": History(
+        (Node("s", "source"),),
+        (Check("t_s", ("s",), stores=True),),
+        (Dbt("test", meanwhile=Dbt("build")), Dbt("run"), FollowAdvice()),
+    ),
+    "bad_row_in_a_staged_upstream": History(
+        (Node("s", "source"), Node("c", "table", reads=("s",)), Node("d", "table", reads=("c",))),
+        (Check("t_d", ("d",)),),
+        (Load("s", bad=1), Dbt("run"), Dbt("test"), FollowAdvice()),
+    ),
+    "test_of_what_was_set_aside": History(
+        (Node("seed", "seed"), Node("fct", "table")),
+        (Check("t_seed", ("seed",)), Check("t_fct", ("fct", "seed"))),
+        (Dbt("seed"), Dbt("run"), Dbt("test", select=("fct+",)), Dbt("run"), FollowAdvice()),
+    ),
+    "test_of_a_source_that_was_set_aside": History(
+        (
+            Node("s", "source"),
+            Node("seed", "seed"),
+            Node("stg", "table", reads=("seed",)),
+            Node("d", "append", reads=("s",), hook="consume"),
+        ),
+        (Check("t_s", ("s",)), Check("t_seed", ("seed",))),
+        (Load("seed", bad=1), Dbt("seed"), Dbt("run"), Dbt("test"), Dbt("seed"), FollowAdvice()),
+    ),
+    "hook_empties_a_tested_source": History(
+        (Node("s", "source"), Node("a", "append", reads=("s",), hook="consume")),
+        (Check("t_s", ("s",)),),
+        (Dbt("build", select=("a",)),),
+    ),
+    "hook_fills_a_tested_model": History(
+        (Node("a", "append"), Node("c", "table", reads=("a",), hook="pre-copy", into="a")),
+        (Check("t_a", ("a",)),),
+        (Dbt("build", select=("c",)),),
+    ),
+    "failed_source_test_edited": History(
+        (Node("s", "source"), Node("a", "table", reads=("s",))),
+        (Check("t_s", ("s",)),),
+        (Load("s", bad=2), Dbt("test"), Edit("t_s", 1), Dbt("run")),
+    ),
+    "orphans_removed_and_main_moved": History(
+        (Node("s", "source"), Node("a", "append", reads=("s",), hook="consume")),
+        (),
+        (Dbt("run", branch="task"), RemoveOrphans(), Load("s"), Publish()),
+    ),
+    "view_read_before_and_after_a_hook": History(
+        (
+            Node("b", "append"),
+            Node("c", "view", reads=("b",)),
+            Node("d", "table", reads=("c",), hook="pre-copy", into="b"),
+        ),
+        (Check("t_c", ("c",)),),
+        (Dbt("run"), Dbt("test")),
+    ),
+    "view_when_reads_are_unseen": History(
+        (Node("s", "source"), Node("stg", "view", reads=("s",)), Node("fct", "table", reads=("stg",))),
+        (Check("t_stg", ("stg",)),),
+        (Dbt("build"),),
+        sight="nothing",
+    ),
+    "run_hook_reads_staged_work": History(
+        (Node("stg", "table"), Node("fct", "table")),
+        (Check("t_stg", ("stg",)),),
+        (Dbt("run"), Dbt("build", select=("stg",))),
+        end_hook="fct",
+    ),
+}
+
+EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

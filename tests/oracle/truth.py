@@ -9,7 +9,7 @@ from tests.oracle.script import ACCUMULATING
 PROMISES = {
     "rejected": "No row that a test rejected reaches main, unless it was waived.",
     "untested": "No row that a required test would reject reaches main, unless it was waived.",
-    "vouched": "Nor does one that a run took from a source after that run's test of it had passed.",
+    "vouched": "Nor does one that a run took from another version of a source than its test passed on.",
     "lost": "A good row is on main, staged or still in its source, or its discarding was announced.",
     "sound": "A rollback keeps sound steps.",
     "whole": "A publication shows whole steps only.",
@@ -238,10 +238,10 @@ class Truth:
                         *through,
                         *(name for name, each in checkout.relations.items() if each == copy.origin.relation),
                     )
-                    had_passed = step.branch.passed.get(check.name, step.time) < step.time
+                    had_passed = check.name in step.branch.passed
                     is_refused = row.bad > step.run.limits.get(check.name, 2) and stands(check.name, 1)
                     if had_passed and is_refused and not set(check.on).isdisjoint(sources):
-                        return "vouched", f"{check.name} would reject, and had passed before it came"
+                        return "vouched", f"{check.name} would reject, and passed on another version"
             copy = copy.origin
         return None
 
