@@ -8,8 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from dbt.wap.audit.assess import assess
-from dbt.wap.audit.owed import Tester, audit, owed
+from dbt.wap.audit.owed import Tester, audit
 from dbt.wap.audit.views import ViewCheck
 from dbt.wap.commands.conclusion import Conclusion, conclude
 from dbt.wap.commands.exclusive import exclusive
@@ -60,9 +59,8 @@ def _ask_the_gate(lake: Lake, running: Running, status: CommandStatus, tester: T
     ask = Ask(running.command.number, succeeded=status == "succeeded")
     if ask.succeeded:  # All that needs Spark is done here, and not under the lock.
         outcome, ask = audit(workspace, project, ask, views, tester if publishes else None)
-        if running.runs_owed_tests(outcome) and (wanted := owed(outcome.verdict, passing=False)):
-            ask = running.run_owed(outcome, wanted, ask, tester)
-            assess(workspace, project, ask, views)
+        if running.runs_owed_tests(outcome):
+            ask = running.run_owed(outcome, ask, views, tester)
     # The command ends and asks in one step, so that of two commands the later sees the earlier.
     if publishes:
         return publish(workspace, project, ask, views, running.request.origin, notify, lambda: running.end(status))

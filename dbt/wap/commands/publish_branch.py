@@ -37,9 +37,9 @@ def publish_branch(
     project = lake.projects.adopt(lake.branches.recover(branch).entry, current)
     outcome, ask = audit(workspace, project, Ask(passing=passing), views, tester)
     notes: list[str] = []
-    if wanted := owed(outcome.verdict, passing=passing):
+    if owed(outcome.verdict, passing=passing):
         running = _as_a_test_command(workspace, project, origin, progress)
-        ask, notes = running.run_owed(outcome, wanted, ask, tester), running.notes
+        ask, notes = running.run_owed(outcome, ask, views, tester), running.notes
         with lake.lock():
             running.end("succeeded")
         write_history(lake, running, assess(workspace, project, ask, views), progress)

@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from dbt.wap.audit.owed import OwedTests, Tester
+from dbt.wap.audit.assess import assess
+from dbt.wap.audit.owed import OwedTests, Tester, owed
 from dbt.wap.audit.results import TestRecorder
+from dbt.wap.audit.views import ViewCheck
 from dbt.wap.commands.tidy import tidy
 from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import Notify, WapError
@@ -14,7 +16,7 @@ from dbt.wap.core.words import count
 from dbt.wap.gate.decide import Ask
 from dbt.wap.gate.explain import headline, reasons
 from dbt.wap.gate.outcome import Outcome
-from dbt.wap.gate.required import Requirement, has_tested
+from dbt.wap.gate.required import has_tested
 from dbt.wap.lake import checkpoints
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
@@ -48,11 +50,21 @@ class Running:
         is_test = self.command.name in ("build", "test") and not self.request.partial
         return is_test and has_tested(outcome.record, self.project)
 
-    def run_owed(self, outcome: Outcome, wanted: Sequence[Requirement], ask: Ask, tester: Tester) -> Ask:
-        lines = OwedTests(self.workspace, outcome, self.tests, tester, self._progress).run(wanted)
-        self.notes.append("\n".join([f"The gate also ran {count(len(lines), 'test')}:", *lines]))
-        ran = {each.test.id for each in wanted}
-        return replace(ask, compiled={test_id: each for test_id, each in ask.compiled.items() if test_id not in ran})
+    def run_owed(self, outcome: Outcome, ask: Ask, views: ViewCheck, tester: Tester) -> Ask:
+        """In two rounds, since a test that has run here becomes required on what was built from its source before."""
+        lines: list[str] = []
+        tried: set[tuple[str, bool]] = set()
+        for _ in range(2):
+            wanted = owed(outcome.verdict, passing=ask.passing)
+            if wanted := [each for each in wanted if (each.test.id, each.reader is None) not in tried]:
+                lines += OwedTests(self.workspace, outcome, self.tests, tester, self._progress).run(wanted)
+                tried |= {(each.test.id, each.reader is None) for each in wanted}
+                ran = {each.test.id for each in wanted}
+                ask = replace(ask, compiled={key: each for key, each in ask.compiled.items() if key not in ran})
+                outcome = assess(self.workspace, self.project, ask, views)
+        if lines:
+            self.notes.append("\n".join([f"The gate also ran {count(len(lines), 'test')}:", *lines]))
+        return ask
 
     def end(self, status: CommandStatus) -> None:
         """Call it under the lock."""
