@@ -26,6 +26,7 @@ from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.lake.workspace import Workspace
 from dbt.wap.monitor.alerts import alert_failure, alert_on
 from dbt.wap.write.begin import Request, begin, choose_branch
+from dbt.wap.write.take_up import left_elsewhere
 
 
 def start(
@@ -56,6 +57,8 @@ def _ask_the_gate(lake: Lake, running: Running, status: CommandStatus, tester: T
     workspace, project, views = running.workspace, running.project, ViewCheck(running.workspace)
     publishes = running.branch.publishes_itself(lake.settings)
     running.builds.hooks_finished(succeeded=running.hooks_succeeded(status))
+    if running.branch.entry.kind == "build":
+        running.notes += left_elsewhere(lake, running.branch, project, running.command)
     ask = Ask(running.command.number, succeeded=status == "succeeded")
     if ask.succeeded:  # All that needs Spark is done here, and not under the lock.
         outcome, ask = audit(workspace, project, ask, views, tester if publishes else None)

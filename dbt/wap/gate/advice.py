@@ -33,8 +33,10 @@ def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
     ]
     if "repaired" in causes and not verdict.command_failed:  # To rebuild would roll the repair back.
         return [("Test", f"{on_branch}dbt test{flags}   (what was rejected has changed since)")]
-    retries = verdict.command_failed or (branch.kind == "build" and causes and not outcome.conflicts)
-    if retries and not outcome.set_aside and causes <= {"pending"} and not verdict.failed and not verdict.unfinished:
+    retries = (verdict.command_failed or (branch.kind == "build" and causes)) and not (
+        outcome.conflicts or outcome.set_aside
+    )
+    if retries and causes <= {"pending"} and not verdict.failed and not verdict.unfinished:
         steps.append(("Retry", f"dbt retry{flags}{'   (once the model or Spark is fixed)' * verdict.command_failed}"))
         if not (causes and verdict.command_failed):
             return steps

@@ -155,7 +155,7 @@ def begin(
     lake.register.update(branch.entry.id, used_ms=now_ms())
     lake.leases.take(branch.lease(command.number))
     if branch.entry.kind == "build" and is_new:
-        notes += take_up(lake, branch, project, command, notify)
+        take_up(lake, branch, project, command, notify)
     return Begun(branch, project, command, _plan_steps(branch, record, project, command, plan, request), notes)
 
 

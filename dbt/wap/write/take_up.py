@@ -1,6 +1,7 @@
 """`dbt build` starts from main, but takes over the sound work on the staging branch that it reads."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from dbt.wap.core.digest import digest
@@ -19,45 +20,54 @@ from dbt.wap.lake.record import catch_up_record
 from dbt.wap.lake.workspace import Workspace, take
 
 
-def take_up(lake: Lake, branch: Branch, project: Project, command: Command, notify: Notify) -> list[str]:
-    """Returns, for the command's last lines, what is staged elsewhere and is read here in main's older version."""
-    selected = [each for name in command.selection if (each := project.nodes.get(name) or project.tests.get(name))]
-    built = project.relations(each.id for each in selected if isinstance(each, Node) and each.kind != "source")
-    read = project.reads(parent for each in selected for parent in each.parents) - built
-    notes = []
-    for other in _earlier_branches(lake, branch):
+def take_up(lake: Lake, branch: Branch, project: Project, command: Command, notify: Notify) -> None:
+    with suppress(WapError):  # Another branch's damage must not stop a build. Its last lines tell of it.
+        if (staging := lake.branches.find(STAGING)) and (names := _staged(lake, staging, _inputs(project, command))):
+            _take(lake, staging, branch, project, command, names, notify)
+
+
+def left_elsewhere(lake: Lake, branch: Branch, project: Project, command: Command) -> Iterator[str]:
+    """For a build's last lines: what it read in main's version, though a newer one is staged on another branch."""
+    steps, writes = branch.ledger.steps(), branch.ledger.writes()
+    read = _inputs(project, command) - {each.relation for each in writes}
+    read |= {name for write in writes for name, version in write.reads or () if not version.is_new}
+    built = project.relations(command.selection) & project.builders.keys()
+    taken = {each.relation for each in writes if steps[each.step].taken}
+    builds = (each for each in lake.register.surely_own() if each.kind == "build" and each.id != branch.entry.id)
+    for other in filter(None, [lake.branches.find(STAGING), *map(lake.branches.at, builds)]):
         try:
-            wanted = read | built if other.entry.kind == "staging" else read
-            now, base = lake.branches.recover(other).pointers.get(wanted), other.pointers.base.get(wanted)
-            names = {name for name in wanted if now.get(name) != base.get(name)}
-            main = lake.catalog.main.get(names)
-            names = {name for name in names if main.get(name) == base.get(name)}  # The others are out of date.
-            if names & read and other.entry.kind == "staging":
-                names -= _take(lake, other, branch, project, command, names & read, notify)
-        except WapError:  # Another branch's damage must not stop a build.
-            notes.append(f"Branch {other.name} cannot be read, so nothing that is staged there was used.")
+            names = _staged(lake, other, (read | built if other.entry.kind == "staging" else read - built) - taken)
+        except WapError:
+            yield f"Branch {other.name} cannot be read, so nothing that is staged there was used."
             continue
         if names:
-            notes.append(
+            yield (
                 f"Started from main's {some(sorted(names))}, and not from what is staged on {other.name}. "
                 f"See that: dbt-wap status {other.name}{lake.settings.flags}"
             )
-    return notes
 
 
-def _earlier_branches(lake: Lake, branch: Branch) -> Iterator[Branch]:
-    """The staging branch, and those that this target's earlier builds left."""
-    yield from filter(None, [lake.branches.find(STAGING)])
-    builds = (each for each in lake.register.surely_own() if each.kind == "build" and each.id != branch.entry.id)
-    yield from map(lake.branches.at, builds)
+def _inputs(project: Project, command: Command) -> set[str]:
+    """What it reads and does not build."""
+    selected = [each for name in command.selection if (each := project.nodes.get(name) or project.tests.get(name))]
+    built = project.relations(each.id for each in selected if isinstance(each, Node) and each.kind != "source")
+    return project.reads(parent for each in selected for parent in each.parents) - built
+
+
+def _staged(lake: Lake, branch: Branch, names: Collection[str]) -> set[str]:
+    """Without those that main has changed since."""
+    now, base = lake.branches.recover(branch).pointers.get(names), branch.pointers.base.get(names)
+    staged = {name for name in names if now.get(name) != base.get(name)}
+    main = lake.catalog.main.get(staged)
+    return {name for name in staged if main.get(name) == base.get(name)}
 
 
 def _take(
     lake: Lake, staging: Branch, branch: Branch, project: Project, command: Command, wanted: set[str], notify: Notify
-) -> set[str]:
+) -> None:
     """Whole steps, with all the staged work that they read."""
     if staging.entry.publish != "auto" or lake.branches.is_in_use(staging):
-        return set()
+        return
     changes, record = catch_up_record(Workspace(lake, staging), project)
     verdict, ties = decide(record, project, Ask()), Ties(record, project)
 
@@ -72,7 +82,7 @@ def _take(
     groups = (reachable([name], needs) for name in wanted)
     names = {name for group in groups if group.isdisjoint(faulty) and not verdict.unfinished for name in group}
     if not names:
-        return names
+        return
     take(lake, branch, names)
     homes = {split_name(name)[0] for name in names} - branch.pointers.read().schemas.keys()
     branch.pointers.apply(changes.only(names, homes))
@@ -91,7 +101,6 @@ def _take(
         ):
             branch.ledger.add_result(replace(result, command=command.number - 1))
     notify(f"Taking up what is staged on {staging.name}, as this build reads it: {some(sorted(names))}")
-    return names
 
 
 def hand_back(lake: Lake, outcome: Outcome) -> None:
