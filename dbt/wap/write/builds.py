@@ -110,6 +110,9 @@ class BuildRecorder:
             current.reads |= self._versions.seen(
                 activity, but={(name, each.location) for name, each in written.items()}
             )
+        elif written:  # Any source may have been read.
+            sources = (each.id for each in self._project.nodes.values() if each.kind == "source")
+            current.reads.update(self._versions.of(self._project.names(sources) - written.keys()).items())
         seen = {name for name, _ in current.reads}
         reads = current.reads | {(name, each) for name, each in current.expected.items() if name not in seen}
         with self._lock() if written else nullcontext():
