@@ -17,6 +17,14 @@ class Relay(InBackground, socketserver.ThreadingTCPServer):
         # Once these bytes have been sent, in this order, the client hears no more on that connection.
         self.cut_after = []
         self.delivers_the_last = True
+        self.clients, self.hung_up = [], 0
+
+    def hang_up(self):
+        """Ends the connections that are open now. New ones are taken."""
+        for each in self.clients:
+            with contextlib.suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
+                self.hung_up += 1
 
 
 class _Handler(socketserver.BaseRequestHandler):
@@ -24,6 +32,7 @@ class _Handler(socketserver.BaseRequestHandler):
         relay = self.server
         with contextlib.suppress(OSError), socket.create_connection((LOOPBACK, relay.upstream)) as server:
             client = relay.tls.wrap_socket(self.request, server_side=True) if relay.tls else self.request
+            relay.clients.append(client)
             for each in (client, server):
                 each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             deaf, answered = threading.Event(), threading.Event()
