@@ -1,3 +1,4 @@
+import pytest
 from dbt.tests.adapter.basic.test_adapter_methods import BaseAdapterMethod
 from dbt.tests.adapter.basic.test_base import BaseSimpleMaterializations
 from dbt.tests.adapter.basic.test_empty import BaseEmpty
@@ -58,10 +59,12 @@ class TestSingularTestsEphemeral(OnBranch, BaseSingularTestsEphemeral):
     """It builds on a seed that a test has rejected."""
 
 
+@pytest.mark.slow
 class TestSnapshotCheckCols(BaseSnapshotCheckCols):
     pass
 
 
+@pytest.mark.slow
 class TestSnapshotTimestamp(BaseSnapshotTimestamp):
     pass
 

@@ -49,6 +49,7 @@ class TestHookRefs(ModelHooks, model_hooks.BaseHookRefs):
     pass
 
 
+@pytest.mark.slow
 class TestModelHooksInConfig(ModelHooks, model_hooks.BasePrePostModelHooksInConfig):
     pass
 
@@ -57,6 +58,7 @@ class TestModelHooksInConfigAndProject(ModelHooks, model_hooks.BasePrePostModelH
     pass
 
 
+@pytest.mark.slow
 class TestModelHooksInKwargs(ModelHooks, model_hooks.BasePrePostModelHooksInConfigKwargs):
     pass
 
@@ -69,6 +71,7 @@ class TestSeedHooks(model_hooks.BasePrePostModelHooksOnSeeds):
     pass
 
 
+@pytest.mark.slow
 class TestSeedHooksPlusPrefixed(model_hooks.BasePrePostModelHooksOnSeedsPlusPrefixed):
     pass
 

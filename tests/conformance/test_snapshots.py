@@ -21,6 +21,7 @@ class TestColumnNames(Respelt, configs.BaseSnapshotColumnNames):
     pass
 
 
+@pytest.mark.slow
 class TestColumnNamesFromProject(Respelt, configs.BaseSnapshotColumnNamesFromDbtProject):
     pass
 
@@ -46,10 +47,12 @@ class TestMultiUniqueKey(Respelt, configs.BaseSnapshotMultiUniqueKey):
     pass
 
 
+@pytest.mark.slow
 class TestNewRecordTimestampMode(Respelt, BaseSnapshotNewRecordTimestampMode):
     pass
 
 
+@pytest.mark.slow
 class TestNewRecordCheckMode(Respelt, BaseSnapshotNewRecordCheckMode):
     pass
 

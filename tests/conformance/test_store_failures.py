@@ -1,5 +1,6 @@
 """A failed test keeps the gate shut, so the rows that it stored are on the branch."""
 
+import pytest
 from dbt.tests.adapter.store_test_failures_tests import basic
 from dbt.tests.adapter.store_test_failures_tests.test_store_test_failures import (
     BaseStoreTestFailures,
@@ -21,14 +22,17 @@ class TestStoreFailuresAsInteractions(OnBranch, basic.StoreTestFailuresAsInterac
     pass
 
 
+@pytest.mark.slow
 class TestStoreFailuresAsProjectLevelOff(OnBranch, basic.StoreTestFailuresAsProjectLevelOff):
     pass
 
 
+@pytest.mark.slow
 class TestStoreFailuresAsProjectLevelView(OnBranch, basic.StoreTestFailuresAsProjectLevelView):
     pass
 
 
+@pytest.mark.slow
 class TestStoreFailuresAsProjectLevelEphemeral(OnBranch, basic.StoreTestFailuresAsProjectLevelEphemeral):
     pass
 

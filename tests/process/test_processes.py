@@ -4,24 +4,19 @@ import os
 import signal
 import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from tests.process.commands import finish, run_and_test_in_parallel
 from tests.support.models import TABLE, checks, create_outside, table
 from tests.support.project import BIN
+from tests.support.spark import SPARK_JOB_ENVIRONMENT
 
 # Runs until it is cancelled.
 ENDLESS = table(
     "select max(hash(id)) as id from range(1000000000000000) where (select count(*) from {{ ref('quick') }}) > 0"
 )
-
-
-def finish(process):
-    output, _ = process.communicate(timeout=300)
-    assert "Traceback" not in output and "\tat " not in output, output
-    return process.returncode, output
 
 
 def jvms_of(process):
@@ -119,18 +114,9 @@ def test_a_spark_that_dies_in_mid_run_publishes_nothing(shop):
     assert shop.pointers() == {}
 
 
-def test_parallel_pairs_of_run_and_test_on_one_branch_end_published(shop):
-    models = ("one", "two")
-    shop.write({**{f"models/{name}.sql": TABLE for name in models}, "models/schema.yml": checks(*models)})
-
-    def pair(name):
-        return [finish(shop.start(verb, "--select", name, "--target-path", name)) for verb in ("run", "test")]
-
-    with ThreadPoolExecutor() as pool:
-        endings = [ending for each in pool.map(pair, models) for ending in each]
-
-    assert [status for status, _ in endings] == [0] * 4, endings
-    assert [shop.ids(f"a.{name}") for name in models] == [[1], [1]]
+@pytest.mark.slow
+def test_parallel_pairs_of_run_and_test_end_published_each_with_a_spark_of_its_own(shop):
+    run_and_test_in_parallel(shop)
 
 
 JOB = """
@@ -149,7 +135,7 @@ def test_a_spark_job_joins_a_branch_as_the_manual_says_and_deletes_nothing_of_ma
     main = shop.main_state()
     manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text()
     steps = manual[manual.index("dbt-wap branch create load") : manual.index("DBT_WAP_BRANCH=load")]
-    environment = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "SPARK_LOCAL_IP": "127.0.0.1"}
+    environment = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", **SPARK_JOB_ENVIRONMENT}
 
     done = subprocess.run(["bash", "-ec", steps], cwd=shop.root, env=environment, capture_output=True, text=True)
 

@@ -1,13 +1,15 @@
 import json
 import stat
-import time
 
 import pytest
 from py4j.java_gateway import GatewayParameters, JavaGateway
 from py4j.protocol import Py4JError
 
 from dbt.wap.spark.runtime.jars import cache_folder
+from tests.process.commands import finish, run_and_test_in_parallel
+from tests.servers.support.process import wait_until
 from tests.support.models import APPENDED, checks
+from tests.support.project import Project
 
 NAMES_ITS_JVM = """
 {% set folder = run_query("select reflect('java.lang.System', 'getProperty', 'java.io.tmpdir') as folder") %}
@@ -21,20 +23,15 @@ def model(dbt, session):
 """
 
 
-def finish(shop, *arguments, program="dbt"):
-    process = shop.start(*arguments, program=program)
-    output, _ = process.communicate(timeout=300)
-    assert "Traceback" not in output, output
-    return process.returncode, output
+def build(shop, ids, *flags):
+    """The exit status, the output, and a name of the JVM that did the work."""
+    status, output = finish(shop.start("build", "--vars", json.dumps({"ids": ids}), *flags))
+    return status, output, output.partition("JVM ")[2].split()[0]
 
 
-def spark(shop, *arguments):
-    status, output = finish(shop, "spark", *arguments, program="dbt-wap")
-    assert status == 0, output
-    return json.loads(output) if "--json" in arguments else output
-
-
-def test_commands_share_it_each_on_its_own_branch_and_others_cannot_use_it(shop):
+@pytest.fixture(scope="class")
+def warm(tmp_path_factory):
+    shop = Project(tmp_path_factory.mktemp("warm"))
     shop.write(
         {
             "models/orders.sql": APPENDED + NAMES_ITS_JVM,
@@ -42,33 +39,39 @@ def test_commands_share_it_each_on_its_own_branch_and_others_cannot_use_it(shop)
             "models/schema.yml": checks("orders"),
         }
     )
-    spark(shop, "start")
-    try:
-        endings = [finish(shop, "build", "--vars", json.dumps({"ids": ids})) for ids in ([1], [None], [2])]
-        assert [status for status, _ in endings] == [0, 1, 0], endings
-        assert shop.ids("a.doubled") == [2, 4]
-        assert len({output.partition("JVM ")[2].split()[0] for _, output in endings}) == 1
+    status, output = finish(shop.start("spark", "start", program="dbt-wap"))
+    assert status == 0, output
+    yield shop
+    assert "Stopped" in shop.wap("spark", "stop")
+    assert not shop.wap("spark", "status", "--json")["running"]
 
-        keeper = spark(shop, "status", "--json")["pid"]
-        (record,) = [
-            path for path in cache_folder().glob("warm-*/*/spark.json") if json.loads(path.read_text())["pid"] == keeper
-        ]
+
+class TestWhileItRuns:
+    def test_commands_share_it_each_on_its_own_branch_unless_their_settings_differ(self, warm):
+        endings = [build(warm, ids) for ids in ([1], [None], [2])]
+        assert [status for status, _, _ in endings] == [0, 1, 0], endings
+        assert warm.ids("a.doubled") == [2, 4]
+        (shared,) = {jvm for _, _, jvm in endings}
+
+        warm.profile(spark={"spark.driver.memory": "1500m"})
+        status, output, jvm = build(warm, [3], "--select", "orders")
+        warm.profile()
+        assert status == 0 and "so a new one is started" in output and jvm != shared
+
+    def test_parallel_pairs_of_run_and_test_on_one_branch_end_published(self, warm):
+        run_and_test_in_parallel(warm)
+
+    def test_other_users_cannot_use_it(self, warm):
+        keeper = warm.wap("spark", "status", "--json")["pid"]
+        records = {path: json.loads(path.read_text()) for path in cache_folder().glob("warm-*/*/spark.json")}
+        (record,) = [path for path, facts in records.items() if facts["pid"] == keeper]
         assert stat.S_IMODE(record.parent.stat().st_mode) == 0o700
-        stranger = JavaGateway(gateway_parameters=GatewayParameters(port=json.loads(record.read_text())["port"]))
+        stranger = JavaGateway(gateway_parameters=GatewayParameters(port=records[record]["port"]))
         with pytest.raises(Py4JError):
             stranger.jvm.System.currentTimeMillis()
 
-        shop.profile(spark={"spark.driver.memory": "1500m"})
-        status, output = finish(shop, "build", "--select", "orders", "--vars", "{ids: [3]}")
-        assert status == 0 and "so a new one is started" in output
-        assert output.partition("JVM ")[2].split()[0] not in endings[0][1]
-    finally:
-        assert "Stopped" in spark(shop, "stop")
-    assert not spark(shop, "status", "--json")["running"]
-
 
 def test_it_exits_when_it_is_idle(shop):
-    spark(shop, "start", "--idle", "1s")
-    deadline = time.monotonic() + 60
-    while spark(shop, "status", "--json")["running"]:
-        assert time.monotonic() < deadline
+    status, output = finish(shop.start("spark", "start", "--idle", "1s", program="dbt-wap"))
+    assert status == 0, output
+    wait_until(lambda: not shop.wap("spark", "status", "--json")["running"], "its end", 60)

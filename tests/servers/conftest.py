@@ -47,7 +47,7 @@ def lake_on(request, tmp_path):
         each.clear()
 
 
-@pytest.fixture(params=["postgres", "nessie", "rest", "hive", "glue"])
+@pytest.fixture(params=lakes.KINDS)
 def lake(request, lake_on):
     return lake_on(request.param)
 

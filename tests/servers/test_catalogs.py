@@ -10,6 +10,7 @@ import sys
 import threading
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import ANY
 from urllib.parse import quote
 
 import pytest
@@ -23,6 +24,7 @@ from tests.servers.support.relay import Relay
 from tests.servers.support.servers import PASSWORD, SECRET_KEY
 from tests.support.models import APPENDED, TABLE, checks, table, when_finished
 from tests.support.odd_names import build_with_odd_names
+from tests.support.spark import SPARK_JOB_ENVIRONMENT
 from tests.support.tutorial import follow_tutorial
 
 TWO_TABLES = {
@@ -49,6 +51,7 @@ def finished(process):
     return process.returncode, output
 
 
+@pytest.mark.slow
 def test_the_tutorial_on_nessie(lake_on):
     follow_tutorial(lake_on("nessie"))
 
@@ -140,7 +143,9 @@ def test_a_commit_of_unknown_outcome_is_settled_by_reading_main(lake_on, request
     if fault != "lose reply":
         assert "Publication 2 is unfinished" in run and "Main is unchanged" not in run
         proxy.fault = lambda *_: None
-        assert "is finished" in lake.wap("publish")
+        told = lake.wap("publish", "--json")
+        assert told == {"branch": ANY, "published": True, "publication": 2, "message": ANY}
+        assert "is finished" in told["message"]
     assert (lake.ids("a.log"), lake.ids("a.orders")) == ([1, 2], [2])
 
 
@@ -152,7 +157,9 @@ def test_a_publish_that_the_server_forbids_or_keeps_failing_does_not_block_later
     for status in (403, 500):
         rest_proxy.fault = lambda method, path, status=status: status if method == "POST" else None
         assert f"answered {status}" in lake.dbt("build", ok=False, ids=[2])
-    assert "was given up" in lake.wap("publish", "--give-up")
+    told = lake.wap("publish", "--give-up", "--json")
+    assert told == {"branch": ANY, "published": False, "publication": None, "message": ANY}
+    assert "was given up" in told["message"]
 
     rest_proxy.fault = lambda *_: None
     lake.dbt("build", ids=[3])
@@ -253,9 +260,7 @@ def test_as_spark_catalog_parquet_tables_and_hive_views_are_read_and_never_chang
         "create view a.recent as select id + 1 as id from a.events",
     ]
     program = [sys.executable, "-c", LEGACY, lake.keys["catalog"]["uri"], *made]
-    subprocess.run(
-        program, cwd=lake.root, check=True, capture_output=True, env={**os.environ, "SPARK_LOCAL_IP": "127.0.0.1"}
-    )
+    subprocess.run(program, cwd=lake.root, check=True, capture_output=True, env={**os.environ, **SPARK_JOB_ENVIRONMENT})
     lake.profile(catalog={**lake.keys["catalog"], "name": "spark_catalog"})
     attempts = {
         "insert": "insert into a.events values (9)",

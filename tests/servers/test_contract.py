@@ -6,6 +6,7 @@ import pytest
 
 from dbt.wap.catalogs.shared.lazy import LazyMain
 from dbt.wap.state.publications import PublicationLog
+from tests.servers.support.lakes import slow_except_on
 from tests.support.models import APPENDED, TABLE, checks, model, table, when_finished
 
 TWO_TABLES = {
@@ -54,6 +55,7 @@ def test_a_failed_build_shows_nothing_and_a_passing_one_shows_everything(lake):
     assert lake.sql("select * from a.recent") == [(2,)]
 
 
+@slow_except_on("nessie", "rest", "hive")
 def test_run_then_test_publishes_and_merges_build_on_what_was_published(lake):
     merged = model("select {{ var('id') }} as id, {{ var('n') }} as n", materialized="incremental", unique_key="id")
     lake.write({"models/orders.sql": merged, "models/schema.yml": checks("orders")})
@@ -117,6 +119,7 @@ def test_a_publication_is_undone_and_redone_whole(lake):
     assert lake.ids("a.log") == [1, 2, 3]
 
 
+@slow_except_on("postgres", "nessie", "glue")
 def test_gc_and_reset_leave_main_readable(lake):
     lake.write(TWO_TABLES)
     lake.dbt("build", ids=[1])

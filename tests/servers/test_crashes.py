@@ -6,7 +6,7 @@ from hive_metastore.ttypes import ShowLocksRequest
 
 from dbt.wap.catalogs.glue import GlueMain
 from dbt.wap.core.errors import UnknownOutcomeError
-from tests.servers.support.lakes import new_database
+from tests.servers.support.lakes import new_database, slow_except_on
 from tests.servers.support.relay import Relay
 from tests.support.crashes import Sweep, publish
 from tests.support.lake import open_lake
@@ -14,13 +14,26 @@ from tests.support.models import APPENDED, table, when_finished
 from tests.support.overlap import publish_from_eight_processes
 
 
-@pytest.mark.parametrize("work", ["publishes", "undoes", "collects"])
-def test_a_death_at_any_step_leaves_main_whole_or_the_journal_makes_it_so(lake, work):
+def kill_at_each_step(lake, work):
     is_atomic = lake.keys["catalog"].get("type", "sql") in ("sql", "nessie")
     getattr(Sweep(lake.root, lake.keys, lake.ids, is_atomic), work)()
     if hasattr(lake, "metastore"):
         with lake.metastore() as client:
             assert client.show_locks(ShowLocksRequest()).locks == []
+
+
+def test_a_death_at_any_step_of_a_publish_leaves_main_whole_or_the_journal_makes_it_so(lake):
+    kill_at_each_step(lake, "publishes")
+
+
+@slow_except_on("rest")
+def test_a_death_at_any_step_of_an_undo_does_so_too(lake):
+    kill_at_each_step(lake, "undoes")
+
+
+@slow_except_on("postgres", "nessie")
+def test_a_death_at_any_step_of_gc_leaves_main_whole_and_the_next_gc_finishes(lake):
+    kill_at_each_step(lake, "collects")
 
 
 @pytest.mark.parametrize("commits", [False, True])

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 
+import pytest
 import yaml
 
 from tests.servers.support import lakes, sparks
@@ -25,6 +26,7 @@ def test_the_stack_is_valid_and_has_the_profiles_ports_on_loopback_alone():
     assert [port["published"] in PROFILE for port in ports] == [True] * 4
 
 
+@pytest.mark.slow
 def test_the_stacks_profile_builds_the_sample(lake_on, nessie, s3, tmp_path_factory):
     lake = lake_on("nessie")
     keys = yaml.safe_load(PROFILE.replace(":19120", f":{nessie.port}").replace(":8333", f":{s3.port}"))

@@ -171,7 +171,7 @@ STEPS = (
 )
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))])
 def test_over_random_histories_no_shortcut_passes_what_the_query_fails(shop, seed):
     shop.write({"models/sources.yml": {"sources": [{"name": "raw", "tables": [SOURCE, {"name": "parents"}]}]}})
     lake = open_lake(shop.root, server_side_parameters=SPARK_SETTINGS)
@@ -208,8 +208,20 @@ def test_over_random_histories_no_shortcut_passes_what_the_query_fails(shop, see
     assert seen >= {"statistics", "new files", "files", "failed"}
 
 
-@pytest.mark.parametrize("strategy", ["merge", "delete+insert"])
-@pytest.mark.parametrize("key", ["id", "concat('007-', lpad(id, 3, '0'))", "date_add(date'2024-01-01', int(id))"])
+TEXT_KEY, DATE_KEY = "concat('007-', lpad(id, 3, '0'))", "date_add(date'2024-01-01', int(id))"
+
+
+@pytest.mark.parametrize(
+    ("strategy", "key"),
+    [
+        ("merge", "id"),
+        ("merge", DATE_KEY),
+        ("delete+insert", TEXT_KEY),
+        pytest.param("merge", TEXT_KEY, marks=pytest.mark.slow),
+        pytest.param("delete+insert", "id", marks=pytest.mark.slow),
+        pytest.param("delete+insert", DATE_KEY, marks=pytest.mark.slow),
+    ],
+)
 def test_a_bounded_merge_scans_less_and_gives_the_same_rows(shop, monkeypatch, strategy, key):
     monkeypatch.setattr(merges, "LARGE_TABLE", 1)
     rows = f"select if(id = 105, null, {key}) as k, {{{{ var('n') }}}} as n from range({{{{ var('ids') }}}})"

@@ -5,6 +5,7 @@ import uuid
 from functools import cached_property
 from urllib.parse import quote
 
+import pytest
 import requests
 from pyiceberg.catalog import load_catalog
 from pyiceberg.table import StaticTable
@@ -12,6 +13,14 @@ from pyiceberg.table import StaticTable
 from tests.servers.support.process import LOOPBACK
 from tests.servers.support.servers import ACCESS_KEY, PASSWORD, SECRET_KEY
 from tests.support.project import Project
+
+KINDS = ("postgres", "nessie", "rest", "hive", "glue")
+
+
+def slow_except_on(*kinds):
+    """For a test of code that the other catalogs share with these. `make test-all` runs it on each."""
+    every = [pytest.param(kind, marks=() if kind in kinds else pytest.mark.slow) for kind in KINDS]
+    return pytest.mark.parametrize("lake", every, indirect=True)
 
 
 def new_database(postgres):
