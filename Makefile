@@ -2,33 +2,49 @@ PYTHON ?= python3
 # Each worker runs a Spark JVM of its own.
 WORKERS ?= 2
 BIN := .venv/bin
+MARKS := not slow
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+UV_INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 
 export DO_NOT_TRACK := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 export AWS_EC2_METADATA_DISABLED := true
+# uv leaves each module to be compiled at its first import, which must not happen again in every process.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test check format bench release-test matrix oracle oracle-released
+.PHONY: demo test test-all check lint types unit suite format bench release-test matrix oracle oracle-released
 
 demo: .venv/installed
 	$(BIN)/python scripts/demo.py build/demo
 
-# The tests of whole processes run apart, so that no idle JVM waits beside the ones that they start.
-test: check
-	$(BIN)/pytest -q -n $(WORKERS) --dist loadscope tests/servers tests/promises tests/stored tests/spark tests/conformance
-	$(BIN)/pytest -q -n $(WORKERS) tests/process
+test: lint
+	$(MAKE) -j2 types suite
 
-check: .venv/installed
+test-all: lint
+	$(MAKE) -j2 types suite MARKS=
+
+check: lint
+	$(MAKE) -j2 types unit
+
+lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+
+types: .venv/installed
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n $(WORKERS) tests/unit
+
+unit: .venv/installed
+	$(BIN)/pytest -q -m "$(MARKS)" tests/unit
+
+suite: .venv/installed
+	$(BIN)/pytest -q -m "$(MARKS)" -n $(WORKERS) --no-loadscope-reorder --durations 20
 
 format: .venv/installed
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
 bench: .venv/installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt dbt-duckdb psutil
+	$(PIP_INSTALL) dbt-duckdb psutil
 	$(BIN)/python -m benchmarks $(PARTS)
 
 # Fresh seeds, unless SEED is given. Each worker takes a share.
@@ -48,15 +64,17 @@ oracle-released: .venv/installed
 	$(ON_RELEASE) --regressions
 	$(ON_RELEASE) --histories $(or $(SEARCH),2000); test $$? = 1
 
-release-test:
-	PYTHON=$(PYTHON) scripts/release_test.sh
+release-test: .venv/installed
+	scripts/release_test.sh --all
 
 matrix:
 	scripts/core_test.sh 3.10
 	scripts/core_test.sh 3.13 dbt-core==1.12.0 dbt-core-experimental-parser==2.0.0a4
 
+# uv takes a quarter of pip's time. pip is there for a mirror that only its own configuration names.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	@echo "Installing dbt, Spark and this package into .venv. Spark is a large download."
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(PIP_INSTALL) uv
+	$(UV_INSTALL) --editable ".[dev]" || $(PIP_INSTALL) --editable ".[dev]"
 	touch $@

@@ -1,18 +1,31 @@
 #!/usr/bin/env bash
-# Installs the wheel, the sdist and the git repository outside the checkout, and builds the sample with each.
+# Builds the sdist and from it the wheel, installs that outside the checkout, and runs the demo and `dbt init` with it.
+# With --all it installs with pip, as the README does, and also builds the sample from the sdist and from a git URL.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
+python=${VENV_PYTHON:-$checkout/.venv/bin/python}
+all=${1:-}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
+uv() { "$python" -m uv "$@"; }
+
+install() {
+  local arguments=(install --quiet --constraint "$checkout/constraints.txt" "$1")
+  if [ "$all" = --all ]; then
+    env/bin/python -m pip "${arguments[@]}"
+  else
+    # Making .venv left Spark in uv's cache. Online, a mirror's headers can have it fetched and built again.
+    arguments+=(--python env/bin/python)
+    uv pip "${arguments[@]}" --offline 2>/dev/null || uv pip "${arguments[@]}"
+  fi
+}
+
 cd "$work"
 export DBT_WAP_CACHE="$work/cache" DBT_WAP_ARCHIVE=true
-"${PYTHON:-python3}" -m venv builder
-builder/bin/python -m pip install --quiet --constraint "$checkout/constraints.txt" build
-builder/bin/python -m build --outdir dist "$checkout" >build.log 2>&1 || { cat build.log; exit 1; }
-"${PYTHON:-python3}" -m venv env
-
-env/bin/python -m pip install --quiet --constraint "$checkout/constraints.txt" dist/*.whl
+uv build --quiet --python "$python" --out-dir dist "$checkout"
+"$python" -m venv env
+install dist/*.whl
 env/bin/python "$checkout/scripts/demo.py" "$work/demo"
 
 # The demo's first command left a process to make the class-data archive.
@@ -25,6 +38,8 @@ listing="-Xlog:class+load:file=$work/classes-%p.log"
 (cd shop && JAVA_TOOL_OPTIONS=$listing ../env/bin/dbt debug --profiles-dir "$work" | grep "All checks passed")
 grep --no-filename "org.apache.spark.SparkContext source: shared objects file" classes-*.log
 
+[ "$all" = --all ] || exit 0
+
 # A checkout need not have its .git, so the repository is made from the same files.
 mkdir repository && tar -xzf dist/*.tar.gz -C repository --strip-components 1 --no-same-owner && rm repository/PKG-INFO
 git -C repository init --quiet && git -C repository add --all
@@ -32,7 +47,7 @@ git -C repository -c user.name=test -c user.email=test@localhost commit --quiet 
 
 for source in dist/*.tar.gz "git+file://$work/repository"; do
   env/bin/python -m pip uninstall --quiet --yes dbt-spark-wap
-  env/bin/python -m pip install --quiet --constraint "$checkout/constraints.txt" "$source"
+  install "$source"
   rm -rf sample && cp -r "$checkout/sample_project" sample && rm -rf sample/lake sample/target
   (cd sample && ../env/bin/dbt build | grep "Published .* relations")
 done
