@@ -45,9 +45,8 @@ def avro_records(storage: Storage, location: str) -> list[Any]:
     try:
         return list(fastavro.reader(io.BytesIO(storage.read(location))))
     except (OSError, ValueError, EOFError) as error:
-        raise WapError(
-            f"Cannot read the Iceberg manifest {location}: {getattr(error, 'strerror', None) or error}."
-        ) from error
+        cause = getattr(error, "strerror", None) or error
+        raise WapError(f"Cannot read the Iceberg manifest {location}: {cause}.") from error
 
 
 def manifests_of(storage: Storage, snapshot: Json) -> list[Manifest]:

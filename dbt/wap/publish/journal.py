@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from dbt.wap.catalogs.protocol import Resumable
 from dbt.wap.core.errors import ConflictError, RefusedError, UnknownOutcomeError, WapError
+from dbt.wap.core.evidence import Step
 from dbt.wap.core.pointers import Changes, Progress
 from dbt.wap.lake.lake import Lake
-from dbt.wap.state.publications import Publication
+from dbt.wap.state.publications import Publication, Status
 
 _UNKNOWN = "Main no longer shows whether it took this change."
 
@@ -95,6 +96,7 @@ def _message(publication: Publication) -> str:
 
 def _stopped(publication: Publication, now: Progress, cause: str, conflicts: Sequence[str] = ()) -> Publication:
     landed = now.landed
+    status: Status
     if publication.relations and len(landed) == len(publication.relations):
         status, missing = "complete", []
     else:
@@ -102,7 +104,7 @@ def _stopped(publication: Publication, now: Progress, cause: str, conflicts: Seq
         missing = [name for name in publication.relations if name not in landed] or list(publication.schemas)
     return replace(
         publication,
-        status=status,  # type: ignore[arg-type]
+        status=status,
         relations={name: replace(publication.relations[name], after=after) for name, after in landed.items()},
         schemas={},
         held_back={**dict.fromkeys(missing, cause), **dict.fromkeys(now.unknown, _UNKNOWN), **publication.held_back},
@@ -113,17 +115,14 @@ def _stopped(publication: Publication, now: Progress, cause: str, conflicts: Seq
 def _update_branch(lake: Lake, publication: Publication) -> None:
     """Its pointers follow in `Branch.recover`, as they may be in another database."""
     entry = lake.register.get(publication.branch_id)
-    if entry is None:
+    if entry is None or publication.status == "abandoned":
         return
     branch = lake.branches.at(entry)
-    if publication.status == "abandoned":
-        return
     staged = {name: each.staged for name, each in publication.relations.items()}
     lake.drafts.remove(entry.id, [pointer.location for pointer in staged.values() if pointer])
     steps = branch.ledger.steps()
-    writes = [(each.relation, steps[each.step]) for each in branch.ledger.writes()] + [
-        (each.relation, each) for each in steps.values()
-    ]
+    writes: list[tuple[str | None, Step]] = [(each.relation, steps[each.step]) for each in branch.ledger.writes()]
+    writes += [(each.relation, each) for each in steps.values()]
     runs = {(name, step.command) for name, step in writes if name in staged and step.is_done and step.kind == "node"}
     lake.metrics.mark_published(runs, publication.number)
     if publication.held_back:

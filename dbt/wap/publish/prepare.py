@@ -12,6 +12,7 @@ from dbt.wap.gate.outcome import Outcome
 from dbt.wap.iceberg.manifests import missing_file
 from dbt.wap.iceberg.metadata import Metadata
 from dbt.wap.iceberg.rebase import Maintained
+from dbt.wap.iceberg.storage import Storage
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
 from dbt.wap.state.publications import Entry, Publication
@@ -22,15 +23,14 @@ def publication_of(lake: Lake, branch: Branch, outcome: Outcome, origin: Origin)
     at_ms = now_ms()
 
     def prepare(name: str) -> Change[Pointer]:
-        _check_files(lake, name, staged)
+        change, storage = staged.relations[name], lake.storage
+        _check_files(storage, name, change)
         if main := outcome.maintained.get(name):
-            change = staged.relations[name]
             assert change.before and change.after
-            table = Maintained(
-                lake.storage, *(lake.storage.metadata(each.location) for each in (change.before, change.after, main))
-            )
-            return Change(main, _copy(lake, table.followed(), table.main, at_ms))
-        return Change(staged.relations[name].before, _for_main(lake, name, staged, at_ms))
+            versions = (storage.metadata(each.location) for each in (change.before, change.after, main))
+            table = Maintained(storage, *versions)
+            return Change(main, copy_for_main(storage, table.followed(), table.main, at_ms))
+        return Change(change.before, _for_main(storage, change, staged, at_ms))
 
     copies = in_parallel(prepare, staged.relations)
     entries = {}
@@ -64,9 +64,8 @@ def measures_of(outcome: Outcome) -> Iterator[Measure]:
             yield result.measure
 
 
-def _check_files(lake: Lake, name: str, staged: Changes) -> None:
+def _check_files(storage: Storage, name: str, change: Change[Pointer]) -> None:
     """Orphan clean-up on main knows nothing of branches, and may have deleted what an old one wrote."""
-    change, storage = staged.relations[name], lake.storage
     if change.after is None or change.after.kind == "view":
         return
     base = storage.metadata(change.before.location) if change.before else None
@@ -77,22 +76,21 @@ def _check_files(lake: Lake, name: str, staged: Changes) -> None:
         )
 
 
-def _for_main(lake: Lake, name: str, staged: Changes, at_ms: int) -> Pointer | None:
-    change = staged.relations[name]
+def _for_main(storage: Storage, change: Change[Pointer], staged: Changes, at_ms: int) -> Pointer | None:
     if change.after is None:
         return None
-    metadata = lake.storage.metadata(change.after.location)
+    metadata = storage.metadata(change.after.location)
     if metadata.is_view:
         return change.after
     # A table that was renamed on the branch has its history under the name that was dropped.
     origins = [change.before] if change.before else []
     origins += [each.before for each in staged.relations.values() if each.before and each.after is None]
-    bases = (lake.storage.metadata(pointer.location) for pointer in origins if pointer.kind == "table")
+    bases = (storage.metadata(pointer.location) for pointer in origins if pointer.kind == "table")
     base = next((each for each in bases if each.uuid == metadata.uuid), None)
-    return _copy(lake, metadata, base, at_ms)
+    return copy_for_main(storage, metadata, base, at_ms)
 
 
-def _copy(lake: Lake, metadata: Metadata, base: Metadata | None, at_ms: int) -> Pointer:
+def copy_for_main(storage: Storage, metadata: Metadata, base: Metadata | None, at_ms: int) -> Pointer:
     location, document = metadata.as_published(base, at_ms)
-    lake.storage.write_metadata(location, document)
+    storage.write_metadata(location, document)
     return Pointer("table", location)

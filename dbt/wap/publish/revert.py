@@ -4,6 +4,7 @@ from dbt.wap.core.pointers import Changes, Pointer
 from dbt.wap.iceberg.identity import has_same_state
 from dbt.wap.iceberg.manifests import missing_file
 from dbt.wap.lake.lake import Lake
+from dbt.wap.publish.prepare import copy_for_main
 from dbt.wap.state.publications import Entry, Publication
 
 
@@ -11,7 +12,7 @@ def later_work(lake: Lake, name: str, entry: Entry, now: Pointer | None, publica
     if now == entry.after:
         return None
     storage = lake.storage
-    then = storage.metadata(entry.after.location) if entry.after and storage.exists(entry.after.location) else None
+    then = storage.metadata_if_kept(entry.after.location) if entry.after else None
     if now is not None and then is not None and has_same_state(storage.metadata(now.location), then):
         return None
     latest = lake.publications.of_relation(name, 1)[0]
@@ -45,6 +46,4 @@ def successor(lake: Lake, name: str, changes: Changes, at_ms: int) -> Pointer | 
     tables = (lake.storage.metadata(each.location) for each in holders)
     if (present := next((each for each in tables if each.uuid == earlier.uuid), None)) is None:
         return change.after
-    location, document = present.returned_to(earlier).as_published(present, at_ms)
-    lake.storage.write_metadata(location, document)
-    return Pointer("table", location)
+    return copy_for_main(lake.storage, present.returned_to(earlier), present, at_ms)

@@ -104,11 +104,8 @@ def namespace(schema: str, properties: Mapping[str, str], content_id: str | None
 
 
 def _put(key: tuple[str, ...], content: Mapping[str, Any], content_id: str | None) -> Operation:
-    return {
-        "type": "PUT",
-        "key": {"elements": key},
-        "content": {**content, **({"id": content_id} if content_id else {})},
-    }
+    identified = {**content, "id": content_id} if content_id else content
+    return {"type": "PUT", "key": {"elements": key}, "content": identified}
 
 
 class NessieBranch(NessiePointers):

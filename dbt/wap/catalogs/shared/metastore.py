@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from dbt.wap.core.pointers import Pointer
+from dbt.wap.core.pointers import Kind, Pointer
 from dbt.wap.core.types import Field
 from dbt.wap.iceberg.metadata import Metadata
 
 POINTER = "metadata_location"
-_KINDS = {"ICEBERG": "table", "ICEBERG-VIEW": "view"}
+_KINDS: Mapping[str, Kind] = {"ICEBERG": "table", "ICEBERG-VIEW": "view"}
 # Iceberg's writers copy these from the metadata. A stale one would mislead.
 _DERIVED = ("current-", "default-", "snapshot-count", "numRows", "numFiles", "totalSize", "uuid")
 
@@ -16,7 +16,7 @@ def pointer_in(parameters: Mapping[str, str] | None) -> Pointer | None:
     kind = _KINDS.get((parameters or {}).get("table_type", "").upper())
     if kind is None or not parameters or POINTER not in parameters:
         return None
-    return Pointer("view" if kind == "view" else "table", parameters[POINTER])
+    return Pointer(kind, parameters[POINTER])
 
 
 def parameters_for(metadata: Metadata, old: Mapping[str, str], replaced: Metadata | None) -> dict[str, str]:
