@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
-from sqlalchemy import Connection, Engine, Table
+from sqlalchemy import Connection, Engine, Executable, Result, Table
 from sqlalchemy.exc import DBAPIError
 
 from dbt.wap.core.errors import UnknownOutcomeError, WapError
@@ -61,6 +61,17 @@ class Database(ABC):
             raise WapError(f"Cannot use the database {self.label}: {cause}.{advice}") from None
         except OSError as error:
             raise WapError(f"Cannot use {error.filename or self.label}: {error.strerror or error}.") from error
+
+    def read(self, query: Executable) -> Result[Any]:
+        """Runs one query, and fetches all its rows before the transaction ends."""
+        with self.transaction(write=False) as connection:
+            return connection.execute(query).freeze()()
+
+    def write(self, statement: Executable, values: Mapping[str, Any] | list[dict[str, Any]] | None = None) -> None:
+        """Runs one statement. Given a list, it runs once for each item, and so not at all for an empty one."""
+        if values != []:
+            with self.transaction() as connection:
+                connection.execute(statement, values)
 
     def _commit(self, connection: Connection, *, write: bool) -> None:
         try:

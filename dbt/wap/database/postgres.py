@@ -75,13 +75,11 @@ class Postgres(Database):
 
     def annex(self, name: str, *, create: bool) -> Annex:
         if create:
-            with self.transaction() as connection:
-                connection.execute(CreateSchema(f"wap_{name}"))
+            self.write(CreateSchema(f"wap_{name}"))
         return Annex(self, f"wap_{name}")
 
     def drop_annex(self, name: str) -> None:
-        with self.transaction() as connection:
-            connection.execute(DropSchema(f"wap_{name}", cascade=True, if_exists=True))
+        self.write(DropSchema(f"wap_{name}", cascade=True, if_exists=True))
 
     def leases(self) -> "AdvisoryLeases":
         return AdvisoryLeases(self, self._engine)

@@ -38,8 +38,7 @@ def alert_failure(lake: Lake, event: str, cause: str, relations: Collection[str]
         return
     key = {"owner": _owner(lake), "signature": sha256(cause)}
     try:
-        with lake.database.transaction(write=False) as connection:
-            last = connection.scalar(select(alerts.c.sent_ms).filter_by(**key))
+        last = lake.database.read(select(alerts.c.sent_ms).filter_by(**key)).scalar()
     except WapError:  # That the state database is down is news too.
         _post(lake, event, text, notify)
         return
@@ -55,12 +54,10 @@ def _recovery(lake: Lake, published: Collection[str], text: str, notify: Notify)
         return
     own = alerts.c.owner == _owner(lake)
     with contextlib.suppress(WapError):
-        with lake.database.transaction(write=False) as connection:
-            open_alerts = connection.execute(select(alerts.c.signature, alerts.c.relations).where(own)).all()
+        open_alerts = lake.database.read(select(alerts.c.signature, alerts.c.relations).where(own))
         mended = [each.signature for each in open_alerts if not each.relations or set(each.relations) & set(published)]
         if mended and _post(lake, "recovered", text, notify):
-            with lake.database.transaction() as connection:
-                connection.execute(alerts.delete().where(own, alerts.c.signature.in_(mended)))
+            lake.database.write(alerts.delete().where(own, alerts.c.signature.in_(mended)))
 
 
 def _owner(lake: Lake) -> str:

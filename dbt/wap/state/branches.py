@@ -25,24 +25,18 @@ class BranchRegister:
         entry = BranchEntry(
             branch_id, owner.catalog_name, name, kind, publish, "open", owner.project, owner.target, now, now, now
         )
-        with self._database.transaction() as connection:
-            connection.execute(branches.insert(), asdict(entry) | stamp(owner))
+        self._database.write(branches.insert(), asdict(entry) | stamp(owner))
         return entry
 
     def update(self, branch_id: str, **values: object) -> None:
         if "used_ms" in values:  # A branch of format 1 belongs to the first catalog that works on it.
             values["catalog_id"] = self._owner.catalog_id
-        with self._database.transaction() as connection:
-            connection.execute(branches.update().filter_by(id=branch_id).values(**values))
+        self._database.write(branches.update().filter_by(id=branch_id).values(**values))
 
     def _where(self, *conditions: ColumnElement[bool]) -> list[BranchEntry]:
         query = select(*(branches.c[each.name] for each in fields(BranchEntry)))
-        query = query.where(in_catalog(branches, self._owner), *conditions)
-        with self._database.transaction(write=False) as connection:
-            return [
-                BranchEntry(**row)
-                for row in connection.execute(query.order_by(branches.c.created_ms.desc())).mappings()
-            ]
+        query = query.where(in_catalog(branches, self._owner), *conditions).order_by(branches.c.created_ms.desc())
+        return [BranchEntry(**row) for row in self._database.read(query).mappings()]
 
     def open(self) -> list[BranchEntry]:
         """Newest first."""

@@ -32,12 +32,11 @@ class Checkpoints:
 
     def _read(self, **only: object) -> list[Checkpoint]:
         query = select(checkpoints).filter_by(branch_id=self._branch_id, **only).order_by(checkpoints.c.number)
-        with self._database.transaction(write=False) as connection:
-            return [
-                Checkpoint(row.number, row.parent, row.is_head, row.label, row.created_ms, changes, row.ledger)
-                for row in connection.execute(query)
-                for changes in [Changes.from_json(row.changes)]
-            ]
+        return [
+            Checkpoint(row.number, row.parent, row.is_head, row.label, row.created_ms, changes, row.ledger)
+            for row in self._database.read(query)
+            for changes in [Changes.from_json(row.changes)]
+        ]
 
     def all(self) -> list[Checkpoint]:
         """Oldest first."""
@@ -64,5 +63,4 @@ class Checkpoints:
             connection.execute(branches.update().filter_by(id=self._branch_id).values(used_ms=now_ms()))
 
     def clear(self) -> None:
-        with self._database.transaction() as connection:
-            connection.execute(checkpoints.delete().filter_by(branch_id=self._branch_id))
+        self._database.write(checkpoints.delete().filter_by(branch_id=self._branch_id))

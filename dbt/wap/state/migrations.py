@@ -1,8 +1,6 @@
 """Creates the state database, or brings an older one up to date."""
 
-from collections.abc import Callable
-
-from sqlalchemy import Connection, inspect, select
+from sqlalchemy import inspect, select
 
 from dbt.wap.core.errors import WapError
 from dbt.wap.database.base import Database
@@ -10,11 +8,8 @@ from dbt.wap.state.format_2.owners import add_owners
 from dbt.wap.state.format_2.steps import migrate_steps
 from dbt.wap.state.schema import formats, layout
 
-Part = Callable[[Connection], None]
-
-_TO_FORMAT_2: list[Part] = [add_owners, migrate_steps]
 # Step N takes format N + 1 to format N + 2, by calling its parts in turn. A released step never changes.
-_MIGRATIONS = (_TO_FORMAT_2,)
+_MIGRATIONS = [(add_owners, migrate_steps)]
 FORMAT = 1 + len(_MIGRATIONS)
 
 

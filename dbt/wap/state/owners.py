@@ -31,8 +31,7 @@ def stamp(owner: Owner) -> dict[str, str]:
 def known_addresses(database: Database, name: str) -> dict[Address, str]:
     """Each with the id of the catalog that is there."""
     query = select(catalogs.c.id, *(catalogs.c[key] for key in Address._fields)).filter_by(name=name)
-    with database.transaction(write=False) as connection:
-        return {Address(*row[1:]): row.id for row in connection.execute(query)}
+    return {Address._make(row[1:]): row.id for row in database.read(query)}
 
 
 def note_address(database: Database, name: str, address: Address, catalog_id: str) -> None:

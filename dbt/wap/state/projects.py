@@ -22,9 +22,8 @@ class Projects:
     def _read(self, holder: str, without: str | None = None) -> Project:
         query = select(projects.c.document).filter_by(branch_id=holder).where(projects.c.name != without)
         whole = Project()
-        with self._database.transaction(write=False) as connection:
-            for row in connection.execute(query.order_by(projects.c.name)):
-                whole |= Project.from_json(row.document)
+        for row in self._database.read(query.order_by(projects.c.name)):
+            whole |= Project.from_json(row.document)
         return whole
 
     def of_target(self) -> Project:

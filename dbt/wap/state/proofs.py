@@ -17,8 +17,7 @@ class Passes:
 
     def of(self, key: str) -> list[Sequence[int | None]]:
         """Newest first."""
-        with self._database.transaction(write=False) as connection:
-            return list(connection.scalar(select(passes.c.snapshots).filter_by(key=key)) or ())
+        return list(self._database.read(select(passes.c.snapshots).filter_by(key=key)).scalar() or ())
 
     def add(self, key: str, snapshots: Sequence[int | None]) -> None:
         with self._database.transaction() as connection:

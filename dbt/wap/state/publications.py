@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, select
+from sqlalchemy import ColumnElement, RowMapping, select
 
 from dbt.wap.core.author import Origin
 from dbt.wap.core.pointers import Change, Changes, Pointer
@@ -68,9 +68,13 @@ class PublicationLog:
         }
         with self._database.transaction() as connection:
             number = int(connection.execute(publications.insert().returning(publications.c.number), head).scalar_one())
-            _insert_entries(connection, number, publication.relations)
+            self._insert_entries(number, publication.relations)
             self.claim(number)
         return number
+
+    def _insert_entries(self, number: int, entries: Mapping[str, Entry]) -> None:
+        rows = [{"publication": number, "relation": name, **vars(entry)} for name, entry in entries.items()]
+        self._database.write(published.insert(), rows)
 
     def claim(self, number: int) -> None:
         """Makes a publication this catalog's, together with its branch. Either may be of format 1."""
@@ -82,13 +86,11 @@ class PublicationLog:
     def conclude(self, publication: Publication) -> None:
         """Stores how a pending publication ended."""
         ending = {key: getattr(publication, key) for key in ("status", "held_back", "conflicts")}
-        schemas = Changes({}, publication.schemas).to_json()["schemas"]
+        ending["schemas"] = Changes({}, publication.schemas).to_json()["schemas"]
         with self._database.transaction() as connection:
-            connection.execute(
-                publications.update().filter_by(number=publication.number), {**ending, "schemas": schemas}
-            )
+            connection.execute(publications.update().filter_by(number=publication.number), ending)
             connection.execute(published.delete().filter_by(publication=publication.number))
-            _insert_entries(connection, publication.number, publication.relations)
+            self._insert_entries(publication.number, publication.relations)
 
     def _where(
         self, *conditions: ColumnElement[bool], limit: int | None = None, relation: str | None = None
@@ -97,14 +99,13 @@ class PublicationLog:
         query = select(publications).where(in_catalog(publications, self._owner), *conditions)
         query = query.order_by(publications.c.number.desc()).limit(limit)
         entries = select(published).where(published.c.publication.in_(query.with_only_columns(publications.c.number)))
+        if relation:
+            entries = entries.filter_by(relation=relation)
         with self._database.transaction(write=False) as connection:
             heads = connection.execute(query).mappings().all()
             relations: dict[int, dict[str, Entry]] = {head["number"]: {} for head in heads}
-            for row in (
-                connection.execute(entries.filter_by(relation=relation) if relation else entries) if heads else ()
-            ):
-                pointers = (each and Pointer(*each) for each in (row.before, row.staged, row.after))
-                before, staged, after = pointers
+            for row in connection.execute(entries) if heads else ():
+                before, staged, after = (each and Pointer(*each) for each in (row.before, row.staged, row.after))
                 relations[row.publication][row.relation] = Entry(before, staged, after, row.node_id, row.inputs)
         return [_publication(head, dict(sorted(relations[head["number"]].items()))) for head in heads]
 
@@ -133,11 +134,8 @@ class PublicationLog:
         return self._where(publications.c.branch_id.in_(branch_ids))
 
     def relation_names(self) -> list[str]:
-        with self._database.transaction(write=False) as connection:
-            ours = published.c.publication.in_(
-                select(publications.c.number).where(in_catalog(publications, self._owner))
-            )
-            return list(connection.scalars(select(published.c.relation).where(ours).distinct()))
+        ours = published.c.publication.in_(select(publications.c.number).where(in_catalog(publications, self._owner)))
+        return list(self._database.read(select(published.c.relation).where(ours).distinct()).scalars())
 
     def unsettled(self, branch_id: str) -> list[Publication]:
         """Those that the branch has yet to take as its base, oldest first."""
@@ -145,17 +143,11 @@ class PublicationLog:
         return self._where(*waiting)[::-1]
 
     def mark_settled(self, number: int) -> None:
-        with self._database.transaction() as connection:
-            connection.execute(publications.update().filter_by(number=number).values(settled=True))
+        self._database.write(publications.update().filter_by(number=number).values(settled=True))
 
 
 _REACHED_MAIN = publications.c.status != "abandoned"
 _PLAIN = ("number", "branch_id", "branch", "published_ms", "tests", "held_back", "undoes", "status", "conflicts")
-
-
-def _insert_entries(connection: Connection, number: int, entries: Mapping[str, Entry]) -> None:
-    if rows := [{"publication": number, "relation": name, **vars(entry)} for name, entry in entries.items()]:
-        connection.execute(published.insert(), rows)
 
 
 def _publication(head: RowMapping, relations: Mapping[str, Entry]) -> Publication:

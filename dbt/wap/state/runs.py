@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Select, null, select
+from sqlalchemy import ColumnElement, Row, null, select
 
 from dbt.wap.core.author import Origin
 from dbt.wap.core.pointers import Changes
@@ -43,39 +43,35 @@ class RunLog:
         self, command: int, state: str, headline: str, publication: int | None, document: Mapping[str, Any]
     ) -> None:
         row = {"command": command, "state": state, "headline": headline, "publication": publication}
-        with self._database.transaction() as connection:
-            connection.execute(runs.insert(), {**row, "document": document})
+        self._database.write(runs.insert(), {**row, "document": document})
 
-    def _query(self, *conditions: ColumnElement[bool], whole: bool) -> Select[Any]:
+    def _where(self, condition: ColumnElement[bool], *, limit: int | None = None, whole: bool = True) -> list[Run]:
         facts = (commands.c[name] for name in _COMMAND_FACTS)
         owner = (branches.c.name.label("branch"), branches.c.project, branches.c.target)
         ending = (runs.c.state, runs.c.headline, runs.c.publication, runs.c.document if whole else null())
-        return (
+        query = (
             select(*facts, *owner, *ending)
             .join_from(commands, branches, commands.c.branch_id == branches.c.id)
             .outerjoin(runs, runs.c.command == commands.c.number)
-            .where(in_catalog(branches, self._owner), *conditions)
+            .where(in_catalog(branches, self._owner), condition)
             .order_by(commands.c.number.desc())
         )
-
-    def _read(self, query: Select[Any]) -> list[Run]:
-        with self._database.transaction(write=False) as connection:
-            return [_run(row) for row in connection.execute(query)]
+        return [_run(row) for row in self._database.read(query.limit(limit))]
 
     def get(self, number: int) -> Run | None:
-        return next(iter(self._read(self._query(commands.c.number == number, whole=True))), None)
+        return next(iter(self._where(commands.c.number == number)), None)
 
     def of_publication(self, number: int) -> Run | None:
-        return next(iter(self._read(self._query(runs.c.publication == number, whole=True))), None)
+        return next(iter(self._where(runs.c.publication == number)), None)
 
     def unpublished(self, limit: int | None) -> list[Run]:
         """Newest first, without their documents."""
-        return self._read(self._query(runs.c.publication.is_(None), whole=False).limit(limit))
+        return self._where(runs.c.publication.is_(None), limit=limit, whole=False)
 
     def own(self, limit: int, branch: str | None = None) -> list[Run]:
         """The latest of a branch, or else of the owner. Newest first."""
         mine = may_be_own(branches, branches.c.name, self._owner)
-        return self._read(self._query(branches.c.name == branch if branch else mine, whole=True).limit(limit))
+        return self._where(branches.c.name == branch if branch else mine, limit=limit)
 
 
 _COMMAND_FACTS = ("number", "name", "status", "actor", "invocation_id", "git_commit", "started_ms", "finished_ms")

@@ -37,12 +37,9 @@ class Drafts:
         old = (drafts.c.created_ms <= cutoff_ms) | (branches.c.used_ms <= cutoff_ms)
         own = in_catalog(branches, self._owner)
         query = select(*(drafts.c[each.name] for each in fields(Draft)))
-        with self._database.transaction(write=False) as connection:
-            rows = connection.execute(query.where(drafts.c.branch_id == branches.c.id, own, old))
-            return [Draft(**row) for row in rows.mappings()]
+        rows = self._database.read(query.where(drafts.c.branch_id == branches.c.id, own, old))
+        return [Draft(**row) for row in rows.mappings()]
 
     def remove(self, branch_id: str, locations: Collection[str]) -> None:
-        if locations:
-            removal = drafts.delete().filter_by(branch_id=branch_id).where(drafts.c.location == bindparam("gone"))
-            with self._database.transaction() as connection:
-                connection.execute(removal, [{"gone": each} for each in locations])
+        removal = drafts.delete().filter_by(branch_id=branch_id).where(drafts.c.location == bindparam("gone"))
+        self._database.write(removal, [{"gone": each} for each in locations])

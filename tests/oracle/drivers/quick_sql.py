@@ -402,6 +402,13 @@ class Database:
             for action in () if failure else actions:
                 action()
 
+    def read(self, query):
+        return self._connection.execute(query)
+
+    def write(self, statement, values=None):
+        with self as connection:
+            connection.execute(statement, values)
+
     def after_commit(self, action):
         self._actions.append(action)
 

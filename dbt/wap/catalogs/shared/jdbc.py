@@ -1,7 +1,7 @@
 """The rows of an Iceberg JDBC catalog, which hold main in a `sql` catalog, and the branches of most catalogs."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
@@ -116,10 +116,7 @@ class JdbcPointers:
     def _relations(self, *conditions: ColumnElement[bool]) -> dict[str, Pointer]:
         column = self._tables.c
         query = select(column.table_namespace, column.table_name, column.iceberg_type, column.metadata_location)
-        with self.database.transaction(write=False) as connection:
-            rows: Sequence[Any] = connection.execute(
-                query.where(column.catalog_name == self.catalog_name, *conditions)
-            ).all()
+        rows: Iterable[Any] = self.database.read(query.where(column.catalog_name == self.catalog_name, *conditions))
         return {
             relation_name(schema, table): Pointer("view" if kind == "VIEW" else "table", location)
             for schema, table, kind, location in rows
@@ -128,24 +125,20 @@ class JdbcPointers:
 
     def apply(self, changes: Changes) -> None:
         """Sets each name to `after`, whatever it holds. The caller's transaction has checked `before`."""
-        with self.database.transaction() as connection:
-            keys = [dict(zip(("schema", "table"), split_name(name), strict=True)) for name in changes.relations]
-            if keys:
-                removal = self._tables.delete().where(
-                    self._tables.c.catalog_name == self.catalog_name,
-                    self._tables.c.table_namespace == bindparam("schema"),
-                    self._tables.c.table_name == bindparam("table"),
-                )
-                connection.execute(removal, keys)
-            if rows := [self._row(name, each, each.after) for name, each in changes.relations.items() if each.after]:
-                connection.execute(self._tables.insert(), rows)
+        removal = self._tables.delete().filter_by(
+            catalog_name=self.catalog_name, table_namespace=bindparam("schema"), table_name=bindparam("table")
+        )
+        keys = [{"schema": schema, "table": table} for schema, table in map(split_name, changes.relations)]
+        rows = [self._row(name, each, each.after) for name, each in changes.relations.items() if each.after]
+        with self.database.transaction():
+            self.database.write(removal, keys)
+            self.database.write(self._tables.insert(), rows)
             for schema, change in changes.schemas.items():
                 ours = {"catalog_name": self.catalog_name, "namespace": schema}
-                connection.execute(self._namespaces.delete().filter_by(**ours))
+                self.database.write(self._namespaces.delete().filter_by(**ours))
                 for key, value in (change.after or {}).items():
-                    connection.execute(
-                        self._namespaces.insert(), {**ours, "property_key": key, "property_value": value}
-                    )
+                    row = {**ours, "property_key": key, "property_value": value}
+                    self.database.write(self._namespaces.insert(), row)
 
     def _row(self, name: str, change: Change[Pointer], after: Pointer) -> dict[str, str | None]:
         schema, table = split_name(name)
