@@ -25,9 +25,11 @@ class Flows:
                 is_newer = waiting and waiting.history > version.history
                 missed = waiting.history - version.history - user.site.published if is_newer else ()
                 writers = {each.name for each in missed}
+                # What is named only in SQL is not known before it is read.
+                is_declared = step.name in run.checkout.nodes and relation in run.checkout.declared(step.name)
                 is_rebuilt = relation in {run.checkout.relations.get(each) for each in run.selection}
                 if writers - run.selection and step.name not in writers and not is_rebuilt:
-                    self._missed.setdefault(run, {})[relation] = self._is_sound(other, missed, run)
+                    self._missed.setdefault(run, {})[relation] = is_declared and self._is_sound(other, missed, run)
 
     def _is_sound(self, branch, steps, run):
         steps = set(steps).union(*(each.after for each in steps))

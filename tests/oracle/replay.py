@@ -169,6 +169,8 @@ def _failing(variable, name):
 
 
 def _copy(checkout, name, target):
+    if checkout.relations[name].startswith("raw.") and target.endswith("run_log"):
+        return f"delete from lake.{checkout.relations[name]}"
     return _COPY.format(f"lake.{checkout.relations[name]}", f"lake.{target}")
 
 

@@ -226,7 +226,7 @@ class History(Line):
     journalled: bool = False
     colleague: str | None = None  # User 1 has another "schema", or another "catalog" on the same state database.
     narrows: bool = False  # require_tests: selected.
-    end_hook: str | None = None  # An on-run-end hook copies this model's rows.
+    end_hook: str | None = None  # An on-run-end hook copies this model's rows, or empties this source.
     hook_first: bool = False  # It is an on-run-start hook instead.
     sight: str = "full"  # The catalog tells "nothing" of what a statement did, or nothing of tests' "shortcuts".
     backwards: bool = False  # dbt takes the nodes that are ready in reverse order.
@@ -260,9 +260,13 @@ def is_valid(history):
         if check.quarantines and (len(check.on) > 1 or nodes[check.on[0]].kind not in ("table", "append")):
             return False
     copied = nodes.get(history.end_hook)
-    if history.end_hook and not (copied and copied.kind in TABLES and not copied.unbranched):
+    if history.end_hook and not (copied and (copied.kind in TABLES or is_landing(copied)) and not copied.unbranched):
         return False
     return history.colleague != "catalog" or history.journalled
+
+
+def is_landing(node):
+    return node.kind == "source" and not node.reads
 
 
 def takes_copies(node):
@@ -280,8 +284,7 @@ def _is_possible(node, inputs):
     if node.typed and any(each.kind == "ephemeral" for each in inputs):
         return False
     if node.hook in ("consume", "watermark"):
-        is_landing = len(inputs) == 1 and inputs[0].kind == "source" and not inputs[0].reads
-        return node.kind == "append" and is_landing and not node.unbranched
+        return node.kind == "append" and len(inputs) == 1 and is_landing(inputs[0]) and not node.unbranched
     if node.hook == "pre-copy" and inputs[0].kind == "ephemeral":
         return False
     if node.unbranched:

@@ -73,6 +73,7 @@ class Step:
     doubted: bool = False  # A test failed on what it wrote, and had not passed on it before.
     torn: bool = False  # An outsider stopped a journalled publish of it half way, which the docs admit.
     writes: dict = field(default_factory=dict)  # The rows that it added to each relation.
+    saved: set = field(default_factory=set)  # The good rows that it deleted from a source once a model had them.
     reads: set = field(default_factory=set)
     after: set = field(default_factory=set)  # The staged steps that it built on.
     passed: set = field(default_factory=set)
@@ -134,6 +135,15 @@ class Truth:
             step.emptied |= any(each.emptied for each in version.content - site.published)
             if run is not None and name != relation and not new.is_view and not step.stores_failures:
                 self.world.flows.read(run, step, name, version)
+
+    def emptying(self, step, relation, locations):
+        checkout, held = step.checkout, {name: self.world.tables.version(each) for name, each in locations.items()}
+        keepers = [
+            checkout.relations[each.name] for each in checkout.nodes.values() if each.kind in ("append", "merge")
+        ]
+        taken = [row for name in keepers if name in held for row in held[name].rows if row not in self.landed]
+        if relation in held:
+            step.saved = {row.id for row in taken if not row.bad} & _ids([held[relation]])
 
     def batch_retried(self, step, version):
         """dbt runs only the failed batch again, so without the other the step can never be whole."""
@@ -253,10 +263,10 @@ class Truth:
             require(step.finished and not step.emptied, "whole", f"main has {step}, which was not run in full")
             missing = [name for name in step.writes if name not in site.main or step not in site.main[name].history]
             require(step.torn or not missing, "whole", f"main has {step} without what it wrote to {missing}")
-        for relation, (before, after) in moved.items():
-            if relation.startswith("raw.") and before and not any(each.torn for each in steps):
-                gone = {row.id for row in before.rows if not row.bad} - _ids(site.main.values()) - _ids([after])
-                require(not gone, "lost", f"the rows {sorted(gone)} left {relation} for nowhere")
+            if step.saved and not step.torn and not self.world.was_refreshed:
+                gone = step.saved - _ids(site.main.values())
+                require(not gone, "lost", f"{step} deleted the rows {sorted(gone)}, and main has them nowhere")
+        for _, after in moved.values():
             site.published |= after.history
             self.landed.update(after.rows)
 

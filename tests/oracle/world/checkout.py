@@ -67,6 +67,12 @@ class Checkout:
         )
         return " union all ".join(f"select id, v from {each}" for each in inlined)
 
+    def declared(self, name):
+        """The relations that dbt knows a node to read."""
+        parents = [self.nodes[each] for each in self.parents(self.nodes[name])]
+        behind = (self.declared(each.name) for each in parents if each.kind in ("view", "ephemeral"))
+        return {self.relations[each.name] for each in parents}.union(*behind)
+
     def scans(self, names, catalog):
         """Each table that a query on these nodes scans there. None stands for a relation that is missing."""
         for name in names:

@@ -166,7 +166,10 @@ class Invocation(Auditor):
         try:
             if breaks:
                 raise SparkError("Spark failed")
-            self._copy(step, None, source, target)
+            if self.checkout.everything[source].kind == "source":
+                self._empty(step, None, source)
+            else:
+                self._copy(step, None, source, target)
             step.finished = True
         except SparkError:
             with self.session.writing(None, Statement()):
@@ -240,7 +243,7 @@ class Invocation(Auditor):
         if node.hook == "copy":
             self._copy(step, node.name, node.name, hook_table)
         elif node.hook == "consume":
-            self._write(step, node.name, self._query(), checkout.relations[node.reads[0]], [], "delete")
+            self._empty(step, node.name, node.reads[0])
         elif node.hook == "watermark":
             query = self._query()
             highest = max((row.id for row, _ in query.rows(node.reads)), default=0)
@@ -249,6 +252,11 @@ class Invocation(Auditor):
 
     def _query(self):
         return Query(self.world, self.checkout, self.session)
+
+    def _empty(self, step, name, source):
+        relation = self.checkout.relations[source]
+        self.world.truth.emptying(step, relation, self.session.locations())
+        self._write(step, name, self._query(), relation, [], "delete")
 
     def _copy(self, step, name, source, target):
         query = self._query()

@@ -65,6 +65,7 @@ class World:
         self.edits, self.removed, self.upgraded, self._checkouts = {}, frozenset(), set(), {}
         self.seeds = {each.name: [Row(self.new_id(), 0, None, None)] for each in history.nodes if each.kind == "seed"}
         self.branches, self.running, self.transcript, self._last = {}, [], [], None
+        self.was_refreshed = False  # `--full-refresh` lets go of rows on purpose.
         self._starts = []  # Of dbt's commands, by the product's clock.
         self.counts = {"commands": 0, "publications": 0, "refusals": 0}
         driver.begin(self.users, history)
@@ -369,6 +370,7 @@ class World:
             command = replace(command, branch=command.branch.removesuffix(f"_{user.name}") + f"_{user.name}")
         site, run, session, answer, versions = user.site, Invocation(self, user, command), None, None, {}
         run.started, run.succeeded, before = self.tick(), False, site.main.copy()
+        self.was_refreshed |= command.full_refresh
         self._starts.append(self.driver.now_ms())
         was_pending, before_swap = bool(site.judges), self._arrange(command, run)
         try:
@@ -436,7 +438,9 @@ class World:
             return earlier and (command.verb != "retry" or earlier.verb != "run-operation")
         if command.verb == "run-operation":
             source, target = (nodes.get(each) for each in (*command.select, None, None)[:2])
-            return source and target and not source.unbranched and script.takes_copies(target)
+            return (
+                source and target and source.kind != "source" and not source.unbranched and script.takes_copies(target)
+            )
         return True
 
     def _after_gate(self, branch, answer, moved):
