@@ -73,7 +73,7 @@ class Draw:
             journalled=self.journalled,
             colleague=self.colleague,
             narrows=self.chance(0.05),
-            end_hook=self.pick(self.tables + ["s", "s"]) if self.chance(0.14) else None,
+            end_hook=self.pick([*self.tables, "s", "s"]) if self.chance(0.14) else None,
             hook_first=self.chance(0.3),
             sight=self.pick(("nothing", "shortcuts", "shortcuts")) if self.chance(0.25) else "full",
             backwards=self.chance(0.5),

@@ -353,6 +353,29 @@ LATER = {
         (Dbt("run"), Dbt("build", select=("stg",))),
         end_hook="fct",
     ),
+    "build_takes_up_a_delete_without_its_load": History(
+        (Node("s", "source"), Node("b", "append", reads=("s",))),
+        (Check("t_b", ("b",)),),
+        (Load("s"), Dbt("run"), Dbt("build")),
+        end_hook="s",
+    ),
+    "rollback_to_a_waived_version": History(
+        (Node("s", "source"), Node("a", "append", reads=("s",))),
+        (Check("t_a", ("a",)),),
+        (Load("s", bad=2), Dbt("run"), Waive("t_a"), Dbt("run"), FollowAdvice()),
+    ),
+    "set_aside_hides_a_stalled_schedule": History(
+        (Node("b", "append"), Node("c", "table", hook="copy", into="b")),
+        (Check("t_b", ("b",)), Check("t_c", ("c",))),
+        (Dbt("run"), Schedule(run=("c",), test=("c",))),
+    ),
+    "unseen_reader_of_a_pinned_source": History(
+        (Node("s", "source"), Node("a", "table", reads=("s",), typed=True), Node("b", "table", reads=("s",))),
+        (Check("t_a", ("a",)),),
+        (Load("s", bad=2), Dbt("run"), FollowAdvice()),
+        sight="nothing",
+        backwards=True,
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}
