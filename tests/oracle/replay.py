@@ -49,31 +49,37 @@ class _Failure:
         return other != 0
 
 
-class Recording(World):
-    """Notes each thing that is done, with how it ended and what main held afterwards."""
+def record(world):
+    """Plays, and returns each thing that was done, with how it ended and what main held afterwards."""
+    acts, user = [], world.users[0]
 
-    def __init__(self, history, driver):
-        super().__init__(history, driver)
-        self.acts = []
+    def note(owner, name, describe):
+        act = getattr(owner, name)
 
-    def _note(self, kind, **facts):
-        user = self.users[0]
-        main = {name: None if each.is_view else _values(each.rows) for name, each in user.site.main.items()}
-        files = files_of(self.checkout(user), {name: _values(rows) for name, rows in self.seeds.items()})
-        self.acts.append(SimpleNamespace(kind=kind, main=main, files=files, **facts))
+        def noted(*arguments, **options):
+            act(*arguments, **options)
+            main = {name: None if each.is_view else _values(each.rows) for name, each in user.site.main.items()}
+            files = files_of(world.checkout(user), {name: _values(rows) for name, rows in world.seeds.items()})
+            acts.append(SimpleNamespace(main=main, files=files, **describe(*arguments)))
 
-    def _put(self, user, relation, values, how, kept=()):
-        super()._put(user, relation, values, how, kept)
-        self._note("put", relation=relation, values=[*_values(kept), *values], how=how)
+        setattr(owner, name, noted)
 
-    def _finished(self, run, answer):
-        super()._finished(run, answer)
-        branch = run.branch and run.branch.name
-        self._note("dbt", command=run.typed, day=run.day, failed=answer.failed, branch=branch, limits=run.limits)
+    def put(_, relation, values, how, kept=()):
+        return {"kind": "put", "relation": relation, "values": [*_values(kept), *values], "how": how}
 
-    def _typed(self, user, words, answer, **options):
-        super()._typed(user, words, answer, **options)
-        self._note("dbt-wap", words=words, failed=answer.failed)
+    def dbt(run, answer):
+        facts = {"command": run.typed, "day": run.day, "limits": run.limits, "branch": run.branch and run.branch.name}
+        return {"kind": "dbt", "failed": answer.failed, **facts}
+
+    note(world.outsiders, "put", put)
+    note(world.runner, "finished", dbt)
+    note(
+        world.command_line,
+        "typed",
+        lambda _, words, answer: {"kind": "dbt-wap", "words": words, "failed": answer.failed},
+    )
+    world.play()
+    return acts
 
 
 def _values(rows):
@@ -85,12 +91,10 @@ def acts_of(history):
     found = []
     with Driver() as driver:
         for backwards in (False, True):
-            world = Recording(replace(history, backwards=backwards), driver)
             try:
-                world.play()
+                found.append(record(World(replace(history, backwards=backwards), driver)))
             finally:
                 driver.end()
-            found.append(world.acts)
     outcomes = [[(each.main, getattr(each, "failed", None)) for each in acts] for acts in found]
     return found[0] if outcomes[0] == outcomes[1] else None
 

@@ -84,6 +84,7 @@ class Step:
 
 @dataclass(eq=False)
 class Branch:
+    id: str
     name: str
     kind: str
     user: object

@@ -123,6 +123,8 @@ class Invocation(Auditor):
         self.half_done = earlier.half_done if self.retries else {}
         self.selection, self.day = self._select(earlier), world.new_id()
         self.statuses, self.unfinished, self.session = {}, {}, None
+        self.started, self.succeeded = world.tick(), False
+        self.found = []  # The versions on its branch when it began.
 
     def _select(self, earlier):
         command, checkout = self.command, self.checkout
