@@ -280,6 +280,19 @@ def test_a_hook_that_used_up_what_a_step_read_goes_with_it_and_a_repair_by_hand_
         assert ("source" in story.held()) == (kind == "hooks")
 
 
+def test_a_step_goes_with_the_hook_that_used_up_what_it_read_and_not_with_its_own_next_run():
+    story = Story().run("orders").step("hooks", "on-run-end", {"source": ["source"]})
+    story.conflicts.append("source")
+    assert story.restart("orders").discarded == {1, 2}
+    story = (
+        Story()
+        .run("orders", hook={"source": ["source"]})
+        .test("orders_ok")
+        .run("orders", "orders", hook={"source": ["source"]})
+    )
+    assert story.test("orders_ok", status="fail").restart("orders").discarded == {2}
+
+
 def test_a_retry_goes_on_with_a_half_done_step_only_where_a_rollback_would_lose_other_work():
     story = Story().run("free", hook={"log": ["log"]}, status="failed")
     assert story.restart("free", is_retry=True).discarded == {1}

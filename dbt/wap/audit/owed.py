@@ -83,6 +83,7 @@ class OwedTests:
         self._recorder = recorder
         self._tester = tester
         self._progress = progress
+        self.errors: list[str] = []  # The names of those that could not run.
 
     def run(self, wanted: Sequence[Requirement]) -> list[str]:
         """Returns a line for each run. One serves all the requirements that it meets."""
@@ -96,6 +97,7 @@ class OwedTests:
             key = each.test.id, digest([each.versions] if gone else [])
             if key not in lines:
                 run = self._on_earlier(each, now.keys(), gone) if gone else self._on_branch(each.test)
+                self.errors += [each.test.name] * (run.status == "error")
                 where = f" on the earlier {some(gone)}" if gone else ""
                 lines[key] = f"  {each.test.name}{where}: {run.status}{'. ' * bool(run.message)}{run.message}"
         return list(lines.values())

@@ -34,8 +34,11 @@ def _judged(lake: Lake, running: Running, outcome: Outcome, notify: Notify) -> C
     text, automatic = summary(outcome, settings), running.branch.publishes_itself(settings)
     if outcome.released:
         return after_publish(lake, outcome, text, notify)
-    if running.request.has_vars and any(label in ("Test", "Mend") for label, _ in next_steps(outcome, settings)):
-        text += "\nGive dbt the same --vars again."  # They are not repeated, as this text also goes to alerts.
+    given = ["--vars"] * running.request.has_vars + [
+        "--event-time-start and --event-time-end"
+    ] * running.request.has_window
+    if given and any(label in ("Test", "Mend") for label, _ in next_steps(outcome, settings)):
+        text += f"\nGive dbt the same {', '.join(given)} again."  # They are not repeated, as this also goes to alerts.
     if _is_stalled(running, outcome, settings):
         ways = "Add the awaited tests to it, use `dbt build`, or set `publish: manual`."
         if not automatic:
@@ -62,7 +65,7 @@ def after_publish(lake: Lake, outcome: Outcome, text: str, notify: Notify) -> Co
 
 def _is_failure(running: Running, outcome: Outcome, automatic: bool) -> bool:
     verdict = outcome.verdict
-    if verdict.command_failed or (automatic and (outcome.conflicts or verdict.broken_views)):
+    if verdict.command_failed or (automatic and (outcome.conflicts or verdict.broken_views or outcome.errors)):
         return True
     if running.command.name == "build":
         has_failed = any(each.command == running.command.number for each in verdict.failed)

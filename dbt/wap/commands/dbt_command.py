@@ -23,7 +23,6 @@ from dbt.wap.gate.decide import Ask
 from dbt.wap.gate.outcome import Outcome
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
-from dbt.wap.lake.workspace import Workspace
 from dbt.wap.monitor.alerts import alert_failure, alert_on
 from dbt.wap.write.begin import Request, begin, choose_branch
 from dbt.wap.write.take_up import left_elsewhere
@@ -34,9 +33,13 @@ def start(
 ) -> Running:
     with exclusive(lake, notify):
         branch = choose_branch(lake, request)
-        conflicts = look_at(lake, branch).conflicts if request.name != "test" and branch.changes() else ()
-        begun = begin(lake, branch, project_in(Workspace(lake, branch).spellings), request, conflicts, notify)
-    return Running(SparkWorkspace(lake, begun.branch, progress), begun, request, progress)
+        workspace = SparkWorkspace(lake, branch, progress)
+        begun = begin(
+            workspace, project_in(workspace.spellings), request, lambda: look_at(lake, branch).conflicts, notify
+        )
+    if begun.branch.entry != branch.entry:
+        workspace = SparkWorkspace(lake, begun.branch, progress)
+    return Running(workspace, begun, request, progress)
 
 
 def finish(lake: Lake, running: Running, status: CommandStatus, tester: Tester, notify: Notify) -> Conclusion:

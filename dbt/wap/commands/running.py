@@ -17,12 +17,13 @@ from dbt.wap.gate.decide import Ask
 from dbt.wap.gate.explain import headline, reasons
 from dbt.wap.gate.outcome import Outcome
 from dbt.wap.gate.required import has_tested
+from dbt.wap.gate.ties import START_HOOKS
 from dbt.wap.lake import checkpoints
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.lake.versions import Versions
 from dbt.wap.write.begin import Begun, Request
-from dbt.wap.write.builds import START_HOOKS, BuildRecorder
+from dbt.wap.write.builds import BuildRecorder
 
 
 class Running:
@@ -57,7 +58,9 @@ class Running:
         for _ in range(2):
             wanted = owed(outcome.verdict, passing=ask.passing)
             if wanted := [each for each in wanted if (each.test.id, each.reader is None) not in tried]:
-                lines += OwedTests(self.workspace, outcome, self.tests, tester, self._progress).run(wanted)
+                tests = OwedTests(self.workspace, outcome, self.tests, tester, self._progress)
+                lines += tests.run(wanted)
+                self.errors += tests.errors
                 tried |= {(each.test.id, each.reader is None) for each in wanted}
                 ran = {each.test.id for each in wanted}
                 ask = replace(ask, compiled={key: each for key, each in ask.compiled.items() if key not in ran})

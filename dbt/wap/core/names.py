@@ -43,6 +43,9 @@ class Spellings:
     """Makes a case-sensitive catalog ignore case: new names are lower case, and others are found as stored."""
 
     def __init__(self, schemas: Iterable[str], relations: Iterable[str]) -> None:
+        schemas, relations = list(schemas), list(relations)
+        if all(name == name.lower() for name in (*schemas, *relations)):  # The usual case, and the rest is slow.
+            schemas = relations = []
         paths = {tuple(schema.split(".")) for schema in schemas}
         for schema, table in map(split_name, relations):
             paths.add((*schema.split("."), table))

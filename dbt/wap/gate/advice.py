@@ -33,10 +33,14 @@ def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
     ]
     if "repaired" in causes and not verdict.command_failed:  # To rebuild would roll the repair back.
         return [("Test", f"{on_branch}dbt test{flags}   (what was rejected has changed since)")]
-    retries = (verdict.command_failed or (branch.kind == "build" and causes)) and not (
-        outcome.conflicts or outcome.set_aside
-    )
-    if retries and causes <= {"pending"} and not verdict.failed and not verdict.unfinished:
+    last_tries = {step.relation: step for step in sorted(outcome.record.steps.values(), key=lambda step: step.command)}
+    was_rolled_back = any(last_tries[name].status == "discarded" for name in verdict.blocked if name in last_tries)
+    is_beyond_retry = outcome.conflicts or outcome.set_aside or was_rolled_back or verdict.failed or verdict.unfinished
+    if (
+        (verdict.command_failed or (branch.kind == "build" and causes))
+        and not is_beyond_retry
+        and causes <= {"pending"}
+    ):
         steps.append(("Retry", f"dbt retry{flags}{'   (once the model or Spark is fixed)' * verdict.command_failed}"))
         if not (causes and verdict.command_failed):
             return steps
@@ -61,9 +65,13 @@ def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
 
 def _on_a_standing_branch(outcome: Outcome, on_branch: str, flags: str) -> Iterator[tuple[str, str]]:
     record, project, verdict, name = outcome.record, outcome.project, outcome.verdict, outcome.branch.name
-    for failure in [each for each in verdict.failed if each.test.id not in project.tests][:1]:
-        waive = f'dbt-wap waive {failure.test.name} --reason "..." --branch {name}{flags}'
-        yield "Waive", f"{waive}   (if it was wrong: removing a test does not clear its failure)"
+    was_waived = [each for each in verdict.failed if any(other.waiver for other in verdict.results.of(each.test))]
+    for failure in [*was_waived, *(each for each in verdict.failed if each.test.id not in project.tests)][:1]:
+        why = "a waiver covers one version" if was_waived else "removing a test does not clear its failure"
+        yield (
+            "Waive",
+            f'dbt-wap waive {failure.test.name} --reason "..." --branch {name}{flags}   (if it is wrong: {why})',
+        )
     # The wrong rows may have come from further up, where no test looks.
     upstream = [project.builders[each] for each in sorted(_upstream(outcome))]
     keepers = [str(each.relation) for each in upstream if each.accumulates]
@@ -71,7 +79,7 @@ def _on_a_standing_branch(outcome: Outcome, on_branch: str, flags: str) -> Itera
         sum(each.status == "fail" for each in verdict.results.of(failure.test)) > 1 for failure in verdict.failed
     )
     refreshed = {each.id for each in upstream if not each.accumulates}
-    if not (keepers and has_recurred) and (rebuild := _rebuild(outcome, refreshed, on_branch, flags)):
+    if not ((keepers or was_waived) and has_recurred) and (rebuild := _rebuild(outcome, refreshed, on_branch, flags)):
         yield "Mend", rebuild
     why = f"   (if the wrong rows are in {some(keepers)}, which a rebuild only adds to)" if keepers else ""
     yield "Give up", f"dbt-wap branch drop {name}{flags}{why}"

@@ -31,7 +31,7 @@ def reasons(outcome: Outcome) -> Iterator[Reason]:
         found = result.measure["note"] if result.measure else count(result.failures, "row")
         yield Reason("failed", result.test.name, found)
     for name in outcome.errors:
-        yield Reason("error", name, "ended in an error, which dbt's log has")
+        yield Reason("error", name, "ended in an error, whose cause is in this log")
     for command in verdict.unfinished:
         fate = {"hook_failed": "had a hook fail", "failed": "failed after it had written"}
         yield Reason("unfinished", f"dbt {command.name}", fate.get(command.status, "was interrupted"))

@@ -63,6 +63,7 @@ def _first_chance(record: Record, name: str) -> int:
 
 def _on_what_was_read(record: Record, project: Project, results: Results) -> Iterator[Requirement]:
     """A test of a version whose rows live on in another relation: if it was staged, or the test has run here."""
+    tables = {name for name, node in project.builders.items() if node.kind == "table"}
     guards = defaultdict(list)
     for test in project.tests.values():
         for name in record.expanded(project.subjects(test)) if test.blocking and test.per_row else ():
@@ -74,8 +75,8 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
             has_run = results.has_run(test)
             for versions in _combinations((name, each) for name, each in reads if name in names):
                 holds = {name for name, each in versions.items() if _needs(record, test, name, each)}
-                # Main's version of a model that has been rebuilt is on its way out, whatever it holds.
-                is_rebuilt = any(name in record.staged and name in project.builders for name in versions)
+                # Main's version of a table that has been rebuilt is on its way out, whatever it holds.
+                is_rebuilt = any(name in record.staged and name in tables for name in versions)
                 if holds or (has_run and subjects & versions.keys() and not is_rebuilt):
                     yield Requirement(
                         test, versions, frozenset([write.relation]), results.latest(test, versions), write

@@ -59,7 +59,7 @@ def plan_restart(record: Record, project: Project, command: Command, *, is_retry
         steps = reachable([start.number], goes_along)
         others = [record.steps[each] for each in steps - {start.number} if record.steps[each].kind != "hooks"]
         is_last_try = start.kind == "node" and not start.is_done and last[start.name] == start.number
-        if is_retry and is_last_try and (others or start.status == "batches"):
+        if is_retry and is_last_try and ((others and ties.flows[start.number]) or start.status == "batches"):
             resumed.add(start.number)
         elif not ties.relations(steps) & in_use and not any(
             record.steps[each].command in record.live for each in steps

@@ -1,55 +1,57 @@
 """Which steps cannot stay when another is rolled back or held back."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 
 from dbt.wap.core.evidence import Step, Version, Write
 from dbt.wap.core.project import Project
 from dbt.wap.gate.record import Record
 
+START_HOOKS = "on-run-start"
 END_HOOKS = "on-run-end"
 
 
 class Ties:
     def __init__(self, record: Record, project: Project) -> None:
         self._record = record
-        self._project = project
         self.flows: dict[int, list[tuple[Write, Collection[tuple[str, Version]]]]] = defaultdict(list)
         self._readers: dict[tuple[str, str], set[int]] = defaultdict(set)
+        self._followers: dict[int, set[int]] = defaultdict(set)
         standing = {id(write) for writes in record.standing.values() for write in writes}
         for write, reads in record.flows:
             if id(write) in standing:
                 self.flows[write.step].append((write, reads))
                 for name, version in reads:
                     self._readers[name, version.location].add(write.step)
+                for name in {name for name, _ in reads} - {write.relation}:
+                    self._tie_to_consumers(write, record.standing.get(name, ()))
+        for writes in record.standing.values():
+            for earlier, later in pairwise(writes):
+                self._followers[earlier.step].add(later.step)
+                if earlier.version == later.version:  # They wrote at the same time.
+                    self._followers[later.step].add(earlier.step)
+        for step in (each for each in record.steps.values() if each.name in project.nodes and not each.is_done):
+            for name in project.reads(project.nodes[step.name].parents):  # The hooks at the end ran without it.
+                steps = (record.steps[each.step] for each in record.standing.get(name, ()))
+                self._followers[step.number] |= {
+                    each.number for each in steps if (each.name, each.command) == (END_HOOKS, step.command)
+                }
 
-    def relations(self, steps: Iterable[int]) -> set[str]:
-        return {write.relation for step in steps for write, _ in self.flows[step]}
+    def _tie_to_consumers(self, reader: Write, writes: Sequence[Write]) -> None:
+        """A later hook may use up what a step read, as by emptying a landing table or by moving a watermark.
 
-    def readers(self, step: int) -> set[int]:
-        return {each for write, _ in self.flows[step] for each in self._readers[write.relation, write.version.location]}
-
-    def followers(self, number: int) -> Iterator[int]:
-        """Those that wrote on top of it, and those that used up what it read, as by emptying a landing table."""
-        record, step = self._record, self._record.steps[number]
-        for write, reads in self.flows[number]:
-            yield from (
-                each.step
-                for each in record.standing[write.relation]
-                if record.is_later(each, write) or each.version == write.version
-            )
-            for name in {name for name, _ in reads}:
-                yield from (
-                    each.step
-                    for each in record.standing.get(name, ())
-                    if record.is_later(each, write) and self._consumes(each, step)
-                )
-        for name in (
-            self._project.reads(self._project.nodes[step.name].parents) if step.name in self._project.nodes else ()
-        ):
-            for each in record.standing.get(name, ()):  # The hooks at the end run even if this node wrote nothing.
-                if (record.steps[each.step].name, record.steps[each.step].command) == (END_HOOKS, step.command):
-                    yield each.step
+        Without the step its rows would be lost, and without the hook they would be loaded again.
+        """
+        record, step = self._record, self._record.steps[reader.step]
+        later = [each for each in writes if record.is_later(each, reader)]
+        consumer = next((each for each in later if self._consumes(each, step)), None)
+        if consumer is not None:
+            self._followers[step.number].add(consumer.step)
+            other = record.steps[consumer.step]
+            is_next_round = other.name in (step.name, START_HOOKS) or any(each.step == step.number for each in writes)
+            if consumer is later[0] and not is_next_round:
+                self._followers[other.number].add(step.number)
 
     def _consumes(self, write: Write, reader: Step) -> bool:
         """A rebuild does not, and neither does a person's repair: from outside, or by a macro once a command failed."""
@@ -58,3 +60,13 @@ class Ties:
             between = (each for each in self._record.commands if reader.command <= each.number < step.command)
             return all(each.status == "succeeded" for each in between)
         return step.kind != "outside" and write.relation != step.relation
+
+    def relations(self, steps: Iterable[int]) -> set[str]:
+        return {write.relation for step in steps for write, _ in self.flows[step]}
+
+    def readers(self, step: int) -> set[int]:
+        return {each for write, _ in self.flows[step] for each in self._readers[write.relation, write.version.location]}
+
+    def followers(self, step: int) -> set[int]:
+        """The next to write on top of it, and those with which it used something up. Theirs follow in turn."""
+        return self._followers[step]

@@ -70,7 +70,7 @@ class Versions:
         parents = self._project.names(node.parents) if node and node.kind in ("view", "ephemeral") else set()
         if not is_view:
             return parents if location == UNVERSIONED else set()
-        named = self._workspace.relations_in_view(location) if self._exists(location) else set()
+        named = self._workspace.relations_in_view(location)
         return {*filter(self.has_pointer, named), *(each for each in parents if not self.has_pointer(each))} - {name}
 
     def of(self, names: Iterable[str], at: Mapping[str, str] = {}) -> dict[str, Version]:

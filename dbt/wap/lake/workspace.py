@@ -101,6 +101,8 @@ class Workspace:
     def relations_in_view(self, location: str) -> set[str]:
         """Those that its stored SQL may mean, which need not be what the project says now."""
         if location not in self._in_views:
+            if not self.storage.exists(location):
+                return set()
             view = self.storage.metadata(location)
             names, home = (
                 [each.parts for each in Statement(view.view_sql).names],

@@ -1,14 +1,14 @@
 """How a command gets its branch, and makes it fit to work on."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from dbt.wap.core.author import Origin
 from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.evidence import Command, Mark, Step
+from dbt.wap.core.pointers import Changes
 from dbt.wap.core.project import Project
-from dbt.wap.gate.record import Record
 from dbt.wap.gate.restart import Restart, plan_restart
 from dbt.wap.lake import checkpoints
 from dbt.wap.lake.branch import Branch
@@ -31,6 +31,7 @@ class Request:
     follows: str | None = None  # The invocation by whose results it selects.
     partial: bool = False  # `--empty` or `--sample`.
     has_vars: bool = False
+    has_window: bool = False  # `--event-time-start` and `--event-time-end`.
     attended: bool = False  # Someone at a terminal reads what it says.
 
 
@@ -99,73 +100,69 @@ class Begun:
 
 
 def begin(
-    lake: Lake, branch: Branch, current: Project, request: Request, conflicts: Collection[str], notify: Notify
+    workspace: Workspace, current: Project, request: Request, conflicts: Callable[[], Collection[str]], notify: Notify
 ) -> Begun:
-    """Rolls back what the command would build upon and must not, takes main's news, and records the command as live."""
+    """Rolls back what the command must not build upon, takes main's news, and records the command as live."""
+    lake, branch = workspace.lake, workspace.branch
+    assert branch is not None
     command, is_retry = _describe(lake, branch, request), request.retries is not None
     project = lake.projects.adopt(lake.branches.recover(branch).entry, current)
-    alone, is_new = not branch.ledger.live_commands(), not branch.ledger.commands()
+    if branch.entry.kind == "build" and not branch.ledger.commands():  # It has only just been opened.
+        branch.checkpoints.add(None, "as main", Changes(), branch.ledger.picture())
+        take(lake, branch, project.all_relations)
+        command = _register(lake, branch, command, request)
+        take_up(lake, branch, project, command, notify)
+        return Begun(branch, project, command, _plan_steps(branch, [], project, command, request), [])
+
+    alone, is_staging = not branch.ledger.live_commands(), branch.entry.kind == "staging"
     if alone and command.writes:
         checkpoints.catch_up(lake, branch)
-    if (
-        alone
-        and not is_retry
-        and branch.entry.kind == "staging"
-        and branch.changes().relations.keys() <= project.stores
-    ):
+    if alone and is_staging and not is_retry and branch.changes().relations.keys() <= project.stores:
         branch = _reopen(lake, branch)
-    workspace = Workspace(lake, branch)
-    _, record = catch_up_record(workspace, project) if alone else record_of(workspace, project)
-    record = replace(record, conflicts=conflicts)
+    changes, record = catch_up_record(workspace, project) if alone else record_of(workspace, project)
+    record = replace(record, conflicts=conflicts() if changes and command.writes else ())
     plan = plan_restart(record, project, command, is_retry=is_retry)
     if command.writes and not is_retry:
         branch.ledger.clear_marks({mark.relation for mark in branch.ledger.marks()}, ["aside_reported"])
-        if (
-            plan.obstacle
-            and alone
-            and not request.attended
-            and branch.entry.kind == "staging"
-            and branch.publishes_itself(lake.settings)
-        ):
+        is_unattended = alone and is_staging and not request.attended and branch.publishes_itself(lake.settings)
+        if plan.obstacle and is_unattended:
             return begin(
-                lake,
-                _set_aside(lake, branch, project, plan.obstacle, plan.failures, notify),
-                current,
-                request,
-                (),
-                notify,
+                Workspace(lake, _set_aside(lake, branch, project, plan, notify)), current, request, tuple, notify
             )
     notes = roll_back(lake, branch, record, plan, notify)
-    record = record.without(plan.discarded)
-
-    # A test rewrites the table of its failing rows whole, so an older one must not cause a conflict.
-    tests = [project.tests[each] for each in request.selection & project.tests.keys()]
-    known = {name for listing in branch.pointers.read_with_base() for name in listing.relations} if tests else set()
-    if stores := {test.stores for test in tests if test.stores} & known:
-        branch.restart(lake.catalog, stores)
+    _forget_stored_failures(lake, branch, project, command)
     if alone:
-        notes += move_on(lake, branch, record, project, command, is_retry=is_retry)
+        notes += move_on(lake, branch, record.without(plan.discarded), project, command, is_retry=is_retry)
     take(lake, branch, project.all_relations)
     if command.writes and branch.checkpoints.head() is None:
         checkpoints.catch_up(lake, branch)
+    command = _register(lake, branch, command, request)
+    resumed = [record.steps[each] for each in sorted(plan.resumed)]
+    return Begun(branch, project, command, _plan_steps(branch, resumed, project, command, request), notes)
 
+
+def _forget_stored_failures(lake: Lake, branch: Branch, project: Project, command: Command) -> None:
+    """A test rewrites the table of its failing rows whole, so an older one must not cause a conflict."""
+    stores = {test.stores for test in project.tests.values() if test.stores and test.id in command.selection}
+    if known := {*branch.pointers.get(stores), *branch.pointers.base.get(stores)}:
+        branch.restart(lake.catalog, known)
+
+
+def _register(lake: Lake, branch: Branch, command: Command, request: Request) -> Command:
+    """A retry counts as having selected what the command before it did."""
     earlier = branch.ledger.command_of(request.retries) if request.retries else None
     stored = replace(command, selection=command.selection | (earlier.selection if earlier else frozenset()))
-    command = replace(command, number=branch.ledger.add_command(stored, request.origin))
+    number = branch.ledger.add_command(stored, request.origin)
     lake.register.update(branch.entry.id, used_ms=now_ms())
-    lake.leases.take(branch.lease(command.number))
-    if branch.entry.kind == "build" and is_new:
-        take_up(lake, branch, project, command, notify)
-    return Begun(branch, project, command, _plan_steps(branch, record, project, command, plan, request), notes)
+    lake.leases.take(branch.lease(number))
+    return replace(command, number=number)
 
 
 def _plan_steps(
-    branch: Branch, record: Record, project: Project, command: Command, plan: Restart, request: Request
+    branch: Branch, unfinished: Sequence[Step], project: Project, command: Command, request: Request
 ) -> list[Step]:
-    branch.ledger.update_steps(plan.resumed, command=command.number, status="writing")
-    resumed = {
-        record.steps[each].name: replace(record.steps[each], command=command.number) for each in sorted(plan.resumed)
-    }
+    branch.ledger.update_steps([step.number for step in unfinished], command=command.number, status="writing")
+    resumed = {step.name: replace(step, command=command.number) for step in unfinished}
     nodes = [project.nodes[each] for each in sorted((command.selection & project.nodes.keys()) - resumed.keys())]
     new = (
         Step(command.number, "node", node.id, "planned", node.relation, sampled=request.partial)
@@ -199,20 +196,18 @@ def _reopen(lake: Lake, staging: Branch) -> Branch:
     return lake.branches.at(lake.branches.current_entry(staging))
 
 
-def _set_aside(
-    lake: Lake, staging: Branch, project: Project, obstacle: str, standing: Collection[int], notify: Notify
-) -> Branch:
+def _set_aside(lake: Lake, staging: Branch, project: Project, plan: Restart, notify: Notify) -> Branch:
     name = lake.branches.unused_name("aside")
     lake.register.update(staging.entry.id, name=name, kind="aside")
     fresh = lake.branches.open(staging.name, "staging", "auto")
     built = sorted(staging.changes().relations.keys() & project.builders.keys())
     fresh.ledger.add_marks(Mark(relation, "aside", 0, name) for relation in built)
     for failure in staging.ledger.results(passes=False):  # What failed on main's own rows still holds there.
-        if failure.status == "fail" and failure.number in standing:
+        if failure.status == "fail" and failure.number in plan.failures:
             fresh.ledger.add_result(failure)
     fresh.ledger.add_marks(mark for mark in staging.ledger.marks() if mark.kind == "aside")
     notify(
-        f"The staged work cannot be published ({obstacle}), so it was set aside as branch {name}, and this "
+        f"The staged work cannot be published ({plan.obstacle}), so it was set aside as branch {name}, and this "
         f"command starts from main. See it: dbt-wap status {name}{lake.settings.flags}"
     )
     return fresh

@@ -14,8 +14,6 @@ from dbt.wap.lake.versions import Versions, is_file
 from dbt.wap.lake.workspace import Workspace
 from dbt.wap.spark.sessions.session import Activity, Session
 
-START_HOOKS = "on-run-start"
-
 
 @dataclass
 class _Open:
@@ -26,6 +24,7 @@ class _Open:
     reads: set[tuple[str, Version]] = field(default_factory=set)
     is_blind: bool = False
     has_written: bool = False
+    written: set[str] = field(default_factory=set)
 
 
 class BuildRecorder:
@@ -62,7 +61,7 @@ class BuildRecorder:
         with self._lock():
             self._ledger.update_steps([current.step.number], status=status, inputs=inputs)
             if status == "done":
-                self._ledger.clear_marks([str(node.relation)], ["aside", "aside_reported"])
+                self._ledger.clear_marks([str(node.relation), *current.written], ["aside", "aside_reported"])
 
     def hooks_finished(self, *, succeeded: bool) -> None:
         """Ends the step of the statements of no node. Any that follow are the hooks at the end."""
@@ -113,6 +112,7 @@ class BuildRecorder:
         elif written:  # Any source may have been read.
             sources = (each.id for each in self._project.nodes.values() if each.kind == "source")
             current.reads.update(self._versions.of(self._project.names(sources) - written.keys()).items())
+        current.written |= changed
         seen = {name for name, _ in current.reads}
         reads = current.reads | {(name, each) for name, each in current.expected.items() if name not in seen}
         with self._lock() if written else nullcontext():

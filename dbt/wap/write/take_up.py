@@ -73,6 +73,7 @@ def _take(
 
     def needs(name: str) -> set[str]:
         steps = {each.step for each in record.standing.get(name, ())}
+        steps |= {each for step in steps for each in ties.followers(step)}
         reads = {read for step in steps for _, reads in ties.flows[step] for read, _ in reads}
         return {
             each for each in (*ties.relations(steps), *reads, *record.behind.get(name, ())) if each in record.staged

@@ -75,6 +75,7 @@ class Lifecycle:
             follows=invocation.followed,
             partial=invocation.is_partial,
             has_vars=bool(invocation.option("vars")),
+            has_window=bool(invocation.option("event_time_start")),
             attended=sys.stdin is not None and sys.stdin.isatty(),
         )
 
