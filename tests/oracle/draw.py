@@ -89,7 +89,8 @@ class Draw:
                 nodes.append(s.Node("seeded", "source", ("seed",)))
         names = "abcde"[: self.pick((1, 2, 2, 2, 2, 3, 3, 3, 4, 5))]
         if self.is_layered:
-            nodes.append(s.Node("stg", self.pick(("view", "view", "ephemeral", "table")), (nodes[-1].name,)))
+            first = s.Node("stg", self.pick(("view", "view", "ephemeral", "table")), (nodes[-1].name,))
+            nodes.append(s.Node("stg", "table", ("s",), hook="consume") if self.chance(0.1) else first)
             nodes.append(s.Node("fct", self.pick(("append", "append", "snapshot", "table")), ("stg",)))
             names = names[2:]
         for name in names:
@@ -105,7 +106,8 @@ class Draw:
         if self.chance(0.15):
             reads.add(self.pick(earlier).name)
         if self.chance(0.09):
-            return s.Node(name, "append", (earlier[0].name,), hook=self.pick(("consume", "watermark")))
+            kind, hook = self.pick((("append", "consume"), ("table", "consume"), ("append", "watermark")))
+            return s.Node(name, kind, (earlier[0].name,), hook=hook)
         hook = self.pick(("copy", "copy", "pre-copy")) if self.chance(0.15) else None
         return s.Node(
             name,
@@ -121,7 +123,7 @@ class Draw:
         checks, tested = [], [each for each in self.nodes if not each.unbranched]
         for node in tested:
             if self.chance(0.3 if node.kind == "source" else 0.85 if self.is_layered else 0.7):
-                is_blind = node.name != "stg" and self.chance(0.9 if self.is_layered and node.reads else 0.1)
+                is_blind = self.chance(0.15 if node.name == "stg" else 0.8 if self.is_layered and node.reads else 0.1)
                 on = {node.name, *([self.pick(tested).name] if self.chance(0.08) else [])}
                 check = s.Check(
                     f"t_{node.name}",

@@ -19,7 +19,7 @@ class Flows:
             if earlier.history != version.history and any(reader in each.content for each in run.found):
                 self._moved.setdefault(run, set()).add(relation)
             branch.sources[relation] = version, step
-        if command.verb == "build" and not run.retries and not command.branch:
+        if is_seen and command.verb == "build" and not run.retries and not command.branch:
             for other in (user.staging, user.last_build if run.continues else None):
                 waiting = other and other.is_open and other.staged.get(relation)
                 is_newer = waiting and waiting.history > version.history
@@ -72,7 +72,9 @@ class Flows:
             require(answer.failed, "green", "`dbt build` published nothing, and exited with 0")
         is_whole = command.verb in ("build", "test") and not command.exclude and not command.select and not run.retries
         is_fresh = command.verb == "build" and not command.branch and not run.retries and not run.continues
-        is_fresh = is_fresh and set(command.exclude) <= {"seeds"}
+        is_fresh = is_fresh and all(
+            name in run.selection or run.selection.isdisjoint(each.on) for name, each in run.checkout.checks.items()
+        )
         if not (is_whole or is_fresh) or branch.troubles - {"manual"} or not self._is_alone(run):
             return
         steps = steps.union(*(each.after for each in steps))

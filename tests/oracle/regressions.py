@@ -376,6 +376,31 @@ LATER = {
         sight="nothing",
         backwards=True,
     ),
+    "view_rebuilt_after_its_source_was_read": History(
+        (
+            Node("s", "source"),
+            Node("stg", "view", reads=("s",)),
+            Node("fct", "table", reads=("stg",)),
+            Node("c", "append", reads=("fct",)),
+        ),
+        (Check("t_stg", ("stg",)), Check("t_fct", ("fct",), limit=2)),
+        (Load("s", bad=2), Dbt("run", select=("fct+",)), Mend("s"), Dbt("run"), Dbt("test")),
+    ),
+    "two_readers_of_a_consumed_source": History(
+        (Node("s", "source"), Node("a", "append", reads=("s",), hook="consume"), Node("c", "table", reads=("s",))),
+        (Check("t_s", ("s",)),),
+        (Dbt("build", select=("a", "c")),),
+    ),
+    "retry_advised_after_an_empty_build": History(
+        (Node("a", "table"), Node("b", "table")),
+        (),
+        (Dbt("build", breaks="b"), Dbt("build", empty=True), FollowAdvice()),
+    ),
+    "rows_used_up_by_a_table_that_is_rebuilt": History(
+        (Node("s", "source"), Node("stg", "table", reads=("s",), hook="consume"), Node("o", "append", reads=("stg",))),
+        (Check("t_o", ("o",)),),
+        (Load("s"), Load("s", bad=1), Dbt("run"), Dbt("test"), Edit("t_o", 1), Dbt("run"), Dbt("test")),
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

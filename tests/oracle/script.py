@@ -284,7 +284,8 @@ def _is_possible(node, inputs):
     if node.typed and any(each.kind == "ephemeral" for each in inputs):
         return False
     if node.hook in ("consume", "watermark"):
-        return node.kind == "append" and len(inputs) == 1 and is_landing(inputs[0]) and not node.unbranched
+        kinds = ("append", "table") if node.hook == "consume" else ("append",)
+        return node.kind in kinds and len(inputs) == 1 and is_landing(inputs[0]) and not node.unbranched
     if node.hook == "pre-copy" and inputs[0].kind == "ephemeral":
         return False
     if node.unbranched:

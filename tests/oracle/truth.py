@@ -73,7 +73,8 @@ class Step:
     doubted: bool = False  # A test failed on what it wrote, and had not passed on it before.
     torn: bool = False  # An outsider stopped a journalled publish of it half way, which the docs admit.
     writes: dict = field(default_factory=dict)  # The rows that it added to each relation.
-    saved: set = field(default_factory=set)  # The good rows that it deleted from a source once a model had them.
+    deleted: set = field(default_factory=set)  # The good rows that it deleted from a source.
+    saved: set = field(default_factory=set)  # Those of them that a model had added to its own by then.
     reads: set = field(default_factory=set)
     after: set = field(default_factory=set)  # The staged steps that it built on.
     passed: set = field(default_factory=set)
@@ -97,6 +98,7 @@ class Branch:
     passed: dict = field(default_factory=dict)  # When each test passed in this run.
     excused: set = field(default_factory=set)  # By `require_tests: selected`.
     sources: dict = field(default_factory=dict)  # The version of each that this run has read, and the reader.
+    taken: set = field(default_factory=set)  # The rows that a model has ever added to its own here.
     said: str = ""
     definitions: object = None  # As its last command had them.
 
@@ -128,6 +130,9 @@ class Truth:
         step.writes.setdefault(relation, []).extend(rows)
         if not (step.emptied or step.stores_failures):
             self.live[step, relation] = None
+            node = step.checkout.nodes.get(step.name)
+            if node and node.kind in ("append", "merge") and relation == step.checkout.relations[node.name]:
+                step.branch.taken.update(row.id for row in rows)
         for name, version in query.versions.items():
             if name == relation and new.content == {step}:
                 continue
@@ -144,7 +149,8 @@ class Truth:
         ]
         taken = [row for name in keepers if name in held for row in held[name].rows if row not in self.landed]
         if relation in held:
-            step.saved = {row.id for row in taken if not row.bad} & _ids([held[relation]])
+            step.deleted = {row.id for row in held[relation].rows if not row.bad}
+            step.saved = step.deleted & {row.id for row in taken}
 
     def batch_retried(self, step, version):
         """dbt runs only the failed batch again, so without the other the step can never be whole."""
@@ -264,8 +270,9 @@ class Truth:
             require(step.finished and not step.emptied, "whole", f"main has {step}, which was not run in full")
             missing = [name for name in step.writes if name not in site.main or step not in site.main[name].history]
             require(step.torn or not missing, "whole", f"main has {step} without what it wrote to {missing}")
-            if step.saved and not step.torn and not self.world.was_refreshed:
-                gone = step.saved - _ids(site.main.values())
+            if step.deleted and not step.torn and not self.world.was_refreshed:
+                staged = map(self.world.tables.version, self.world.watch.locations(step.branch).values())
+                gone = (step.saved | (step.deleted & step.branch.taken) - _ids(staged)) - _ids(site.main.values())
                 require(not gone, "lost", f"{step} deleted the rows {sorted(gone)}, and main has them nowhere")
         for _, after in moved.values():
             site.published |= after.history

@@ -10,15 +10,14 @@ _COMMAND = re.compile(r"(?:DBT_WAP_\w+=\S+ )*\bdbt(?:-wap)? [a-z].*")
 
 
 def advised(text):
-    """The first line of commands that changes something. Each is a `Dbt`, or the words after `dbt-wap`."""
+    """Each line of commands that would change something. A command is a `Dbt`, or the words after `dbt-wap`."""
     for line in text.splitlines():
         found = re.search(r":\s+(" + _COMMAND.pattern + ")", line)
         if found is None or "MACRO" in line:  # Only the user knows which.
             continue
         commands = [_parse(each) for each in re.split(r"\s{2,}|\s\(", found[1])[0].rstrip(".").split(" && ")]
         if isinstance(commands[0], Dbt) or not _DETOURS.intersection(commands[0][:2]):
-            return commands, "as before" in line
-    return [], False
+            yield commands, "as before" in line
 
 
 def _parse(command):

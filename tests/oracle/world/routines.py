@@ -38,12 +38,18 @@ class Routines:
             if "_dbt_test__audit" not in relation and "__quarantine" not in relation:
                 world.outsiders.write_outside(user, relation, script.Mend(relation))
         text, before = "" if ask else user.last_words, len(site.publications)
+        retried = False
         for _ in range(_ROUNDS_OF_ADVICE):
-            commands, as_before = advised(text)
-            if not commands:
+            if not (lines := list(advised(text))):
                 status = world.command_line.status(user, branch.name, None)
-                commands, as_before = advised("\n".join(world.transcript[-1:]))
-                require(commands or "MACRO" in status.text, "advice", f"status has none: {status.text}")
+                lines = list(advised(status.text))
+                require(lines or "MACRO" in status.text, "advice", f"status has none: {status.text}")
+            # Only the user knows which command dbt would retry. Once that has led nowhere, they read on.
+            others = [each for each in lines if not retried or getattr(each[0][0], "verb", None) != "retry"]
+            commands, as_before = (others or lines or [([], False)])[0]
+            retried |= any(getattr(each, "verb", None) == "retry" for each in commands) and bool(
+                user.results and user.results.command.empty
+            )
             for command in commands:
                 world.transcript.append(f"  {command}")
                 answer = self._type(user, command, as_before)

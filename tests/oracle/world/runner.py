@@ -16,10 +16,12 @@ class Runner:
     def _branch_for(self, run, info):
         world = self.world
         user, branch = run.user, world.branches.get(info.id)
+        inherited = set()
         if branch is None:
             branch = world.branches[info.id] = Branch(*info, user, run.started)
             if info.kind == "staging" and user.staging and user.staging.is_open:  # The old one was set aside.
                 branch.rejected = dict(user.staging.rejected)
+                inherited = user.staging.troubles & {"failure"}
         require(branch.user is user, "own", f"it works on {info.name}")
         if any(each.branch is branch for each in world.running):
             branch.troubles.add("overlap")
@@ -30,7 +32,7 @@ class Runner:
                 branch.troubles.discard("journal")
             branch.passed, branch.sources = {} if run.command.verb != "test" else branch.passed, {}
         flags = {"manual": run.command.manual, "emptied": run.command.empty, "overlap": bool(world.running)}
-        branch.troubles |= {key for key, is_set in flags.items() if is_set}
+        branch.troubles |= inherited | {key for key, is_set in flags.items() if is_set}
         if world.history.narrows and run.command.verb == "build":
             branch.excused |= run.checkout.checks.keys() - run.selection
         branch.definitions = (run.limits, run.checkout)

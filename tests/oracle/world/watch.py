@@ -67,7 +67,7 @@ class Watch:
                     branch.name, branch.kind = found[key][0].name, found[key][0].kind
 
     def locations(self, branch):
-        return self.world.driver.branches(branch.user.site)[branch.id][1]
+        return self.world.driver.branches(branch.user.site).get(branch.id, (None, {}))[1]
 
     def hear(self, answer=None):
         """All that the product has said since it was last asked."""
