@@ -65,8 +65,9 @@ HASHES = {
     "a target's project": "select branch_id from wap_projects where branch_id not in (select id from wap_branches)",
     "proofs": "select key from wap_passes",
     # The definitions of the adapter's own tests follow the text of their macros, which is not public.
-    "definitions of tests": "select distinct test_id, definition from wap_results "
-    "where test_id not like '%.volume.%' and test_id not like '%.prices.%' and test_id not like '%.known.%'",
+    "definitions of tests": "select json_extract(value, '$.id'), json_extract(value, '$.definition') "
+    "from wap_projects, json_each(document, '$.tests') "
+    "where json_extract(value, '$.name') not in ('volume', 'prices', 'known')",
 }
 
 
