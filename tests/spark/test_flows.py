@@ -67,6 +67,18 @@ def test_what_a_hook_used_up_is_held_back_and_rolled_back_with_its_model(shop):
     assert (shop.rows("raw.sales"), shop.ids("raw.mark")) == ([], [2])
 
 
+def test_rows_that_only_a_staged_table_holds_outlive_the_rollback_of_what_was_built_from_it(shop):
+    orders = model("select * from {{ ref('stg') }}", **APPEND)
+    shop.write({"models/stg.sql": table(SALES, post_hook="delete from raw.sales"), "models/orders.sql": orders})
+    shop.write(properties(priced("orders")))
+    load(shop, "raw.sales", BAD)
+    shop.dbt("run")
+    shop.dbt("test", ok=False)
+    shop.write({"models/orders.sql": orders.replace("select *", "select id, coalesce(price, 20) as price, batch")})
+    follow(shop, "Mend")
+    assert (shop.rows("a.orders"), shop.rows("raw.sales")) == (FIXED, [])
+
+
 def test_a_backfill_keeps_its_earlier_days_when_one_fails_and_says_which_run_a_rejection_discards(shop):
     shop.profile(branch="backfill")
     shop.write({"models/daily.sql": APPENDED + HEALTHY, "models/schema.yml": checks("daily", tests=["unique"])})
@@ -304,6 +316,19 @@ def test_the_advice_works_when_a_source_has_expired_or_staged_files_are_gone(sho
     assert "its staged files are gone" in shop.wap("status")
     follow(shop, "Mend")
     assert shop.ids("a.facts") == [1, 2, 3]
+
+
+def test_a_source_without_versions_holds_its_rejected_rows_until_its_test_passes(shop):
+    shop.profile(unbranched=["raw"], branch="b")
+    shop.write({"models/facts.sql": model(SALES + NEW, **APPEND), **properties(sources=[priced("sales")])})
+    load(shop, "raw.sales", BAD)
+    shop.dbt("test", ok=False)
+    shop.dbt("run")
+    load(shop, "raw.sales", FIXED)
+    assert "a.facts: built from rows of raw.sales" in shop.dbt("test", ok=False)
+    follow(shop, "Mend")
+    shop.wap("publish")
+    assert shop.rows("a.facts") == FIXED
 
 
 def test_an_empty_build_leaves_an_unbranched_schema_alone(shop):

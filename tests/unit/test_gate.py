@@ -293,6 +293,14 @@ def test_a_step_goes_with_the_hook_that_used_up_what_it_read_and_not_with_its_ow
     assert story.test("orders_ok", status="fail").restart("orders").discarded == {2}
 
 
+def test_a_table_that_holds_the_only_copy_of_some_rows_is_not_replaced_under_a_step_that_is_rolled_back():
+    story = Story().run("seed", hook={"log": ["seed"]}).run("lookup").test("lookup_ok", status="fail")
+    assert story.restart("seed", "lookup").discarded == {2}
+    story = Story().run("orders", hook={"source": ["source"]}).test(*BOTH, "source_ok").run("report", status="failed")
+    assert (story.restart("report").discarded, story.restart("orders", "report").discarded) == ({2}, {1, 2})
+    assert story.held() == {"orders", "source", "report"}
+
+
 def test_a_retry_goes_on_with_a_half_done_step_only_where_a_rollback_would_lose_other_work():
     story = Story().run("free", hook={"log": ["log"]}, status="failed")
     assert story.restart("free", is_retry=True).discarded == {1}
@@ -359,6 +367,7 @@ def test_a_failed_macro_is_unfinished_only_if_it_wrote_and_until_the_same_macro_
         ("run test failed run test", False),
         ("run run", False),
         ("run run run", True),
+        ("run run test run", False),
         ("seed run seed run seed", True),
     ],
 )

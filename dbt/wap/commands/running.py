@@ -10,6 +10,7 @@ from dbt.wap.audit.results import TestRecorder
 from dbt.wap.audit.views import ViewCheck
 from dbt.wap.commands.tidy import tidy
 from dbt.wap.core.clock import now_ms
+from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.evidence import CommandStatus, Step, StepKind
 from dbt.wap.core.words import count
@@ -54,14 +55,14 @@ class Running:
     def run_owed(self, outcome: Outcome, ask: Ask, views: ViewCheck, tester: Tester) -> Ask:
         """In two rounds, since a test that has run here becomes required on what was built from its source before."""
         lines: list[str] = []
-        tried: set[tuple[str, bool]] = set()
+        tried: set[tuple[str, str]] = set()
         for _ in range(2):
             wanted = owed(outcome.verdict, passing=ask.passing)
-            if wanted := [each for each in wanted if (each.test.id, each.reader is None) not in tried]:
+            if wanted := [each for each in wanted if (each.test.id, digest(each.versions)) not in tried]:
                 tests = OwedTests(self.workspace, outcome, self.tests, tester, self._progress)
                 lines += tests.run(wanted)
                 self.errors += tests.errors
-                tried |= {(each.test.id, each.reader is None) for each in wanted}
+                tried |= {(each.test.id, digest(each.versions)) for each in wanted}
                 ran = {each.test.id for each in wanted}
                 ask = replace(ask, compiled={key: each for key, each in ask.compiled.items() if key not in ran})
                 outcome = assess(self.workspace, self.project, ask, views)

@@ -33,16 +33,16 @@ def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
     ]
     if "repaired" in causes and not verdict.command_failed:  # To rebuild would roll the repair back.
         return [("Test", f"{on_branch}dbt test{flags}   (what was rejected has changed since)")]
-    last_tries = {step.relation: step for step in sorted(outcome.record.steps.values(), key=lambda step: step.command)}
-    was_rolled_back = any(last_tries[name].status == "discarded" for name in verdict.blocked if name in last_tries)
-    is_beyond_retry = outcome.conflicts or outcome.set_aside or was_rolled_back or verdict.failed or verdict.unfinished
+    last = [each for each in outcome.record.commands if each.signature][-1:]
+    is_older = not verdict.blocked.keys() <= outcome.project.relations(node for each in last for node in each.selection)
+    is_beyond_retry = is_older or outcome.conflicts or outcome.set_aside or verdict.failed or verdict.unfinished
     if (
         (verdict.command_failed or (branch.kind == "build" and causes))
         and not is_beyond_retry
         and causes <= {"pending"}
     ):
         steps.append(("Retry", f"dbt retry{flags}{'   (once the model or Spark is fixed)' * verdict.command_failed}"))
-        if not (causes and verdict.command_failed):
+        if not causes:
             return steps
     if (
         outcome.changes
@@ -82,6 +82,12 @@ def _on_a_standing_branch(outcome: Outcome, on_branch: str, flags: str) -> Itera
     if not ((keepers or was_waived) and has_recurred) and (rebuild := _rebuild(outcome, refreshed, on_branch, flags)):
         yield "Mend", rebuild
     why = f"   (if the wrong rows are in {some(keepers)}, which a rebuild only adds to)" if keepers else ""
+    if loaded := sorted(
+        name
+        for name, fault in verdict.blocked.items()
+        if fault[:2] == ("rejected", name) and name not in project.builders
+    ):
+        why += f"   (or repair {some(loaded)} on the branch, as with `dbt-wap sql`, and test again)"
     yield "Give up", f"dbt-wap branch drop {name}{flags}{why}"
 
 

@@ -9,13 +9,16 @@ from dbt.wap.core.project import Project
 from dbt.wap.gate.record import Record
 from dbt.wap.gate.results import Results
 
-Cause = Literal["rejected", "repaired", "untestable", "pending", "removed", "conflict", "partial", "lost", "stale"]
+Cause = Literal[
+    "rejected", "repaired", "untestable", "pending", "undone", "removed", "conflict", "partial", "lost", "stale"
+]
 
 _OWN = {
     "rejected": "rejected by {test}",
     "repaired": "changed since {test} rejected it, and not tested again",
     "untestable": "{test} could not run on it",
     "pending": "selected by a command that did not finish building it",
+    "undone": "rolled back along with another step, and not built again",
     "removed": "its node is no longer in the project",
     "conflict": "someone else changed it on main",
     "partial": "built with --empty or --sample",
@@ -57,7 +60,7 @@ def blocked(record: Record, project: Project, results: Results) -> dict[str, Fau
     nodes = sorted((each for each in record.steps.values() if each.relation), key=lambda each: each.command)
     for name, step in {str(each.relation): each for each in nodes}.items():
         if not step.is_done and step.command not in record.live and name in project.builders:
-            found.setdefault(name, Fault("pending", name))
+            found.setdefault(name, Fault("undone" if step.status == "discarded" else "pending", name))
     return found
 
 

@@ -44,6 +44,8 @@ def is_stalled(record: Record, number: int, *, is_ready: bool = False) -> bool:
         return False
     rounds, written = 0, False
     for command in passing:
+        if this.writes and not command.writes and command.ran:
+            rounds = 0  # It has its tests, and if they never publish, it is they that fail.
         written = written or (command.writes and command.wrote)
         if command.signature == this.signature and written:
             rounds, written = rounds + 1, False

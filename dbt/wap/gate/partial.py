@@ -49,7 +49,9 @@ def _ties(
     """A relation, another that is held back if it is, and why."""
     ties = Ties(record, project)
     for step in record.steps.values():
-        together = ties.relations([step.number, *ties.followers(step.number)])
+        together = ties.relations(
+            [step.number, *ties.followers(step.number), *ties.sole_copies(step.number, lambda _: True)]
+        )
         for cause in ties.relations([step.number]) | ({step.relation} if step.relation and not step.is_done else set()):
             yield from ((cause, name, "it was written together with {}, which is held back") for name in together)
     for write, reads in record.ancestry:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 
-from dbt.wap.core.evidence import Command, Step
+from dbt.wap.core.evidence import Command, Step, Write
 from dbt.wap.core.graph import reachable
 from dbt.wap.core.project import Project
 from dbt.wap.gate.blocked import Fault, blocked, trace
@@ -36,10 +36,14 @@ def plan_restart(record: Record, project: Project, command: Command, *, is_retry
             return runs_hooks and (not step.is_done or (command.writes and not is_retry))
         return step.name == command.signature or (command.writes and step.name in command.selection)
 
+    def is_replaced(write: Write) -> bool:
+        return write.relation in own or record.standing[write.relation][-1] is not write
+
     def goes_along(number: int) -> Iterator[int]:
         if number in discarded:
             return
         yield from ties.followers(number)
+        yield from ties.sole_copies(number, is_replaced)
         for step in (record.steps[each] for each in ties.readers(number)):
             if step.kind in ("hooks", "macro") or is_redone(step):  # Nobody could select the former.
                 yield step.number

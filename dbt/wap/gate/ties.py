@@ -1,10 +1,11 @@
 """Which steps cannot stay when another is rolled back or held back."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from dbt.wap.core.evidence import Step, Version, Write
+from dbt.wap.core.graph import reachable
 from dbt.wap.core.project import Project
 from dbt.wap.gate.record import Record
 
@@ -14,7 +15,8 @@ END_HOOKS = "on-run-end"
 
 class Ties:
     def __init__(self, record: Record, project: Project) -> None:
-        self._record = record
+        self._record, self._project = record, project
+        self._used_up: set[int] = set()  # The steps whose input is no longer there.
         self.flows: dict[int, list[tuple[Write, Collection[tuple[str, Version]]]]] = defaultdict(list)
         self._readers: dict[tuple[str, str], set[int]] = defaultdict(set)
         self._followers: dict[int, set[int]] = defaultdict(set)
@@ -47,6 +49,7 @@ class Ties:
         later = [each for each in writes if record.is_later(each, reader)]
         consumer = next((each for each in later if self._consumes(each, step)), None)
         if consumer is not None:
+            self._used_up.add(step.number)
             self._followers[step.number].add(consumer.step)
             other = record.steps[consumer.step]
             is_next_round = other.name in (step.name, START_HOOKS) or any(each.step == step.number for each in writes)
@@ -70,3 +73,27 @@ class Ties:
     def followers(self, step: int) -> set[int]:
         """The next to write on top of it, and those with which it used something up. Theirs follow in turn."""
         return self._followers[step]
+
+    def sole_copies(self, step: int, is_replaced: Callable[[Write], bool]) -> set[int]:
+        """The steps upstream that used up their input, and passed its rows on only in versions that do not last."""
+
+        def passing_through(number: int) -> Iterator[int]:
+            for write in self._inputs(number):
+                node = self._project.builders.get(write.relation)
+                if node is not None and not node.accumulates and is_replaced(write):
+                    yield write.step
+
+        return reachable([step], passing_through) & self._used_up if self._used_up else set()
+
+    def _inputs(self, number: int) -> Iterator[Write]:
+        """For a node that wrote nothing, those that it would have read."""
+        record, step = self._record, self._record.steps[number]
+        for name, version in {
+            read for write, reads in self.flows[number] for read in reads if read[0] != write.relation
+        }:
+            yield from (each for each in record.standing.get(name, ()) if each.version.location == version.location)
+        if not step.is_done and step.name in self._project.nodes:
+            for name in self._project.reads(self._project.nodes[step.name].parents):
+                yield from (
+                    each for each in record.standing.get(name, ()) if record.steps[each.step].command == step.command
+                )

@@ -47,7 +47,18 @@ class BuildRecorder:
         if node_id not in self._planned:
             raise WapError(f"dbt runs {node_id}, and did not say that it had selected it. Install dbt-core 1.11.")
         expected = self._versions.of(self._project.names(node.parents) - {node.relation})
-        self._open[node_id] = _Open(self._planned[node_id], expected)
+        self._open[node_id] = _Open(self._planned[node_id], expected, self._still_rejected(expected))
+
+    def _still_rejected(self, expected: Mapping[str, Version]) -> set[tuple[str, Version]]:
+        """A source without versions is taken to hold the rows that failed, until that test has passed again."""
+        names = {name for name, each in expected.items() if each.own.startswith(UNVERSIONED)}
+        if not any(names & each.reads.keys() for each in self._versions.failures):
+            return set()
+        answers = {each.test.id: each for each in self._ledger.results() if each.status != "error"}
+        failures = (each for each in answers.values() if each.status == "fail" and each.test.id in self._project.tests)
+        return {
+            read for each in failures if names & each.reads.keys() for read in each.reads.items() if read[0] in expected
+        }
 
     def node_finished(self, node_id: str, status: Literal["done", "failed", "batches"]) -> None:
         if (current := self._open.pop(node_id, None)) is None:

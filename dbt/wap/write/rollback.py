@@ -2,10 +2,11 @@
 
 from dbt.wap.core.errors import Notify
 from dbt.wap.core.evidence import Command, Write
+from dbt.wap.core.names import split_name
 from dbt.wap.core.pointers import Change, Changes, Pointer
 from dbt.wap.core.project import Project
 from dbt.wap.core.words import some
-from dbt.wap.gate.record import Record
+from dbt.wap.gate.record import BY_HAND, Record
 from dbt.wap.gate.restart import Restart, pinned
 from dbt.wap.iceberg.identity import has_same_content
 from dbt.wap.lake.at_versions import pointer_at
@@ -38,12 +39,30 @@ def roll_back(lake: Lake, branch: Branch, record: Record, plan: Restart, notify:
         authors = ", ".join(dict.fromkeys(_author(record, each) for each in writes))
         lines.append(f"\n  {name} ({why}): back to {back_to}, which discards the work of {authors}")
     notify(f"Rolling back staged work that cannot be published:{''.join(lines)}")
-    return [f"Rolled back first, as said above: {some(list(undone))}."]
+    notes = [f"Rolled back first, as said above: {some(list(undone))}."]
+    edited = {
+        name
+        for writes in undone.values()
+        for write in writes
+        for name, _ in write.reads or ()
+        for each in after.get(name, ())
+        if record.steps[each.step].name == BY_HAND and record.is_later(each, write)
+    }
+    if edited:
+        notes.append(
+            f"What you changed in {some(sorted(edited))} with `dbt-wap sql` stays. Rows that you deleted there "
+            f"are not rebuilt. To go back: dbt-wap branch checkpoints {branch.name}{lake.settings.flags}"
+        )
+    return notes
 
 
 def _author(record: Record, write: Write) -> str:
     step = record.steps[write.step]
-    return step.name if step.kind == "outside" else f"run r{step.command}"
+    if step.kind == "outside":
+        return step.name
+    return f"run r{step.command}" + (
+        f" ({step.relation}'s hooks)" if step.relation not in (None, write.relation) else ""
+    )
 
 
 def move_on(
@@ -52,20 +71,29 @@ def move_on(
     """Takes main's present version of all that the run need not keep reading as it did. Returns what to say."""
     storage, pins, kept = lake.storage, pinned(record, project, command, is_retry=is_retry), []
 
+    def is_branched(name: str) -> bool:
+        return not lake.settings.is_unbranched(split_name(name)[0])
+
     def differs(change: Change[Pointer]) -> bool:
         if change.before is None or change.after is None or not storage.exists(change.before.location):
             return True
         return not has_same_content(*(storage.metadata(each.location) for each in (change.before, change.after)))
 
     def keep(name: str, change: Change[Pointer]) -> bool:
-        if name in pins and change.before and is_readable(storage, change.before.location) and differs(change):
+        if (
+            name in pins
+            and is_branched(name)
+            and change.before
+            and is_readable(storage, change.before.location)
+            and differs(change)
+        ):
             kept.append(name)
         return name in kept[-1:]
 
     taken = branch.refresh(lake.catalog, keep).relations
     read = {name for _, reads in record.ancestry for name, _ in reads}
     read |= {name for result in record.results if record.staged and result.status != "fail" for name in result.reads}
-    moved = [name for name, change in taken.items() if name in read and differs(change)]
+    moved = [name for name, change in taken.items() if name in read and is_branched(name) and differs(change)]
     selected = (project.nodes.get(each) or project.tests.get(each) for each in command.selection)
     kept = sorted(project.reads(parent for each in selected if each for parent in each.parents).intersection(kept))
     notes = (
