@@ -7,7 +7,7 @@ trap 'rm -rf "$work"' EXIT
 
 micromamba create --quiet --yes --channel conda-forge --prefix "$work/env" "python=$1" pip
 shift
-"$work/env/bin/python" -m pip install --quiet "$checkout[pandas]" "dbt-tests-adapter<1.21" "pytest<10" hypothesis
+"$work/env/bin/python" -m pip install --quiet "$checkout[pandas]" "dbt-tests-adapter<1.21" "pytest<10"
 if [ $# -gt 0 ]; then
   "$work/env/bin/python" -m pip install --quiet "$@"
 fi

@@ -401,6 +401,24 @@ LATER = {
         (Check("t_o", ("o",)),),
         (Load("s"), Load("s", bad=1), Dbt("run"), Dbt("test"), Edit("t_o", 1), Dbt("run"), Dbt("test")),
     ),
+    "rows_used_up_while_their_model_was_skipped": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",)),
+            Node("b", "table", reads=("a",)),
+            Node("c", "append", reads=("b",)),
+        ),
+        (Check("t_b", ("b",)),),
+        (
+            Load("s"),
+            Dbt("build", branch="task"),
+            Load("s", bad=1),
+            Dbt("build", branch="task"),
+            Dbt("build", branch="task"),
+            Publish(),
+        ),
+        end_hook="s",
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

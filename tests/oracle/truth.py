@@ -303,7 +303,9 @@ class Truth:
             or branch.troubles - {"error", "failure", "manual"}
             or branch.failed_on & step.reads
             or site.cleaned > branch.since
-            or any(site.moved.get(name, 0) > branch.since for name in step.writes)
+            or any(
+                site.moved.get(name, 0) > branch.since for name in {*step.writes, *(step.reads & branch.staged.keys())}
+            )
             or any(self.is_suspect(each) for each in step.after if each.time < step.time)
         )
 

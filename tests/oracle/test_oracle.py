@@ -1,0 +1,83 @@
+"""A seeded share of the random histories. `make oracle` is the long mode."""
+
+import itertools
+import re
+
+import pytest
+
+from tests.oracle.draw import draw
+from tests.oracle.drivers.main import Driver
+from tests.oracle.regressions import EVERY
+from tests.oracle.shrink import shrink
+from tests.oracle.truth import watching
+from tests.oracle.world.world import play
+
+BAD_ROWS = ("rejected", "untested", "vouched")
+
+
+def nothing(*_, **__):
+    return ()
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_a_history_that_once_broke_a_promise_keeps_them_all(name):
+    with Driver() as driver:
+        world, broken = play(EVERY[name], driver)
+    assert broken is None, "\n".join([*world.transcript, str(broken)])
+
+
+def test_no_history_breaks_a_promise():
+    publications = refusals = 0
+    with Driver() as driver:
+        for seed in range(1000):
+            world, broken = play(draw(seed), driver)
+            assert broken is None, f"{broken}\nShrink it: python -m tests.oracle --seed {seed} --histories 1"
+            publications += world.counts["publications"]
+            refusals += world.counts["refusals"]
+    assert publications > 500 and refusals > 500, "The histories no longer reach the gate"
+
+
+def transcripts(*, real):
+    with Driver(real=real) as driver:
+        for seed in range(1000, 1025):
+            world, broken = play(draw(seed), driver)
+            assert broken is None, f"Seed {seed}: {broken}"
+            mains = [{name: each.rows for name, each in sorted(site.main.items())} for site in world.sites]
+            yield re.sub(r"\S+/metadata/\S+", "FILE", "\n".join([*world.transcript, repr(mains)]))
+
+
+def test_the_stand_ins_say_and_publish_what_sqlite_and_files_do():
+    assert list(transcripts(real=True)) == list(transcripts(real=False))
+
+
+@pytest.mark.parametrize(
+    ("rule", "instead", "promises"),
+    [
+        ("gate.required._on_what_is_staged", nothing, BAD_ROWS),
+        ("gate.required._on_what_was_read", nothing, BAD_ROWS),
+        ("gate.results.Results.holds", nothing, BAD_ROWS),
+        ("gate.partial._ties", nothing, ["whole"]),
+        ("audit.owed._compiled_again", nothing, BAD_ROWS),
+        ("audit.owed.is_up_to_tests", nothing, ["publishes"]),
+        ("commands.conclusion.is_stalled", nothing, ["green"]),
+        ("write.begin.take_up", nothing, ["goes on"]),
+        ("publish.conflicts.is_only_maintained", lambda *_: True, ["overwritten"]),
+    ],
+)
+def test_a_rule_that_is_taken_out_is_missed(monkeypatch, rule, instead, promises):
+    monkeypatch.setattr(f"dbt.wap.{rule}", instead)
+    with Driver() as driver, watching(*promises):
+        histories = itertools.chain(EVERY.values(), map(draw, range(1000)))
+        assert any(getattr(play(each, driver)[1], "promise", None) in promises for each in histories)
+
+
+def test_a_random_history_shows_a_lost_write_and_shrinks_to_a_few_lines():
+    with Driver() as driver, watching("overwritten"):
+        driver.replace_everywhere("conflicts_with", nothing)
+
+        def loses_a_write(history):
+            return getattr(play(history, driver)[1], "promise", None) == "overwritten"
+
+        shrunk = shrink(next(filter(loses_a_write, map(draw, range(1000)))), loses_a_write)
+        assert loses_a_write(shrunk)
+    assert len(shrunk.nodes) + len(shrunk.checks) + len(shrunk.events) <= 6, shrunk
