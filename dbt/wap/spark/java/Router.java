@@ -18,22 +18,13 @@ import org.apache.iceberg.exceptions.NoSuchViewException;
  * Sends each call to the session's own catalog, or to main if its schema is unbranched.
  * It is a proxy so that no method escapes it, whichever version of Iceberg a server has.
  */
-final class Router implements InvocationHandler, Closeable {
-  private final Catalog own;
-  private final Catalog main;
-  private final Recorder recorder;
-  private final boolean writable;
-  private final Spellings spellings;
-  private final Predicate<String> unbranched;
+record Router(
+    Catalog own, Catalog main, Recorder recorder, boolean writable, Spellings spellings, Predicate<String> unbranched)
+    implements InvocationHandler, Closeable {
 
   /** {@code main} is null if every schema is branched. */
   Router(Options options, Catalog own, Catalog main, Recorder recorder) {
-    this.own = own;
-    this.main = main;
-    this.recorder = recorder;
-    this.writable = options.isWritable();
-    this.spellings = options.spellings();
-    this.unbranched = options.unbranchedSchemas();
+    this(own, main, recorder, options.isWritable(), options.spellings(), options.unbranchedSchemas());
   }
 
   Catalog asCatalog() {

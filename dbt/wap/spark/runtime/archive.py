@@ -4,11 +4,11 @@ The first run lists the classes that it loads. When it has ended, a process in t
 """
 
 import contextlib
-import hashlib
 import os
 import subprocess
 from pathlib import Path
 
+from dbt.wap.core.digest import sha256
 from dbt.wap.spark.runtime.installation import find_java, spark_home
 from dbt.wap.spark.runtime.jars import cache_folder
 
@@ -27,7 +27,7 @@ class Archive:
         # The JVM ignores an archive once one of its jars has another time.
         files = [self._java, *class_path, next((spark_home() / "jars").glob("spark-core_*.jar"))]
         stamp = str([(str(each), each.stat().st_mtime_ns) for each in files])
-        self._file = cache_folder() / f"classes-{hashlib.sha256(stamp.encode()).hexdigest()[:16]}.jsa"
+        self._file = cache_folder() / f"classes-{sha256(stamp)[:16]}.jsa"
         self._list = scratch / "classes.list"
         self._is_wanted = os.environ.get("DBT_WAP_ARCHIVE", "true").lower() != "false"
 
@@ -35,11 +35,9 @@ class Archive:
     def options(self) -> str:
         if not self._is_wanted:
             return ""
-        return (
-            f'"-XX:SharedArchiveFile={self._file}"'
-            if self._file.exists()
-            else f'"-XX:DumpLoadedClassList={self._list}"'
-        )
+        if self._file.exists():
+            return f'"-XX:SharedArchiveFile={self._file}"'
+        return f'"-XX:DumpLoadedClassList={self._list}"'
 
     def make_later(self, class_path: str) -> None:
         """It is tried once: the list stays behind as the sign of that."""

@@ -3,7 +3,6 @@
 Eclipse's compiler does it, which needs no JDK.
 """
 
-import hashlib
 import os
 import shutil
 import subprocess
@@ -11,6 +10,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from dbt.wap.core.digest import sha256
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.spark.runtime.installation import spark_home
 from dbt.wap.spark.runtime.jars import COMPILER, ICEBERG, cache_folder, obtain
@@ -28,7 +28,7 @@ def _sources() -> list[Path]:
 
 
 def sources_digest() -> str:
-    return hashlib.sha256(b"".join([ICEBERG.sha256.encode(), *(each.read_bytes() for each in _sources())])).hexdigest()
+    return sha256(b"".join([ICEBERG.sha256.encode(), *(each.read_bytes() for each in _sources())]))
 
 
 def extension_jar(java: str, iceberg: Path, progress: Notify) -> Path:

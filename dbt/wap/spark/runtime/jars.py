@@ -1,6 +1,5 @@
 """The jars that Spark needs for Iceberg: fetched once, checked against pinned digests, and cached."""
 
-import hashlib
 import os
 import subprocess
 import tempfile
@@ -11,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from dbt.wap.core.digest import sha256
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.spark.runtime.installation import spark_home
 
@@ -100,7 +100,7 @@ def obtain(jar: Jar, java: str, progress: Notify) -> Path:
 
 
 def _is_intact(jar: Jar, path: Path) -> bool:
-    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == jar.sha256
+    return path.is_file() and sha256(path.read_bytes()) == jar.sha256
 
 
 def _verify(jar: Jar, path: Path, origin: str) -> None:

@@ -79,9 +79,8 @@ class _Jvm:
         self._process = process = self._spawn(settings, scratch, launch.log_file)
         gateway.import_pyspark()  # While the JVM boots.
         self.address = _await_gateway(process, scratch / "gateway", launch.log_file)
-        root = gateway.connect(
-            self.address, {key: each for key, each in settings.items() if not key.startswith(_LAUNCH_KEYS)}
-        )
+        later = {key: each for key, each in settings.items() if not key.startswith(_LAUNCH_KEYS)}
+        root = gateway.connect(self.address, later)
         self._class_path = internals.class_path(root)
         return root
 

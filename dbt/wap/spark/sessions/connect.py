@@ -98,7 +98,7 @@ class ConnectSession(RemoteSession):
         self._guarded(run)
 
     def cancel(self) -> None:
-        self._cancelled, self.is_pristine = True, False
+        super().cancel()
         with contextlib.suppress(SparkError), _translated():
             self._spark.interruptAll()
 

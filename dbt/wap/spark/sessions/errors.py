@@ -35,15 +35,12 @@ def translated(prefix: str = "", sql: str = "") -> Iterator[None]:
 
 def _describe(error: Exception) -> str:
     if isinstance(error, Py4JJavaError):
-        text = _java_message(error.java_exception)
-    elif isinstance(error, CapturedException) and (cause := java_cause(error)) is not None:
-        is_python = type(error).__name__ == "PythonException"
-        text = str(error) if is_python else _java_message(cause)
-    elif isinstance(error, (Py4JNetworkError, ConnectionError)) or type(error) is Py4JError:
-        text = "Lost the connection to Spark's JVM, which may have run out of memory. See logs/spark.log."
-    else:
-        text = str(error)
-    return text
+        return _java_message(error.java_exception)
+    if isinstance(error, CapturedException) and (cause := java_cause(error)) is not None:
+        return str(error) if type(error).__name__ == "PythonException" else _java_message(cause)
+    if isinstance(error, (Py4JNetworkError, ConnectionError)) or type(error) is Py4JError:
+        return "Lost the connection to Spark's JVM, which may have run out of memory. See logs/spark.log."
+    return str(error)
 
 
 def tidy_message(text: str, sql: str) -> str:

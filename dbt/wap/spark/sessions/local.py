@@ -24,7 +24,6 @@ class LocalSession(Session):
         super().__init__(destination)
         self.spark = spark
         self._job_group = f"dbt-wap-{uuid.uuid4().hex}"
-        self._cancelled = False
         self._running = False
         self._catalog: Any = None  # In the JVM.
         self._prove()
@@ -99,7 +98,7 @@ class LocalSession(Session):
         return result
 
     def cancel(self) -> None:
-        self._cancelled, self.is_pristine = True, False
+        super().cancel()
         with contextlib.suppress(SparkError), _translated():
             internals.cancel_for_good(self.spark, self._job_group)
 

@@ -35,7 +35,6 @@ class RemoteSession(Session):
         self._launch = launch
         self._server = launch.server
         self._history = list(history)
-        self._cancelled = False
         self._connected = False
         self._reconnect()
 

@@ -40,9 +40,8 @@ class Rows:
         import pyarrow
 
         kinds = {"string": pyarrow.string(), "int": pyarrow.int32(), "bigint": pyarrow.int64()}
-        return pyarrow.table(
-            {
-                column: pyarrow.array([row[index] for row in self.rows], kinds[kind])
-                for index, (column, kind) in enumerate(self.types.items())
-            }
-        )
+        arrays = {
+            column: pyarrow.array([row[index] for row in self.rows], kinds[kind])
+            for index, (column, kind) in enumerate(self.types.items())
+        }
+        return pyarrow.table(arrays)

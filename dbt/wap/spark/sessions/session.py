@@ -66,6 +66,7 @@ class Session(ABC):
     def __init__(self, destination: Destination) -> None:
         self._destination = destination
         self.is_pristine = True  # Nothing has changed its settings since it was made.
+        self._cancelled = False
         self._jar_records = True
         self._at_work = 0
         self._has_worked = False  # Since the last `activity`, as is the next.
@@ -144,6 +145,10 @@ class Session(ABC):
         else:
             self.stage(name, rows.as_arrow())
 
+    def cancel(self) -> None:
+        """Stops the statement in flight. The session is spent."""
+        self._cancelled, self.is_pristine = True, False
+
     @abstractmethod
     def _send(self, sql: str, *, fetch: bool = True, limit: int | None = None) -> Result:
         """Runs a statement on the connection as it is."""
@@ -171,10 +176,6 @@ class Session(ABC):
     @abstractmethod
     def call(self, work: Callable[[Any], object]) -> None:
         """Runs Python code, which is given this session's `SparkSession`."""
-
-    @abstractmethod
-    def cancel(self) -> None:
-        """Stops the statement in flight. The session is spent."""
 
     @abstractmethod
     def close(self) -> None: ...

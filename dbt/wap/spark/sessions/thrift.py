@@ -108,9 +108,6 @@ class ThriftSession(RemoteSession):
     def call(self, work: Callable[[Any], object]) -> None:
         raise WapError(_NO_PYTHON)
 
-    def cancel(self) -> None:
-        self._cancelled, self.is_pristine = True, False
-
 
 class _TlsSocket(TSocket.TSocket):  # type: ignore[misc]
     """Thrift's own hides why a handshake failed."""

@@ -6,7 +6,6 @@ the keeper tidies up or exits only while it has that lock to itself.
 
 import contextlib
 import fcntl
-import hashlib
 import json
 import os
 import signal
@@ -16,6 +15,7 @@ import time
 from collections.abc import Iterator
 from typing import IO, Any
 
+from dbt.wap.core.digest import sha256
 from dbt.wap.core.errors import WapError
 from dbt.wap.spark.runtime import jars
 from dbt.wap.spark.runtime.extension import sources_digest
@@ -24,19 +24,8 @@ from dbt.wap.spark.runtime.installation import spark_home
 from dbt.wap.spark.runtime.launch import Launch
 
 # What a JVM, or a Python worker that it starts, takes from the environment of whoever started it.
-_INHERITED = (
-    "AWS_",
-    "GOOGLE_",
-    "AZURE_",
-    "HADOOP_",
-    "SPARK_",
-    "JAVA_",
-    "_JAVA_",
-    "KRB5",
-    "PYTHONPATH",
-    "TZ",
-    "DBT_WAP_JARS",
-)
+_CREDENTIALS = ("AWS_", "GOOGLE_", "AZURE_", "KRB5")
+_INHERITED = (*_CREDENTIALS, "HADOOP_", "SPARK_", "JAVA_", "_JAVA_", "PYTHONPATH", "TZ", "DBT_WAP_JARS")
 _STOP_SECONDS = 30
 
 _joined: list[IO[bytes]] = []
@@ -45,7 +34,7 @@ _joined: list[IO[bytes]] = []
 class WarmSpark:
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
-        project = hashlib.sha256(str(launch.root).encode()).hexdigest()[:16]
+        project = sha256(str(launch.root))[:16]
         self.folder = jars.cache_folder() / f"warm-{os.getuid()}" / project
         self.record = self.folder / "spark.json"
 
@@ -54,9 +43,7 @@ class WarmSpark:
         launch = self._launch
         environment = {key: value for key, value in os.environ.items() if key.startswith(_INHERITED)}
         code = (sys.executable, spark_home(), jars.ICEBERG, launch.drivers, sources_digest())
-        return hashlib.sha256(
-            json.dumps([dict(launch.settings), environment, code], sort_keys=True, default=str).encode()
-        ).hexdigest()
+        return sha256(json.dumps([dict(launch.settings), environment, code], sort_keys=True, default=str))
 
     @contextlib.contextmanager
     def exclusively(self, name: str) -> Iterator[bool]:
