@@ -35,13 +35,7 @@ def branches(target: Target, as_json: bool) -> None:
             state, staged = outcome.state, len(outcome.changes.relations)
         except WapError:  # One damaged branch must not hide the others. `status` gives the cause.
             state, staged = "unreadable", 0
-        facts = {
-            "branch": entry.name,
-            "kind": entry.kind,
-            "state": state,
-            "staged": staged,
-            "publish": entry.publish,
-        }
+        facts = {"branch": entry.name, "kind": entry.kind, "state": state, "staged": staged, "publish": entry.publish}
         rows.append({**facts, "project": entry.project, "target": entry.target, "opened": moment(entry.created_ms)})
     if as_json:
         print_json(rows)
@@ -96,9 +90,8 @@ def drop(target: Target, name: str, yes: bool) -> None:
     found = lake.branches.get(name)
     if not yes:
         lake.branches.recover(found)
-        confirm(
-            f"Drop branch {found.name} and its {count(len(found.changes().relations), 'staged relation')}?", yes=yes
-        )
+        staged = count(len(found.changes().relations), "staged relation")
+        confirm(f"Drop branch {found.name} and its {staged}?", yes=yes)
     with exclusive(lake, progress, found, idle=True):
         lake.branches.close(found, "dropped")
     click.echo(f"Dropped branch {found.name}. Main is unchanged.")
@@ -149,13 +142,11 @@ def reset(target: Target, name: str, back: int | None, to: int | None) -> None:
     if (back is None) == (to is None):
         raise click.UsageError("Give either --back or --to.")
     found = _caught_up(target, name)
-    was, then = (
-        checkpoints.find(target.lake, found, back=0, to=None),
-        checkpoints.find(target.lake, found, back=back, to=to),
-    )
+    was = checkpoints.find(target.lake, found, back=0, to=None)
+    then = checkpoints.find(target.lake, found, back=back, to=to)
     reset_branch(target.lake, found, then.number, progress)
     click.echo(f"Branch {found.name} is at checkpoint {then.number} ({printable(then.label)}). Main is unchanged.")
-    click.echo(f"Take that back: dbt-wap branch reset {found.name} --to {was.number}{target.lake.settings.flags}")
+    click.echo(f"Take that back: dbt-wap branch reset {found.name} --to {was.number}{target.settings.flags}")
 
 
 def _caught_up(target: Target, name: str) -> Branch:
@@ -187,7 +178,7 @@ def conf(target: Target, name: str, engine: str, schemas: tuple[str, ...], as_js
     if as_json:
         print_json(settings)
     elif engine == "pyiceberg":
-        click.echo(yaml.safe_dump({"catalog": {target.lake.settings.catalog.name: settings}}), nl=False)
+        click.echo(yaml.safe_dump({"catalog": {target.settings.catalog.name: settings}}), nl=False)
     else:
         click.echo("".join(f"{key}={value}\n" for key, value in settings.items()), nl=False)
     progress(ADVICE[engine])

@@ -71,9 +71,7 @@ def diff(
             for name in [each.name for each in summaries if each.type == "table" or tables]:
                 columns = [each.strip(" `") for each in (key.split(",") if key else keys.get(name, ()))]
                 with working(f"Comparing the rows of {name}"):
-                    compared[name] = compare_rows(
-                        workspace, workspace.sessions.shared(), name, columns, samples, insist=bool(key)
-                    )
+                    compared[name] = compare_rows(workspace, name, columns, samples, insist=bool(key))
     if as_json:
         listed = [{**to_public(each), "rows": to_public(compared.get(each.name))} for each in summaries]
         print_json({"compared": title, "relations": listed})
@@ -119,9 +117,6 @@ def _markdown(title: str, parts: Sequence[Block]) -> Iterator[str]:
 
 def _escaped(cell: object) -> str:
     """Data stays text: it makes no markup, link or mention. An underscore inside a word is none."""
-    text = re.sub(
-        r"[\\|*`\[\]~]|(?<![^\W_])_|_(?![^\W_])",
-        lambda found: f"\\{found[0]}",
-        html.escape(printable(cell), quote=False),
-    )
+    text = html.escape(printable(cell), quote=False)
+    text = re.sub(r"[\\|*`\[\]~]|(?<![^\W_])_|_(?![^\W_])", lambda found: f"\\{found[0]}", text)
     return text.replace("\n", "<br>").replace("@", "@&#8203;")

@@ -4,7 +4,7 @@ import click
 
 from dbt.adapters.spark_wap.cli.names import test_among
 from dbt.adapters.spark_wap.cli.output import cut, json_option, limit_option, print_json, print_rows, progress, working
-from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, TEST_NAMES, Target, with_target
+from dbt.adapters.spark_wap.cli.target import TEST_NAMES, Target, branch_option, with_target
 from dbt.wap.commands.failing_rows import failing_rows
 from dbt.wap.commands.status import look_at, required_branch
 from dbt.wap.commands.waive import waive as waive_test
@@ -22,7 +22,7 @@ _test = click.argument("test", shell_complete=TEST_NAMES)
 
 @click.command()
 @_test
-@click.option("--branch", "-b", shell_complete=BRANCH_NAMES, help="The branch. Default: any of this target's.")
+@branch_option("any of this target's")
 @limit_option(20, "rows")
 @json_option
 @with_target
@@ -61,7 +61,7 @@ def failures(target: Target, test: str, branch: str | None, limit: int, as_json:
 @click.command()
 @_test
 @click.option("--reason", required=True, help="Why. It is kept with the publication, beside your name.")
-@click.option("--branch", "-b", shell_complete=BRANCH_NAMES, help="The branch. Default: that of the last command.")
+@branch_option("that of the last command")
 @with_target
 def waive(target: Target, test: str, reason: str, branch: str | None) -> None:
     """Make TEST only warn on the versions that the branch has now. A new version has to pass it again.

@@ -87,8 +87,7 @@ def log(target: Target, limit: int, published: bool, as_json: bool) -> None:
 
 
 def _version(lake: Lake, change: Change[Pointer]) -> dict[str, Any]:
-    is_kept = change.after is not None and lake.storage.exists(change.after.location)
-    metadata = lake.storage.metadata(change.after.location) if change.after and is_kept else None
+    metadata = lake.storage.metadata_if_kept(change.after.location) if change.after else None
     return {
         "type": kind_of(change),
         "change": verb_of(change.before, change.after),
@@ -140,6 +139,16 @@ def _inputs_text(inputs: Mapping[str, str]) -> str:
     )
 
 
+def _relation_cells(relation: Mapping[str, Any]) -> list[object]:
+    rows = "" if relation["rows"] is None else relation["rows"]
+    return [relation["name"], relation["change"], rows, relation["snapshot_id"] or "", _inputs_text(relation["inputs"])]
+
+
+def _test_cells(test: Mapping[str, Any]) -> list[object]:
+    waiver = "{actor}: {reason}".format(**test["waiver"]) if test["waiver"] else ""
+    return [test["name"], test["result"], test["failures"] or "", waiver]
+
+
 @click.command()
 @click.argument("publication")
 @json_option
@@ -155,41 +164,17 @@ def show(target: Target, publication: str, as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
-    click.echo(
-        f"{'Run' if is_run(publication) else 'Publication'} {found['id']} ({found['state']}): {found['summary']}"
-    )
+    kind = "Run" if is_run(publication) else "Publication"
+    click.echo(f"{kind} {found['id']} ({found['state']}): {found['summary']}")
     keys = ("time", "actor", "project", "target", "branch", "invocation_id", "git_commit")
     for line in aligned([(key.replace("_", " ").capitalize(), found[key]) for key in keys if found[key]]):
         click.echo(line)
     if found["relations"]:
         click.echo()
-        print_table(
-            ["relation", "change", "rows", "snapshot", "built from"],
-            (
-                [
-                    each["name"],
-                    each["change"],
-                    "" if each["rows"] is None else each["rows"],
-                    each["snapshot_id"] or "",
-                    _inputs_text(each["inputs"]),
-                ]
-                for each in found["relations"]
-            ),
-        )
+        print_table(["relation", "change", "rows", "snapshot", "built from"], map(_relation_cells, found["relations"]))
     if found["tests"]:
         click.echo()
-        print_table(
-            ["test", "result", "rows", "waiver"],
-            (
-                [
-                    each["name"],
-                    each["result"],
-                    each["failures"] or "",
-                    "{actor}: {reason}".format(**each["waiver"]) if each["waiver"] else "",
-                ]
-                for each in found["tests"]
-            ),
-        )
+        print_table(["test", "result", "rows", "waiver"], map(_test_cells, found["tests"]))
     if found["held_back"]:
         click.echo("\nNot published:")
         for name, reason in found["held_back"].items():

@@ -5,7 +5,7 @@ import yaml
 
 from dbt.adapters.spark_wap.cli.names import relation_among
 from dbt.adapters.spark_wap.cli.output import json_option, print_json, print_table, progress, working
-from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, RELATION_NAMES, Target, with_target
+from dbt.adapters.spark_wap.cli.target import RELATION_NAMES, Target, branch_option, with_target
 from dbt.wap.core.names import MAIN, split_name
 from dbt.wap.core.project import Project
 from dbt.wap.core.public import to_public
@@ -19,7 +19,7 @@ from dbt.wap.monitor.tables import profile_blocks
 
 @click.command()
 @click.argument("relation", shell_complete=RELATION_NAMES)
-@click.option("--branch", "-b", shell_complete=BRANCH_NAMES, help="The branch. Default: the profile's, or else main.")
+@branch_option("the profile's, or else main")
 @click.option("--suggest", is_flag=True, help="Print dbt YAML for tests that hold on these rows.")
 @json_option
 @with_target

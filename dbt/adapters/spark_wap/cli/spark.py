@@ -75,20 +75,10 @@ def status(target: Target, as_json: bool) -> None:
     found = warm.find() or {}
     suits = found.get("fingerprint") == warm.fingerprint
     if as_json:
-        print_json(
-            {
-                "running": bool(found),
-                "usable": suits,
-                "pid": found.get("pid"),
-                "idle_seconds": found.get("idle_seconds"),
-            }
-        )
+        print_json({"running": bool(found), "usable": suits} | {key: found.get(key) for key in ("pid", "idle_seconds")})
     elif found:
-        use = (
-            "this target uses it"
-            if suits
-            else "it has other jars, settings or environment. Renew it: dbt-wap spark start"
-        )
+        mismatch = "it has other jars, settings or environment. Renew it: dbt-wap spark start"
+        use = "this target uses it" if suits else mismatch
         click.echo(f"A warm Spark is running (process {found['pid']}), and {use}.")
     else:
         click.echo("No warm Spark is running.")

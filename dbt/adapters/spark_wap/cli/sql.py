@@ -8,7 +8,7 @@ from functools import partial
 import click
 
 from dbt.adapters.spark_wap.cli.output import cut, json_option, limit_option, print_json, print_rows, progress, working
-from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
+from dbt.adapters.spark_wap.cli.target import Target, branch_option, with_target
 from dbt.wap.commands.by_hand import record_by_hand
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.names import MAIN
@@ -21,12 +21,7 @@ from dbt.wap.write.execute import Execution, Executor
 
 @click.command()
 @click.argument("statements")
-@click.option(
-    "--branch",
-    "-b",
-    shell_complete=BRANCH_NAMES,
-    help="The branch. Default: the profile's, or else main, which is only read.",
-)
+@branch_option("the profile's, or else main, which is only read")
 @limit_option(100, "rows")
 @json_option
 @with_target

@@ -1,5 +1,7 @@
 """`dbt-wap status`."""
 
+from typing import Any
+
 import click
 
 from dbt.adapters.spark_wap.cli.output import json_option, print_json, print_table, progress
@@ -44,19 +46,7 @@ def status(target: Target, branch: str | None, as_json: bool) -> None:
     click.echo(f"Branch {found.name} (publish: {found.entry.publish}): {words}.")
     if document["relations"]:
         click.echo()
-        print_table(
-            ["relation", "type", "change", "tests passed", "blocked"],
-            (
-                [
-                    each["name"],
-                    each["type"],
-                    each["change"],
-                    f"{each['tests_passed']} of {each['tests_required']}",
-                    each["spoiled"] or "",
-                ]
-                for each in document["relations"]
-            ),
-        )
+        print_table(["relation", "type", "change", "tests passed", "blocked"], map(_cells, document["relations"]))
     shown = [
         each for each in reasons(outcome) if each.kind != "spoiled" or each.subject not in outcome.changes.relations
     ]
@@ -66,3 +56,8 @@ def status(target: Target, branch: str | None, as_json: bool) -> None:
     for block in (lines, aligned(next_steps(outcome, lake.settings))):
         if block:
             click.echo("\n" + "\n".join(block))
+
+
+def _cells(relation: dict[str, Any]) -> list[object]:
+    passed = f"{relation['tests_passed']} of {relation['tests_required']}"
+    return [relation["name"], relation["type"], relation["change"], passed, relation["spoiled"] or ""]

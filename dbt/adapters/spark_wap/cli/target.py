@@ -66,11 +66,8 @@ def with_target(command: Callable[..., None]) -> Callable[..., None]:
     def run(**arguments: Any) -> None:
         options = {name: arguments.pop(name.replace("-", "_")) for name in _OPTIONS}
         try:
-            target = _open(options)
-            try:
+            with contextlib.closing(_open(options)) as target:
                 command(target, **arguments)
-            finally:
-                target.close()
         except (ConflictError, UndoRefusedError) as error:
             raise Refusal(str(error)) from None
         except (WapError, DbtBaseException) as error:
@@ -103,6 +100,10 @@ def completing(names: Callable[[Lake], Iterable[str]]) -> Callable[[click.Contex
 BRANCH_NAMES = completing(lambda lake: [STAGING, *(entry.name for entry in lake.branches.listed())])
 TEST_NAMES = completing(lambda lake: (test.name for test in lake.projects.of_target().tests.values()))
 RELATION_NAMES = completing(lambda lake: lake.projects.of_target().builders)
+
+
+def branch_option(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option("--branch", "-b", shell_complete=BRANCH_NAMES, help=f"The branch. Default: {default}.")
 
 
 def _open(options: dict[str, str | None]) -> Target:

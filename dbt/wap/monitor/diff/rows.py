@@ -9,7 +9,7 @@ from dbt.wap.core.public import Public
 from dbt.wap.core.sql import quote_name
 from dbt.wap.core.types import Array, Field, Map, Struct, Type
 from dbt.wap.lake.published import published_sql
-from dbt.wap.lake.workspace import Workspace
+from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.spark.sessions.session import Session
 
 Row = Mapping[str, Any]
@@ -36,10 +36,9 @@ class RowDiff:
     note: Annotated[str | None, Public("note")] = None
 
 
-def compare_rows(
-    workspace: Workspace, session: Session, name: str, key: Sequence[str], samples: int, *, insist: bool
-) -> RowDiff:
+def compare_rows(workspace: SparkWorkspace, name: str, key: Sequence[str], samples: int, *, insist: bool) -> RowDiff:
     """Without `insist`, a key that is no column of both versions is passed over."""
+    session = workspace.sessions.shared()
     old, new = published_sql(workspace, name), workspace.sql_name(name) if workspace.pointers([name]) else None
     if old is None or new is None:
         rows = session.run(f"select * from {old or new}", limit=samples)
