@@ -19,6 +19,7 @@ from dbt.adapters.spark_wap.lifecycle.verdicts import answer
 from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.secrets import without_secrets
 from dbt.wap.core.statements import split
+from dbt.wap.core.words import count
 from dbt.wap.spark.sessions.bindings import bind
 from dbt.wap.spark.sessions.pool import SessionPool
 from dbt.wap.spark.sessions.session import Result, Session
@@ -113,8 +114,14 @@ class SparkWapConnectionManager(SparkConnectionManager):
         manifest, name = self.command.manifest, self.get_thread_connection().name
         return getattr(manifest, "nodes", {}).get(name) or getattr(manifest, "unit_tests", {}).get(name)
 
-    def session(self) -> Session:
+    @property
+    def handle(self) -> Handle:
+        """This thread's."""
         handle: Handle = self.get_thread_connection().handle
+        return handle
+
+    def session(self) -> Session:
+        handle = self.handle
         if handle.session is None:
             pool = self.command.workspace().sessions
             if self.node is None:
@@ -175,7 +182,7 @@ class SparkWapConnectionManager(SparkConnectionManager):
             executions.extend(executor.run(sql, limit=limit))
             return executions[-1].result
 
-        facts, handle = self.command.facts[node.unique_id], self.get_thread_connection().handle
+        facts, handle = self.command.facts[node.unique_id], self.handle
         result = answer(sql, executor, facts, run)
         if handle.session is not None:
             facts.activity.append(handle.session.activity())
@@ -188,10 +195,10 @@ class SparkWapConnectionManager(SparkConnectionManager):
         written = [change for execution in executions for change in execution.written.values()]
         rows = sum(map(executor.rows_written, written))
         has_rows = any(change.after and change.after.kind == "table" for change in written)
-        return self.respond(f"OK {rows} row{'' if rows == 1 else 's'}" if has_rows else "OK", rows)
+        return self.respond(f"OK {count(rows, 'row')}" if has_rows else "OK", rows)
 
     def respond(self, message: str, rows: int = 0) -> SparkWapResponse:
         response = SparkWapResponse(message, rows_affected=rows, branch=self.command.workspace().name)
         if self.node is not None:
-            self.get_thread_connection().handle.responses.append(response)
+            self.handle.responses.append(response)
         return response

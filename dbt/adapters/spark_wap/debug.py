@@ -13,7 +13,6 @@ _MOST_NAMES = 50
 
 def check_target(workspace: SparkWorkspace) -> None:
     """Each line is printed once its check has passed, so the first that is missing is where to look."""
-    workspace = workspace
     lake, settings = workspace.lake, workspace.settings
     outline = lake.outline
     messages.info(f"  State database: {lake.database.label}")

@@ -37,6 +37,7 @@ from dbt.adapters.spark_wap.relation import SparkWapColumn, SparkWapRelation
 from dbt.wap.audit.owed import Tester
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.project import Project
+from dbt.wap.core.settings import Settings
 from dbt.wap.core.sql import quote_name
 from dbt.wap.core.statements import split
 from dbt.wap.lake.on_demand import take_for_python
@@ -84,6 +85,7 @@ class SparkWapAdapter(SparkAdapter):
         )
         if invocation and invocation.is_partial:  # Cut rows must not reach main by any way.
             settings = replace(settings, unbranched=())
+        self._settings: Settings = settings
         self._command: CommandContext = CommandContext(settings, config.credentials)
         self.connections.command = self._command
         self._lifecycle = Lifecycle(self._command, invocation, DbtTester(self, self._command)) if invocation else None
@@ -133,23 +135,17 @@ class SparkWapAdapter(SparkAdapter):
     @user_errors()
     def pre_model_hook(self, config: Mapping[str, Any]) -> tuple[int, int] | None:
         """For a node that writes a table, returns how much its session has scanned so far."""
-        if self._command.settings.wap and not self._in_command and self._command.project is None:
+        if self._settings.wap and not self._in_command and self._command.project is None:
             raise WapError("Models are audited only inside a dbt command. Use dbt's command line or `dbtRunner`.")
         node = self.connections.node
-        if (
-            node is None
-            or node.resource_type not in ("model", "seed", "snapshot")
-            or node.config.materialized == self._unmetered
-        ):
+        if node is None or node.resource_type not in ("model", "seed", "snapshot"):
+            return None
+        if node.config.materialized == self._settings.views_as == "view":
             return None
         if node.unique_id not in self._meters:
             before = self._introspection.metadata(self.Relation.create_from(self.config, node))
             self._meters[node.unique_id] = Meter(before, perf_counter())
         return self.connections.session().scanned()
-
-    @property
-    def _unmetered(self) -> str | None:
-        return "view" if self._command.settings.views_as == "view" else None
 
     @user_errors()
     def post_model_hook(self, config: Mapping[str, Any], context: Any) -> None:
@@ -166,8 +162,8 @@ class SparkWapAdapter(SparkAdapter):
                 files, size = self.connections.session().scanned()
                 meter.files_scanned += max(0, files - context[0])
                 meter.bytes_scanned += max(0, size - context[1])
-            meter.read(node, metadata, facts, self._command.settings.advice)
-        responses = self.connections.get_thread_connection().handle.responses
+            meter.read(node, metadata, facts, self._settings.advice)
+        responses = self.connections.handle.responses
         while responses:
             response = responses.pop()
             response.snapshot_id = facts.snapshot_id
@@ -185,23 +181,21 @@ class SparkWapAdapter(SparkAdapter):
 
     @available.parse(lambda *_, **__: False)
     def check_schema_exists(self, database: str, schema: str) -> bool:
-        owned = self._command.credentials.owns(database, schema)
-        return schema.lower() in map(str.lower, self.list_schemas(self._catalog if owned else database))
+        return schema.lower() in map(str.lower, self.list_schemas(self._catalog_of(database, schema)))
 
     @available.parse_list
     @user_errors()
     def list_relations_without_caching(self, schema_relation: BaseRelation) -> list[BaseRelation]:
         return self._introspection.relations(schema_relation.database, schema_relation.schema or "")
 
-    @property
-    def _catalog(self) -> str:
-        return str(self._command.settings.catalog.name)
+    def _catalog_of(self, database: str | None, schema: str) -> Any:
+        return self._settings.catalog.name if self._command.credentials.owns(database, schema) else database
 
     @available.parse_none
     def get_relation(self, database: str | None, schema: str, identifier: str) -> BaseRelation | None:
         if not schema:
             return None
-        catalog = self._catalog if self._command.credentials.owns(database, schema) else database
+        catalog = self._catalog_of(database, schema)
         if catalog and identifier and (catalog, schema) in self.cache:
             return cached_relation(self.cache, catalog, schema, identifier)  # type: ignore[no-any-return]
         found = [each for each in self.list_relations(catalog, schema) if each.matches(identifier=identifier)]
@@ -290,9 +284,9 @@ class SparkWapAdapter(SparkAdapter):
             run_python(session, compiled_code, parsed_model["original_file_path"], self.execute)
         return self.connections.respond("OK")
 
+    @user_errors()
     def debug_query(self) -> None:
-        with user_errors():
-            check_target(self._command.workspace())
+        check_target(self._command.workspace())
 
     def run_sql_for_tests(self, sql: str, fetch: str | None, conn: Any) -> Any:
         _, cursor = self.connections.add_query(sql)

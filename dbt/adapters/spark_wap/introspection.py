@@ -92,10 +92,7 @@ class Introspection:
         import agate
 
         text = agate.Text(cast_nulls=False)
-        columns: dict[str, Any] = {
-            **dict.fromkeys(_TEXT + _COLUMN_TEXT, text),
-            "column_index": agate.Number(),
-        }
+        columns: dict[str, Any] = {**dict.fromkeys(_TEXT + _COLUMN_TEXT, text), "column_index": agate.Number()}
         for key in _STATS:
             parts = {"label": text, "value": agate.Number(), "description": text, "include": agate.Boolean()}
             columns |= {f"stats:{key}:{part}": kind for part, kind in parts.items()}

@@ -16,12 +16,7 @@ def run_python(session: Session, code: str, file: str, run_sql: Callable[[str], 
         from pyspark.errors import PySparkException
 
         # A module name that cannot be imported makes Spark send the model's functions to workers by value.
-        scope = {
-            "__name__": "__dbt_python_model__",
-            "spark": spark,
-            "wap_stage": session.stage,
-            "wap_sql": run_sql,
-        }
+        scope = {"__name__": "__dbt_python_model__", "spark": spark, "wap_stage": session.stage, "wap_sql": run_sql}
         try:
             exec(compile(code, file, "exec"), scope)
         except (WapError, Py4JError, PySparkException):

@@ -1,4 +1,4 @@
-"""The range in which a metric is expected, learnt from its published history. Pure functions."""
+"""The range in which a metric is expected, learnt from its published history."""
 
 import math
 import statistics
@@ -114,6 +114,7 @@ class Anomaly:
         value = value if value is not None and math.isfinite(value) else None
         low, high = self.band or (None, None)
         label = self.expectation.label
+        unjudged = f"{label} is not judged: the data is as it was last published"
         return Measure(
             series=self.series,
             relation=self.relation,
@@ -124,9 +125,7 @@ class Anomaly:
             high=high,
             version=self.version,
             at_ms=now_ms(),
-            note=f"{label} is not judged: the data is as it was last published"
-            if self.is_known
-            else self.expectation.note(value, self.values),
+            note=unjudged if self.is_known else self.expectation.note(value, self.values),
         )
 
 

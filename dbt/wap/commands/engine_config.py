@@ -29,10 +29,8 @@ ADVICE = {
 def settings_for(engine: str, lake: Lake, branch: Branch, schemas: Collection[str]) -> dict[str, str]:
     _bring(lake, branch, schemas)
     if engine == "spark":
-        found = {
-            "spark.sql.extensions": ICEBERG_EXTENSIONS,
-            **SparkWorkspace(lake, branch, print).destination().settings,
-        }
+        destination = SparkWorkspace(lake, branch, print).destination()
+        found = {"spark.sql.extensions": ICEBERG_EXTENSIONS, **destination.settings}
     elif engine == "pyiceberg":
         found = dict(branch.pointers.pyiceberg_options())
     else:

@@ -134,14 +134,13 @@ def _folder(metadata: Metadata) -> str:
 
 def _add_born(born: _Files, storage: Storage, draft: Draft) -> None:
     """Adds the files that were written on the branch for this version."""
-    if not storage.exists(draft.location):
+    if (version := storage.metadata_if_kept(draft.location)) is None:
         return
-    version = storage.metadata(draft.location)
     imported = "schema.name-mapping.default" in version.properties
     if version.properties.get("gc.enabled", "true").lower() == "false" or version.updated_ms < draft.clean_ms:
         return
     # The times tell where the base cannot: for a table that was renamed or registered, or whose base is gone.
-    base = storage.metadata(draft.base) if draft.base and storage.exists(draft.base) else None
+    base = storage.metadata_if_kept(draft.base)
     new = {
         number: snapshot
         for number, snapshot in version.snapshots.items()

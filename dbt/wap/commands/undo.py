@@ -12,7 +12,6 @@ from dbt.wap.lake.at_versions import pinned
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.ownership import lies_in
 from dbt.wap.publish import journal
-from dbt.wap.publish.journal import begin
 from dbt.wap.publish.revert import later_work, loss, successor
 from dbt.wap.state.publications import Entry, Publication
 
@@ -82,9 +81,8 @@ def undo(lake: Lake, publication: Publication, changes: Changes, origin: Origin,
             name: Entry(change.before, change.after, successor(lake, name, changes, at_ms))
             for name, change in changes.relations.items()
         }
-        number = begin(
-            lake, Publication("", "undo", origin, at_ms, entries, changes.schemas, undoes=publication.number)
-        )
+        undoing = Publication("", "undo", origin, at_ms, entries, changes.schemas, undoes=publication.number)
+        number = journal.begin(lake, undoing)
     ended = journal.finish(lake, number)
     if ended.status == "abandoned":
         raise ConflictError(ended.conflicts)

@@ -32,11 +32,9 @@ class Server:
         return self.method != "session"
 
     def __str__(self) -> str:
-        return (
-            f"Spark's {self.method.title()} server at {self.host}:{self.port}"
-            if self.is_remote
-            else "Spark in this process"
-        )
+        if self.is_remote:
+            return f"Spark's {self.method.title()} server at {self.host}:{self.port}"
+        return "Spark in this process"
 
 
 @dataclass(frozen=True)
@@ -49,9 +47,13 @@ class CatalogSettings:
     id: str | None = None  # Given only where the state database cannot tell which catalog this is.
 
     @property
+    def has_local_files(self) -> bool:
+        return self.warehouse.startswith("file:")
+
+    @property
     def file_options(self) -> dict[str, str]:
         """What every Iceberg catalog in Spark is given, whether it shows main or a branch."""
-        io = {} if self.warehouse.startswith("file:") else {"io-impl": "org.apache.iceberg.io.ResolvingFileIO"}
+        io = {} if self.has_local_files else {"io-impl": "org.apache.iceberg.io.ResolvingFileIO"}
         return {**io, **self.properties, "warehouse": self.warehouse}
 
 

@@ -11,7 +11,7 @@ _PREFIX = "__wap_probe_"  # Requests.java answers for such a schema by writing a
 
 def needs_probe(workspace: SparkWorkspace) -> bool:
     settings = workspace.settings
-    return settings.server.is_remote or not settings.catalog.warehouse.startswith("file:")
+    return settings.server.is_remote or not settings.catalog.has_local_files
 
 
 def probe_storage(workspace: SparkWorkspace) -> None:

@@ -45,11 +45,4 @@ def _rows(view: str, workspace: Workspace) -> Iterator[tuple[Any, ...]]:
     for name, pointer in workspace.pointers(kinds.keys()).items():
         path = (workspace.catalog_name, *split_name(name))
         for position, column in enumerate(workspace.storage.metadata(pointer.location).columns, 1):
-            yield (
-                *path,
-                column.name,
-                position,
-                str(column.type),
-                "NO" if column.required else "YES",
-                column.comment,
-            )
+            yield *path, column.name, position, str(column.type), "NO" if column.required else "YES", column.comment

@@ -8,6 +8,7 @@ from dbt.adapters.spark_wap.connections import SparkWapConnectionManager
 from dbt.adapters.spark_wap.introspection import Introspection
 from dbt.adapters.spark_wap.lifecycle.context import CommandContext
 from dbt.adapters.spark_wap.lifecycle.run_results import NodeFacts
+from dbt.adapters.spark_wap.relation import SparkWapRelation
 from dbt.wap.core.types import Field
 
 
@@ -28,11 +29,18 @@ class NodeContext:
         return self._connections.node
 
     @property
+    def manifest(self) -> Any:
+        return self.command.manifest
+
+    @property
     def facts(self) -> NodeFacts:
         return self.command.facts[self.node.unique_id]
 
+    def relation_of(self, node: Any) -> SparkWapRelation:
+        return SparkWapRelation.create_from(self.config, node)
+
     def uncache_afterwards(self, view: str) -> None:
-        self._connections.get_thread_connection().handle.cached.append(view)
+        self._connections.handle.cached.append(view)
 
     def batch_fields(self, batch: BaseRelation) -> tuple[Field, ...]:
         """Not `fields`, whose empty answer for a missing relation would drop every column."""

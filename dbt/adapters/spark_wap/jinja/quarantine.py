@@ -11,7 +11,6 @@ from dbt.adapters.spark_wap.dbt_internals.data_tests import rendered_arguments
 from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
 from dbt.adapters.spark_wap.jinja.context import NodeContext
 from dbt.adapters.spark_wap.project.quarantine import quarantining_tests
-from dbt.adapters.spark_wap.relation import SparkWapRelation
 from dbt.wap.core.errors import WapError, suggestion
 from dbt.wap.core.project import SUFFIX
 from dbt.wap.iceberg.layout import Layout
@@ -32,24 +31,17 @@ class Quarantine:
 
     @cached_property
     def _tests(self) -> dict[str, list[Any]]:
-        return quarantining_tests(self._context.command.manifest)
+        return quarantining_tests(self._context.manifest)
+
+    def _rule(self, test: Any) -> Rule:
+        rendered = rendered_arguments(test, self._context.config, self._context.manifest)
+        arguments = {key: each for key, each in rendered.items() if key not in ("model", "mostly")}
+        max_fraction = test.config.meta["quarantine"]["max_fraction"]
+        return Rule(test.name, test.test_metadata.name, arguments, test.config.where, max_fraction)
 
     def _plan(self, node: Any) -> Plan:
-        manifest, relation = self._context.command.manifest, SparkWapRelation.create_from(self._context.config, node)
-        rules = [
-            Rule(
-                test.name,
-                test.test_metadata.name,
-                {
-                    key: each
-                    for key, each in rendered_arguments(test, self._context.config, manifest).items()
-                    if key not in ("model", "mostly")
-                },
-                test.config.where,
-                test.config.meta["quarantine"]["max_fraction"],
-            )
-            for test in sorted(self._tests[node.unique_id], key=lambda test: test.name)
-        ]
+        relation = self._context.relation_of(node)
+        rules = [self._rule(test) for test in sorted(self._tests[node.unique_id], key=lambda test: test.name)]
         quarantine = relation.incorporate(path={"identifier": f"{relation.identifier}{SUFFIX}"}, type="table")
         return Plan(relation, quarantine, rules, node.config)
 
@@ -60,7 +52,7 @@ class Quarantine:
 
     @user_errors()
     def replay_plan(self, model: str) -> Plan:
-        nodes = self._context.command.manifest.nodes
+        nodes = self._context.manifest.nodes
         known = {nodes[each].name: nodes[each] for each in self._tests if each in nodes}
         if model not in known:
             hint = suggestion(str(model), known) or " If its setting depends on --vars, give them here too."

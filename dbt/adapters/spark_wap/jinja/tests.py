@@ -10,7 +10,6 @@ from dbt_common.exceptions import CompilationError
 
 from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
 from dbt.adapters.spark_wap.jinja.context import NodeContext
-from dbt.adapters.spark_wap.relation import SparkWapRelation
 from dbt.wap.audit.anomaly import TABLE_METRICS, Anomaly, Expectation, data_behind
 from dbt.wap.core.clock import FORM, now_ms, seconds_in
 from dbt.wap.core.digest import digest
@@ -40,7 +39,7 @@ class GenericTests:
         return quote_string(str(value)) if re.fullmatch(r"\d{4}-\d\d-\d\d([ T][\d:.+Z-]+)?", str(value)) else str(value)
 
     def _tested(self) -> Any:
-        test, manifest = self._context.node, self._context.command.manifest
+        test, manifest = self._context.node, self._context.manifest
         node_id = test.attached_node or test.depends_on.nodes[-1]
         return manifest.nodes.get(node_id) or manifest.sources[node_id]
 
@@ -48,7 +47,7 @@ class GenericTests:
     def subject(self, test: str) -> BaseRelation:
         """The relation that the running test is on. Its `model` is a subquery when it has a `where`."""
         node = self._tested()
-        relation = SparkWapRelation.create_from(self._context.config, node)
+        relation = self._context.relation_of(node)
         if getattr(node, "is_ephemeral_model", False) or self._context.name_of(relation) is None:
             raise WapError(
                 f"{test} compares with main, and {node.name} is ephemeral or in another catalog. "
@@ -61,17 +60,14 @@ class GenericTests:
         workspace, name = self._context.workspace(), self._context.name_of(relation) or ""
         kept = {each.name.lower() for each in self._context.fields(relation)}
         base = workspace.branch.pointers.base.get([name]).get(name) if workspace.branch else None
-        return (
-            [each.name for each in workspace.storage.metadata(base.location).columns if each.name.lower() not in kept]
-            if base
-            else []
-        )
+        published = workspace.storage.metadata(base.location).columns if base else ()
+        return [each.name for each in published if each.name.lower() not in kept]
 
     @user_errors()
     def anomaly(self, where: str | None, **arguments: Any) -> Anomaly:
         expectation, node = Expectation(**arguments), self._tested()
         project, workspace = self._context.command.project, self._context.workspace()
-        relation = SparkWapRelation.create_from(self._context.config, node)
+        relation = self._context.relation_of(node)
         name = self._context.name_of(relation) or relation.render()
         column = None if expectation.metric in TABLE_METRICS else str(expectation.column).lower()
         series = digest(workspace.catalog_name, name, expectation.metric, column, where)

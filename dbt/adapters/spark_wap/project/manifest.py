@@ -1,7 +1,7 @@
 """Reduces dbt's manifest to the project that the gate reads."""
 
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
 from dbt.adapters.spark_wap.project.quarantine import quarantining_tests
@@ -54,19 +54,10 @@ def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spell
         if node.resource_type not in _VERBS:
             return None
         is_view = node.config.materialized == "view" and credentials.views_as == "view"
+        kind: Literal["view", "table"] = "view" if is_view else "table"
         verb, key = _VERBS[node.resource_type], keys.get(node.unique_id, ())
         accumulates = node.config.materialized not in ("table", "view", "seed")
-        return Node(
-            node.unique_id,
-            node.name,
-            "view" if is_view else "table",
-            relation(node),
-            parents,
-            verb,
-            key,
-            "",
-            accumulates,
-        )
+        return Node(node.unique_id, node.name, kind, relation(node), parents, verb, key, accumulates=accumulates)
 
     def source(node: Any) -> Node:
         return Node(node.unique_id, f"source:{node.source_name}.{node.name}", "source", relation(node))

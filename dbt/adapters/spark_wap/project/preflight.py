@@ -16,12 +16,9 @@ def refuse_impossible(manifest: Any, credentials: SparkWapCredentials, lake: Lak
     nodes = [manifest.nodes[each] for each in sorted(selection) if each in manifest.nodes]
     writers = [node for node in nodes if node.is_relational and not node.is_ephemeral_model]
     # Only one catalog is branched, so a write to any other would be live at once.
+    elsewhere = [each for each in writers if not credentials.owns(each.database, each.schema)]
     _refuse(
-        [
-            f"{each.name} writes to catalog {each.database}"
-            for each in writers
-            if not credentials.owns(each.database, each.schema)
-        ],
+        [f"{each.name} writes to catalog {each.database}" for each in elsewhere],
         f"Only the catalog {credentials.database} is branched",
         "Remove their `database` config, or build them from a target whose `catalog` is that one.",
     )
@@ -31,7 +28,7 @@ def refuse_impossible(manifest: Any, credentials: SparkWapCredentials, lake: Lak
         f"A schema or alias cannot hold `/`, be `..` or be longer than {_LONGEST_NAME} bytes",
         "Rename them.",
     )
-    if not lake.settings.catalog.warehouse.startswith("file:"):
+    if not lake.settings.catalog.has_local_files:
         _refuse(
             [each.name for each in writers if set(each.schema + each.identifier) & set("?#")],
             "In an object store's URLs, a schema or alias cannot hold `?` or `#`",
@@ -56,9 +53,8 @@ def refuse_impossible(manifest: Any, credentials: SparkWapCredentials, lake: Lak
             "Set `views_as: table` in the profile to build them as tables, or make them ephemeral.",
         )
     if lake.catalog.capabilities.has_foreign_relations:
-        taken = {
-            relation_name(each.schema, each.identifier).lower() for each in writers
-        } & lake.outline.relations.keys()
+        written = {relation_name(each.schema, each.identifier).lower() for each in writers}
+        taken = written & lake.outline.relations.keys()
         _refuse(
             sorted(taken - lake.catalog.main.get(taken).keys()),
             "The catalog has relations of these names that are not Iceberg's",

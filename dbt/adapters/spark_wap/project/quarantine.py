@@ -1,4 +1,4 @@
-"""Which tests send their failing rows to a model's quarantine table. Macros reach it as `adapter.wap.quarantine`."""
+"""Which tests send their failing rows to a model's quarantine table."""
 
 from collections.abc import Mapping
 from typing import Any

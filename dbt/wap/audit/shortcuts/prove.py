@@ -22,6 +22,7 @@ _DEEPEST_VIEW = 5
 class Proof:
     def __init__(self, workspace: Workspace, check: Check) -> None:
         self._workspace = workspace
+        self._passes = workspace.lake.passes
         self._check = check
         self._columns = self._load()
         self._snapshots = [each.metadata.snapshot_id for each in self._columns]
@@ -72,12 +73,12 @@ class Proof:
             pairs = zip(self._load(), self._columns, strict=True)
             unmoved = all(now.metadata.location == then.metadata.location for now, then in pairs)
             if unmoved and self._check.kind not in ("not_null", "range"):
-                self._workspace.lake.passes.add(self._key, self._snapshots)
+                self._passes.add(self._key, self._snapshots)
 
     def _earlier_passes(self) -> list[Sequence[int | None]]:
         return [
             snapshots
-            for snapshots in self._workspace.lake.passes.of(self._key)
+            for snapshots in self._passes.of(self._key)
             if all(each in column.metadata.snapshots for each, column in zip(snapshots, self._columns, strict=True))
         ]
 
