@@ -167,7 +167,7 @@ class SparkWapAdapter(SparkAdapter):
         while responses:
             response = responses.pop()
             response.snapshot_id = facts.snapshot_id
-            facts.rows_affected += response.rows_affected
+            facts.rows_affected += response.rows_affected or 0
 
     @available
     @classmethod

@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 
 _UNIT_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
 _SPELLINGS = {form: size for unit, size in _UNIT_SECONDS.items() for form in (unit[0], unit, f"{unit}s")}
-FORM = "a number and a unit, such as 7d, 12h or 30m"
+DURATION_FORM = "a number and a unit, such as 7d, 12h or 30m"
 
 
 def seconds_in(text: object) -> int | None:

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from dbt.wap.core.clock import FORM, seconds_in
+from dbt.wap.core.clock import DURATION_FORM, seconds_in
 from dbt.wap.core.words import count, printable
 from dbt.wap.spark.sessions.session import Result
 
@@ -93,5 +93,5 @@ def confirm(question: str, *, yes: bool) -> None:
 def duration(_: click.Context, __: click.Parameter, text: str) -> int:
     """A callback that gives seconds."""
     if (seconds := seconds_in(text)) is None:
-        raise click.BadParameter(f"Give {FORM}.")
+        raise click.BadParameter(f"Give {DURATION_FORM}.")
     return seconds

@@ -11,7 +11,7 @@ from dbt_common.exceptions import CompilationError
 from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
 from dbt.adapters.spark_wap.jinja.context import NodeContext
 from dbt.wap.audit.anomaly import TABLE_METRICS, Anomaly, Expectation, data_behind
-from dbt.wap.core.clock import FORM, now_ms, seconds_in
+from dbt.wap.core.clock import DURATION_FORM, now_ms, seconds_in
 from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.sql import quote_string
@@ -31,7 +31,7 @@ class GenericTests:
 
     def interval(self, name: str, value: object) -> str:
         if (seconds := seconds_in(value)) is None:
-            raise CompilationError(f"`{name}` must be {FORM}, and is {value!r}.")
+            raise CompilationError(f"`{name}` must be {DURATION_FORM}, and is {value!r}.")
         return f"interval {seconds} seconds"
 
     def limit(self, value: object) -> str:

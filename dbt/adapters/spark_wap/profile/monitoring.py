@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dbt.adapters.spark_wap.profile.checks import check_keys
-from dbt.wap.core.clock import FORM, seconds_in
+from dbt.wap.core.clock import DURATION_FORM, seconds_in
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.settings import AdviceSettings, AlertSettings
 
@@ -23,7 +23,7 @@ def alerts_of(given: Mapping[str, Any] | None) -> AlertSettings | None:
     given = given or {}
     check_keys(given, ["webhook", "repeat_after"], "`alerts` key")
     if (seconds := seconds_in(given.get("repeat_after", "6h"))) is None:
-        raise WapError(f"`alerts.repeat_after` must be {FORM}.")
+        raise WapError(f"`alerts.repeat_after` must be {DURATION_FORM}.")
     if not (webhook := given.get("webhook")):
         return None
     if not str(webhook).startswith(("https://", "http://")):
