@@ -19,9 +19,16 @@ def assert_golden(name, found):
 
 
 def assert_keeps_golden(name, found):
-    """Each recorded line of each list is still there. Others may have come."""
+    """Each recorded field is still there. Others may have come, and what was empty may have been filled."""
+
+    def is_kept(line, lines):
+        path, _, kind = line.rpartition(": ")
+        inside = {"list": f"{path}[]", "dict": f"{path}."}.get(kind)
+        return line in lines or (inside is not None and any(each.startswith(inside) for each in lines))
+
     recorded = _recorded(name, found)
-    assert [(key, line) for key, lines in recorded.items() for line in lines if line not in found.get(key, ())] == []
+    lost = [(key, line) for key, lines in recorded.items() for line in lines if not is_kept(line, found.get(key, ()))]
+    assert not lost, lost
 
 
 def fields(value, path=""):
