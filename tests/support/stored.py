@@ -5,9 +5,11 @@ import tarfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import yaml
 from filelock import FileLock
 
 from tests.support.project import Project
+from tests.support.spark import SPARK_SETTINGS
 
 HOME = Path("/tmp/dbt-spark-wap-stored")
 
@@ -15,6 +17,10 @@ HOME = Path("/tmp/dbt-spark-wap-stored")
 class Stored(Project):
     def __init__(self):
         self.root = HOME
+        profiles = yaml.safe_load((HOME / "profiles.yml").read_text())
+        for target in (each for profile in profiles.values() for each in profile["outputs"].values()):
+            target["server_side_parameters"] = SPARK_SETTINGS  # It shares this process's JVM.
+        self.write({"profiles.yml": profiles})
 
 
 @contextmanager

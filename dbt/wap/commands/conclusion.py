@@ -34,9 +34,7 @@ def _judged(lake: Lake, running: Running, outcome: Outcome, notify: Notify) -> C
     text, automatic = summary(outcome, settings), running.branch.publishes_itself(settings)
     if outcome.released:
         return after_publish(lake, outcome, text, notify)
-    given = ["--vars"] * running.request.has_vars + [
-        "--event-time-start and --event-time-end"
-    ] * running.request.has_window
+    given = [*["--vars"] * running.request.has_vars, *running.request.flags]
     if given and any(label in ("Test", "Mend") for label, _ in next_steps(outcome, settings)):
         text += f"\nGive dbt the same {', '.join(given)} again."  # They are not repeated, as this also goes to alerts.
     if _is_stalled(running, outcome, settings):

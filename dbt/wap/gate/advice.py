@@ -130,7 +130,8 @@ def _rebuild(outcome: Outcome, also: set[str], on_branch: str, flags: str) -> st
     verbs = {node.verb for node in nodes}
     again = {command.name for command in verdict.unfinished} - verbs - {"test"}
     if plan.discarded and not nodes and not again:
-        again.add("run")  # For its hooks.
+        hooked = {record.steps[each].command for each in plan.discarded if record.steps[each].kind == "hooks"}
+        again = {each.name for each in record.commands if each.number in hooked and each.writes} or {"run"}
     commands = [f"{on_branch}dbt {name}{' MACRO' * (name == 'run-operation')}{flags}" for name in sorted(again)]
     if len(verbs) > 1:  # One command, as only dbt knows their order.
         selectors = [*(node.selector for node in nodes), *(test.name for test in verdict.awaited)]

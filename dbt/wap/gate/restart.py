@@ -62,8 +62,9 @@ def plan_restart(record: Record, project: Project, command: Command, *, is_retry
     for start in (record.steps[each] for each in starts):
         steps = reachable([start.number], goes_along)
         others = [record.steps[each] for each in steps - {start.number} if record.steps[each].kind != "hooks"]
+        can_go_on = others and ties.flows[start.number] and start.number not in ties.used_up
         is_last_try = start.kind == "node" and not start.is_done and last[start.name] == start.number
-        if is_retry and is_last_try and ((others and ties.flows[start.number]) or start.status == "batches"):
+        if is_retry and is_last_try and (can_go_on or start.status == "batches"):
             resumed.add(start.number)
         elif not ties.relations(steps) & in_use and not any(
             record.steps[each].command in record.live for each in steps

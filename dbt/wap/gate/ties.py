@@ -16,7 +16,7 @@ END_HOOKS = "on-run-end"
 class Ties:
     def __init__(self, record: Record, project: Project) -> None:
         self._record, self._project = record, project
-        self._used_up: set[int] = set()  # The steps whose input is no longer there.
+        self.used_up: set[int] = set()  # The steps whose input is no longer there.
         self.flows: dict[int, list[tuple[Write, Collection[tuple[str, Version]]]]] = defaultdict(list)
         self._readers: dict[tuple[str, str], set[int]] = defaultdict(set)
         self._followers: dict[int, set[int]] = defaultdict(set)
@@ -49,7 +49,7 @@ class Ties:
         later = [each for each in writes if record.is_later(each, reader)]
         consumer = next((each for each in later if self._consumes(each, step)), None)
         if consumer is not None:
-            self._used_up.add(step.number)
+            self.used_up.add(step.number)
             self._followers[step.number].add(consumer.step)
             other = record.steps[consumer.step]
             is_next_round = other.name in (step.name, START_HOOKS) or any(each.step == step.number for each in writes)
@@ -83,7 +83,7 @@ class Ties:
                 if node is not None and not node.accumulates and is_replaced(write):
                     yield write.step
 
-        return reachable([step], passing_through) & self._used_up if self._used_up else set()
+        return reachable([step], passing_through) & self.used_up if self.used_up else set()
 
     def _inputs(self, number: int) -> Iterator[Write]:
         """For a node that wrote nothing, those that it would have read."""

@@ -31,7 +31,7 @@ class Request:
     follows: str | None = None  # The invocation by whose results it selects.
     partial: bool = False  # `--empty` or `--sample`.
     has_vars: bool = False
-    has_window: bool = False  # `--event-time-start` and `--event-time-end`.
+    flags: Sequence[str] = ()  # The names of the others that shape what it builds.
     attended: bool = False  # Someone at a terminal reads what it says.
 
 

@@ -50,7 +50,9 @@ def parse_project(flags: Sequence[str]) -> tuple[Any, Any]:
 
     parsed = dbtRunner().invoke(["parse", "--log-level", "none", "--no-write-json", *flags])
     if not parsed.success:
-        raise WapError(f"The project does not parse, so its tests are unknown.\n{parsed.exception}")
+        raise WapError(
+            f"The project does not parse, so its tests are unknown. Give `--vars` if it needs any.\n{parsed.exception}"
+        )
     manifest: Any = parsed.result
     adapter = get_adapter_by_type("spark_wap")
     adapter.set_macro_resolver(manifest)
