@@ -48,6 +48,8 @@ class Flows:
         site, staged = auditor.user.site, auditor.branch.staged
         steps = {each for version in staged.values() for each in version.history} - site.published
         steps = {each for each in steps.union(*(each.after for each in steps)) if not each.stores_failures}
+        if steps and self.world.history.sight == "nothing":  # They may have been built from anything.
+            return
         for relation, version in versions.items():
             is_free = relation not in staged and not any(relation in each.reads for each in steps)
             if is_free and relation in site.main and version.history <= site.published:

@@ -419,6 +419,28 @@ LATER = {
         ),
         end_hook="s",
     ),
+    "conflict_on_a_hook_of_dbt_seed": History(
+        (Node("s", "source"), Node("seed", "seed")),
+        (Check("t_seed", ("seed",)),),
+        (Dbt("seed"), Load("s"), FollowAdvice()),
+        end_hook="s",
+    ),
+    "retry_after_a_pre_hook_wrote": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",), hook="consume"),
+            Node("b", "table", reads=("s",), hook="pre-copy"),
+        ),
+        (),
+        (Dbt("build", breaks_late="b"), Dbt("retry")),
+        backwards=True,
+    ),
+    "retry_after_a_post_hook_failed": History(
+        (Node("s", "source"), Node("c", "table", reads=("s",), hook="consume"), Node("d", "append", reads=("s",))),
+        (),
+        (Dbt("build", breaks_late="d"), Dbt("retry")),
+        backwards=True,
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}
