@@ -23,7 +23,7 @@ abstract class Fixture {
   final InMemoryCatalog branch = newCatalog();
   final InMemoryCatalog main = newCatalog();
   boolean sparkHasCache = false;
-  final Activity activity = new Activity(() -> sparkHasCache);
+  final Activity activity = new Activity(() -> sparkHasCache, new Fence(branch, "ended"));
 
   Fixture() {
     append(branch.createTable(T, SCHEMA));

@@ -8,12 +8,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.Transaction;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.SupportsNamespaces;
 import org.apache.iceberg.catalog.ViewCatalog;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.exceptions.NoSuchViewException;
+import org.apache.iceberg.exceptions.ValidationException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -39,6 +42,19 @@ class RouterTest extends Fixture {
     assertFalse(branch.tableExists(name("raw.x")));
     assertEquals(List.of(name("raw.x")), catalog.listTables(Namespace.of("RAW")));
     assertThrows(UnsupportedOperationException.class, () -> catalog.renameTable(T, name("raw.t")));
+  }
+
+  @Test
+  void whatWasBegunBeforeTheFenceWentUpCannotCommit() {
+    Catalog catalog = routed(Map.of());
+    Table table = catalog.loadTable(T);
+    Transaction replace = catalog.buildTable(T, SCHEMA).createOrReplaceTransaction();
+    branch.createNamespace(Namespace.of("ended"));
+    assertThrows(ValidationException.class, () -> append(table));
+    assertThrows(ValidationException.class, replace::commitTransaction);
+    assertThrows(ValidationException.class, () -> catalog.dropTable(T));
+    assertThrows(ValidationException.class, () -> view(catalog, name("a.v")).create());
+    assertEquals("1", catalog.loadTable(T).currentSnapshot().summary().get("total-records"));
   }
 
   @Test

@@ -65,7 +65,7 @@ class Draw:
             events += (self.pick(rarer) if self.chance(0.14) else usual)(self._user())
         if self.chance(0.4):
             events.append(s.FollowAdvice(self.chance(0.5), self._user()))
-        return s.History(
+        history = s.History(
             tuple(self.nodes),
             tuple(self.checks),
             tuple(events),
@@ -78,6 +78,8 @@ class Draw:
             sight=self.pick(("nothing", "shortcuts", "shortcuts")) if self.chance(0.25) else "full",
             backwards=self.chance(0.5),
         )
+        moving = replace(history, end_hook="s", hook_first=True, hook_into="s2")
+        return moving if self.chance(0.3) and s.is_valid(moving) else history
 
     def _nodes(self):
         nodes = [s.Node("s", "source")]

@@ -107,9 +107,9 @@ def files_of(checkout, seeds):
         "vars": {f"limit_{name}": each for name, each in checkout.limits.items()},
     }
     if history.end_hook:
-        project["on-run-start" if history.hook_first else "on-run-end"] = (
-            f"{_failing('BREAKS', 'end')};{_copy(checkout, history.end_hook, checkout.end_table)}"
-        )
+        move = f"insert overwrite lake.raw.{history.hook_into} select * from lake.raw.{history.end_hook};"
+        work = move * bool(history.hook_into) + _copy(checkout, history.end_hook, checkout.end_table)
+        project["on-run-start" if history.hook_first else "on-run-end"] = f"{_failing('BREAKS', 'end')};{work}"
     files = {"dbt_project.yml": project, "macros/schemas.sql": _SCHEMA_NAMES}
     files["macros/copy.sql"] = "{% macro copy(sql) %}{% do run_query(sql) %}{% endmacro %}"
     properties = {"sources": sources, "models": models, "seeds": [], "snapshots": []}

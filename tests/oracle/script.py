@@ -228,6 +228,7 @@ class History(Line):
     narrows: bool = False  # require_tests: selected.
     end_hook: str | None = None  # An on-run-end hook copies this model's rows, or empties this source.
     hook_first: bool = False  # It is an on-run-start hook instead.
+    hook_into: str | None = None  # Before it empties the source, it overwrites this other one with its rows.
     sight: str = "full"  # The catalog tells "nothing" of what a statement did, or nothing of tests' "shortcuts".
     backwards: bool = False  # dbt takes the nodes that are ready in reverse order.
 
@@ -261,6 +262,9 @@ def is_valid(history):
             return False
     copied = nodes.get(history.end_hook)
     if history.end_hook and not (copied and (copied.kind in TABLES or is_landing(copied)) and not copied.unbranched):
+        return False
+    work = nodes.get(history.hook_into)
+    if history.hook_into and not (work and copied and work is not copied and is_landing(work) and is_landing(copied)):
         return False
     return history.colleague != "catalog" or history.journalled
 

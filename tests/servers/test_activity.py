@@ -10,6 +10,7 @@ def test_on_each_kind_of_branch(kind, lake_on, tmp_path):
     """Every other catalog's branches are JDBC catalogs too."""
     with activity.on_a_branch(tmp_path, **lake_on(kind).keys) as workspace:
         activity.check_statements(workspace, activity.BASICS)
+        activity.check_fence(workspace)
 
 
 @pytest.mark.parametrize("kind", ["rest", "hive", "glue"])

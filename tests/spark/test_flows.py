@@ -79,6 +79,25 @@ def test_rows_that_only_a_staged_table_holds_outlive_the_rollback_of_what_was_bu
     assert (shop.rows("a.orders"), shop.rows("raw.sales")) == (FIXED, [])
 
 
+@pytest.mark.parametrize("mover", ["hook", "macro"])
+def test_rows_that_were_moved_to_a_work_table_outlive_the_rollback_of_their_model(shop, mover):
+    move = "insert overwrite raw.sales select * from raw.landing; delete from raw.landing"
+    if mover == "hook":
+        shop.configure(**{"on-run-start": move})
+    orders = model(SALES, **APPEND)
+    shop.write({"macros/move.sql": f"{{% macro move() %}}{{% do run_query('{move}') %}}{{% endmacro %}}"})
+    shop.write(properties(priced("orders")))
+    load(shop, "raw.landing", BAD)
+    load(shop, "raw.sales", [])
+    for text in (orders, orders.replace("select *", "select id, coalesce(price, 20) as price, batch")):
+        shop.write({"models/orders.sql": text})
+        if mover == "macro":
+            shop.dbt("run-operation", "move")
+        shop.dbt("run")
+        shop.dbt("test", ok=text != orders)
+    assert (shop.rows("a.orders"), shop.rows("raw.landing")) == (FIXED, [])
+
+
 def test_a_backfill_keeps_its_earlier_days_when_one_fails_and_says_which_run_a_rejection_discards(shop):
     shop.profile(branch="backfill")
     shop.write({"models/daily.sql": APPENDED + HEALTHY, "models/schema.yml": checks("daily", tests=["unique"])})

@@ -2,6 +2,9 @@
 
 from contextlib import closing, contextmanager
 
+import pytest
+
+from dbt.wap.core.errors import SparkError
 from dbt.wap.lake.spark_workspace import SparkWorkspace
 from tests.support.lake import open_lake
 from tests.support.spark import SPARK_SETTINGS
@@ -86,6 +89,24 @@ def check_sessions_are_apart(workspace):
     assert (len(read.loaded), read.scanned, read.changed) == (2, {"act.t"}, set())
     assert (written.scanned, written.changed) == (set(), {"act.t"})
     assert shared.activity().changed == set()
+
+
+def check_fence(workspace):
+    """After `BASICS`."""
+    branch = workspace.branch
+    with closing(SparkWorkspace(workspace.lake, branch, print).sessions) as other:
+        workspace.sessions.close()
+        workspace.command = 7
+        session = workspace.sessions.shared()
+        session.run("insert into act.t values (5)")
+        before = branch.pointers.read()
+        for _ in range(2):
+            branch.shut_out(7)
+        for sql in ("insert into act.t values (6)", "create or replace table act.t using iceberg as select 6 as id"):
+            with pytest.raises(SparkError, match="has ended"):
+                session.run(sql)
+        assert branch.pointers.read() == before
+        other.shared().run("insert into act.t values (7)")
 
 
 def check_python(workspace):

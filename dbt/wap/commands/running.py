@@ -31,6 +31,7 @@ class Running:
     def __init__(self, workspace: SparkWorkspace, begun: Begun, request: Request, progress: Notify) -> None:
         self.workspace, self.request, self._progress = workspace, request, progress
         self.branch, self.project, self.command = begun.branch, begun.project, begun.command
+        workspace.command = self.command.number
         self.notes = list(begun.notes)  # For its last lines.
         self.errors: list[str] = []  # The names of the nodes and tests that ended in an error.
         versions = Versions(workspace, self.project, self.branch.ledger.results(passes=False))

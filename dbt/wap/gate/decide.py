@@ -78,6 +78,8 @@ def decide(record: Record, project: Project, ask: Ask) -> Verdict:
         if any((name, each.reads[name].data) in in_use and results.holds(each, name) for name in each.rejects)
     }
     failed |= {each.test.id: each for each in record.results if (each.command, each.status) == (ask.command, "fail")}
+    writing = {each.command for each in record.steps.values() if each.status == "writing"}  # Even a test has hooks.
+    others = (each for each in record.live.values() if each.number != ask.command)
     return Verdict(
         command_failed=not ask.succeeded,
         results=results,
@@ -85,5 +87,5 @@ def decide(record: Record, project: Project, ask: Ask) -> Verdict:
         failed=[each for each in failed.values() if each.status == "fail"],
         blocked=blocked(record, project, results),
         unfinished=unfinished(record),
-        running=[each for each in record.live.values() if each.writes and each.number != ask.command],
+        running=[each for each in others if each.writes or each.number in writing],
     )

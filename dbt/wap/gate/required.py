@@ -26,9 +26,16 @@ class Requirement:
 
 def requirements(record: Record, project: Project, results: Results) -> list[Requirement]:
     found = [*_on_what_is_staged(record, project, results), *_on_what_was_read(record, project, results)]
+    found = [each for each in found if each.result or each.left_out or not _awaits_its_subject(record, project, each)]
     if not has_tested(record, project):
         found += _downstream(record, project, results, {each.test.id for each in found if each.reader is None})
     return found
+
+
+def _awaits_its_subject(record: Record, project: Project, requirement: Requirement) -> bool:
+    """A test of something that has never been built cannot run. It is required when that is built."""
+    unstaged = (name for name in record.expanded(project.subjects(requirement.test)) if name not in record.staged)
+    return any(name in record.present and record.present[name].location == ABSENT for name in unstaged)
 
 
 def _on_what_is_staged(record: Record, project: Project, results: Results) -> Iterator[Requirement]:

@@ -30,14 +30,20 @@ def plan_restart(record: Record, project: Project, command: Command, *, is_retry
 
     discarded: set[int] = set()
 
-    def is_redone(step: Step) -> bool:
+    def runs_again(step: Step) -> bool:
         if step.kind == "hooks":
-            runs_hooks = command.ran and command.name != "run-operation"
-            return runs_hooks and (not step.is_done or (command.writes and not is_retry))
+            return command.ran and command.name != "run-operation"
         return step.name == command.signature or (command.writes and step.name in command.selection)
 
+    def is_redone(step: Step) -> bool:
+        """Hooks that did their work are not redone by a test or a retry, though those fire them."""
+        return runs_again(step) and not (step.kind == "hooks" and step.is_done and (is_retry or not command.writes))
+
+    def is_overwritten(write: Write) -> bool:
+        return write.relation in own or (command.writes and runs_again(record.steps[write.step]))
+
     def is_replaced(write: Write) -> bool:
-        return write.relation in own or record.standing[write.relation][-1] is not write
+        return is_overwritten(write) or record.standing[write.relation][-1] is not write
 
     def goes_along(number: int) -> Iterator[int]:
         if number in discarded:
@@ -55,6 +61,8 @@ def plan_restart(record: Record, project: Project, command: Command, *, is_retry
         for write in takewhile(lambda each: doubts.get((each.relation, each.version)), reversed(record.standing[name])):
             if name in own or is_redone(record.steps[write.step]):
                 starts.append(write.step)
+            elif command.name == "run-operation":  # No later command would run the macro again.
+                starts += ties.sole_copies(write.step, is_overwritten) - {write.step}
 
     in_use = {step.relation for step in record.steps.values() if step.command in record.live and not step.is_done}
     last = {step.name: step.number for step in sorted(record.steps.values(), key=lambda step: step.command)}

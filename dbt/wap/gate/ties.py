@@ -16,7 +16,7 @@ END_HOOKS = "on-run-end"
 class Ties:
     def __init__(self, record: Record, project: Project) -> None:
         self._record, self._project = record, project
-        self.used_up: set[int] = set()  # The steps whose input is no longer there.
+        self.used_up: dict[int, set[str]] = {}  # For each step, those of its inputs that are no longer there.
         self.flows: dict[int, list[tuple[Write, Collection[tuple[str, Version]]]]] = defaultdict(list)
         self._readers: dict[tuple[str, str], set[int]] = defaultdict(set)
         self._followers: dict[int, set[int]] = defaultdict(set)
@@ -49,7 +49,7 @@ class Ties:
         later = [each for each in writes if record.is_later(each, reader)]
         consumer = next((each for each in later if self._consumes(each, step)), None)
         if consumer is not None:
-            self.used_up.add(step.number)
+            self.used_up.setdefault(step.number, set()).add(consumer.relation)
             self._followers[step.number].add(consumer.step)
             other = record.steps[consumer.step]
             is_next_round = other.name in (step.name, START_HOOKS) or any(each.step == step.number for each in writes)
@@ -78,12 +78,17 @@ class Ties:
         """The steps upstream that used up their input, and passed its rows on only in versions that do not last."""
 
         def passing_through(number: int) -> Iterator[int]:
-            for write in self._inputs(number):
-                node = self._project.builders.get(write.relation)
-                if node is not None and not node.accumulates and is_replaced(write):
-                    yield write.step
+            inputs = self._inputs(number)
+            return (each.step for each in inputs if self._only_passes_on(each, number) and is_replaced(each))
 
-        return reachable([step], passing_through) & self.used_up if self.used_up else set()
+        return reachable([step], passing_through) & self.used_up.keys() if self.used_up else set()
+
+    def _only_passes_on(self, write: Write, reader: int) -> bool:
+        """A table that is built whole does, and so may a work table into which a hook or macro moved its input."""
+        if node := self._project.builders.get(write.relation):
+            return not node.accumulates
+        moved = self.used_up.get(write.step, set()) - {write.relation}
+        return bool(moved) and self._record.steps[write.step].name != self._record.steps[reader].name
 
     def _inputs(self, number: int) -> Iterator[Write]:
         """For a node that wrote nothing, those that it would have read."""

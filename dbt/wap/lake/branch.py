@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from dbt.wap.catalogs.open import Catalog
 from dbt.wap.catalogs.protocol import BranchPointers
 from dbt.wap.core.evidence import ABSENT, BranchEntry
-from dbt.wap.core.pointers import Change, Changes, Pointer
+from dbt.wap.core.pointers import EXISTS, MARKER_PREFIX, Change, Changes, Pointer
 from dbt.wap.core.settings import Settings
 from dbt.wap.state.checkpoints import Checkpoints
 from dbt.wap.state.ledger import Ledger
@@ -34,6 +34,14 @@ class Branch:
 
     def lease(self, command: int) -> str:
         return f"{self.entry.id}-{command}"
+
+    def fence(self, command: int) -> str:
+        """A hidden schema. Once the branch has it, Spark refuses every commit of that command."""
+        return f"{MARKER_PREFIX}ended_{command}"
+
+    def shut_out(self, command: int) -> None:
+        """On a warm or remote Spark a statement outlives the process that sent it."""
+        self.pointers.apply(Changes({}, {self.fence(command): Change(None, EXISTS)}))
 
     def settle(self) -> bool:
         """Starts the record afresh once the gate has opened. Returns whether the branch has served its purpose."""

@@ -121,6 +121,8 @@ class Branches:
         with self.database.transaction():
             for command in branch.ledger.live_commands():
                 if not self.leases.is_held(branch.lease(command)):
+                    with suppress(WapError):  # A damaged branch must stay droppable.
+                        branch.shut_out(command)
                     branch.ledger.update_command(command, status="interrupted")
 
     def is_in_use(self, branch: Branch) -> bool:

@@ -47,6 +47,7 @@ class SparkWorkspace(Workspace):
     def __init__(self, lake: Lake, branch: Branch | None, progress: Notify, *, writable: bool = True) -> None:
         super().__init__(lake, branch, writable=writable)
         self.sessions = SessionPool(launch_for(lake.settings, progress), self.destination)
+        self.command: int | None = None  # Set before the first session, if they work for a dbt command.
 
     def close(self) -> None:
         self.sessions.close()
@@ -61,6 +62,8 @@ class SparkWorkspace(Workspace):
             return Destination(self.catalog_name, settings)
         pointers = self.branch.pointers
         options = {**pointers.spark_options(), "wap.access": "write"}
+        if self.command is not None:
+            options["wap.fence"] = self.branch.fence(self.command)
         if pattern := self.lake.settings.unbranched_pattern:
             options |= {"wap.unbranched": pattern, **{f"wap.main.{key}": value for key, value in main.items()}}
         settings |= self._catalog(self.catalog_name, options)

@@ -9,7 +9,7 @@ from dbt.wap.core.graph import reachable
 from dbt.wap.core.parallel import in_parallel
 from dbt.wap.core.pointers import Listing, Pointer
 from dbt.wap.core.project import Project
-from dbt.wap.iceberg.identity import content_id
+from dbt.wap.iceberg.identity import content_id, has_same_content
 from dbt.wap.iceberg.storage import Storage
 from dbt.wap.lake.branch import version_of
 from dbt.wap.lake.workspace import Workspace
@@ -136,6 +136,15 @@ class Shown:
 
 def is_file(location: str) -> bool:
     return location not in (ABSENT, UNVERSIONED)
+
+
+def differs(storage: Storage, earlier: Pointer | None, later: Pointer | None) -> bool:
+    """Whether a query may give other rows or columns."""
+    if earlier == later:
+        return False
+    if earlier is None or later is None or not storage.exists(earlier.location):
+        return True
+    return not has_same_content(storage.metadata(earlier.location), storage.metadata(later.location))
 
 
 def is_readable(storage: Storage, location: str) -> bool:

@@ -8,11 +8,10 @@ from dbt.wap.core.project import Project
 from dbt.wap.core.words import some
 from dbt.wap.gate.record import BY_HAND, Record
 from dbt.wap.gate.restart import Restart, pinned
-from dbt.wap.iceberg.identity import has_same_content
 from dbt.wap.lake.at_versions import pointer_at
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
-from dbt.wap.lake.versions import is_readable
+from dbt.wap.lake.versions import differs, is_readable
 
 
 def roll_back(lake: Lake, branch: Branch, record: Record, plan: Restart, notify: Notify) -> list[str]:
@@ -74,18 +73,13 @@ def move_on(
     def is_branched(name: str) -> bool:
         return not lake.settings.is_unbranched(split_name(name)[0])
 
-    def differs(change: Change[Pointer]) -> bool:
-        if change.before is None or change.after is None or not storage.exists(change.before.location):
-            return True
-        return not has_same_content(*(storage.metadata(each.location) for each in (change.before, change.after)))
-
     def keep(name: str, change: Change[Pointer]) -> bool:
         if (
             name in pins
             and is_branched(name)
             and change.before
             and is_readable(storage, change.before.location)
-            and differs(change)
+            and differs(storage, change.before, change.after)
         ):
             kept.append(name)
         return name in kept[-1:]
@@ -93,7 +87,11 @@ def move_on(
     taken = branch.refresh(lake.catalog, keep).relations
     read = {name for _, reads in record.ancestry for name, _ in reads}
     read |= {name for result in record.results if record.staged and result.status != "fail" for name in result.reads}
-    moved = [name for name, change in taken.items() if name in read and is_branched(name) and differs(change)]
+    moved = [
+        name
+        for name, each in taken.items()
+        if name in read and is_branched(name) and differs(storage, each.before, each.after)
+    ]
     selected = (project.nodes.get(each) or project.tests.get(each) for each in command.selection)
     kept = sorted(project.reads(parent for each in selected if each for parent in each.parents).intersection(kept))
     notes = (

@@ -17,6 +17,7 @@ from dbt.wap.gate.ties import Ties
 from dbt.wap.lake.branch import Branch, version_of
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.record import catch_up_record
+from dbt.wap.lake.versions import differs
 from dbt.wap.lake.workspace import Workspace, take
 
 
@@ -55,11 +56,11 @@ def _inputs(project: Project, command: Command) -> set[str]:
 
 
 def _staged(lake: Lake, branch: Branch, names: Collection[str]) -> set[str]:
-    """Without those that main has changed since."""
+    """Without those whose rows or columns main has changed since."""
     now, base = lake.branches.recover(branch).pointers.get(names), branch.pointers.base.get(names)
     staged = {name for name in names if now.get(name) != base.get(name)}
     main = lake.catalog.main.get(staged)
-    return {name for name in staged if main.get(name) == base.get(name)}
+    return {name for name in staged if not differs(lake.storage, base.get(name), main.get(name))}
 
 
 def _take(

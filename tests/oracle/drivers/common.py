@@ -198,7 +198,9 @@ class Driver:
         """Runs the body of a `dbt-wap` command."""
         failed, start = True, len(self.said)
         with contextlib.closing(self.open(user)) as lake:
-            target = SimpleNamespace(lake=lake, root=None, credentials=None, parse=lambda: parsed)
+            target = SimpleNamespace(
+                lake=lake, settings=lake.settings, root=None, credentials=None, parse=lambda: parsed
+            )
             try:
                 command.callback.__wrapped__(target, **arguments)
                 failed = False

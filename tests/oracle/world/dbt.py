@@ -169,6 +169,9 @@ class Invocation(Auditor):
             if breaks:
                 raise SparkError("Spark failed")
             if self.checkout.everything[source].kind == "source":
+                if work := name == "on-run" and self.checkout.history.hook_into:
+                    query = self._query()
+                    self._write(step, None, query, self.checkout.relations[work], query.rows([source]), "overwrite")
                 self._empty(step, None, source)
             else:
                 self._copy(step, None, source, target)

@@ -21,13 +21,15 @@ final class Activity {
   final Scans scans = new Scans();
 
   private final BooleanSupplier sparkHasCache;
+  private final Runnable beforeChange;
   private final Set<Version> loaded = new HashSet<>();
   private final Set<TableIdentifier> scanned = new HashSet<>();
   private final Set<TableIdentifier> changed = new HashSet<>();
   private boolean complete = true;
 
-  Activity(BooleanSupplier sparkHasCache) {
+  Activity(BooleanSupplier sparkHasCache, Runnable beforeChange) {
     this.sparkHasCache = sparkHasCache;
+    this.beforeChange = beforeChange;
   }
 
   synchronized void loaded(TableIdentifier relation, String location) {
@@ -55,6 +57,7 @@ final class Activity {
 
   /** Runs work that may commit. If it fails, that counts as a change unless the failure rules one out. */
   <T> T attempt(List<TableIdentifier> relations, Supplier<T> work) {
+    beforeChange.run();
     try {
       return work.get();
     } catch (RuntimeException | Error failure) {

@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.util.PropertyUtil;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
@@ -18,10 +19,15 @@ record Options(CaseInsensitiveStringMap given) {
 
   private static final String SPELLINGS = "wap.spellings";
   private static final String UNBRANCHED = "wap.unbranched";
+  private static final String FENCE = "wap.fence";
   private static final String MAIN_PREFIX = "wap.main.";
 
   boolean isWritable() {
     return !"read".equals(given.get(ACCESS));
+  }
+
+  Fence fence(Catalog branch) {
+    return new Fence(branch, given.get(FENCE));
   }
 
   Spellings spellings() {

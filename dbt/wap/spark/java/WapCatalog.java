@@ -33,8 +33,9 @@ public class WapCatalog extends SparkCatalog implements Closeable {
     Options options = new Options(given);
     Catalog main = options.main().map(each -> super.buildIcebergCatalog(name, each)).orElse(null);
     CacheManager cache = SparkSession.active().sharedState().cacheManager();
-    Activity activity = new Activity(() -> !cache.isEmpty());
-    router = new Router(options, super.buildIcebergCatalog(name, options.own()), main, new Recorder(activity));
+    Catalog own = super.buildIcebergCatalog(name, options.own());
+    Activity activity = new Activity(() -> !cache.isEmpty(), options.fence(own));
+    router = new Router(options, own, main, new Recorder(activity));
     requests = new Requests(activity, new StorageProbe(name, options.own().asCaseSensitiveMap())::write);
     catalog = router.asCatalog();
     return catalog;
