@@ -33,8 +33,11 @@ class Flows:
 
     def _is_sound(self, branch, steps, run):
         steps = set(steps).union(*(each.after for each in steps))
+        history = self.world.history
+        uses_up = history.end_hook == "s" or any(each.hook in ("consume", "watermark") for each in history.nodes)
         return (
-            branch.troubles <= ({"error"} if run.continues and branch.kind == "build" else set())
+            not (uses_up and branch.kind == "staging")  # To take that up could lose rows.
+            and branch.troubles <= ({"error"} if run.continues and branch.kind == "build" else set())
             and not any(self.world.truth.is_suspect(each) or each.name in run.selection for each in steps)
             and not any(row.bad for each in branch.staged.values() for row in each.rows)
         )

@@ -79,6 +79,16 @@ def test_rows_that_only_a_staged_table_holds_outlive_the_rollback_of_what_was_bu
     assert (shop.rows("a.orders"), shop.rows("raw.sales")) == (FIXED, [])
 
 
+def test_a_build_does_not_take_up_an_emptied_source_without_the_rows_that_it_held(shop):
+    orders = model("select * from {{ ref('stg') }}", **APPEND)
+    shop.write({"models/stg.sql": table(SALES, post_hook="delete from raw.sales"), "models/orders.sql": orders})
+    shop.write(properties(priced("orders")))
+    load(shop, "raw.sales", FIXED)
+    shop.dbt("run")
+    assert "Started from main's" in shop.dbt("build")
+    assert (shop.rows("a.orders"), shop.rows("raw.sales")) == (FIXED, [])
+
+
 @pytest.mark.parametrize("mover", ["hook", "macro"])
 def test_rows_that_were_moved_to_a_work_table_outlive_the_rollback_of_their_model(shop, mover):
     move = "insert overwrite raw.sales select * from raw.landing; delete from raw.landing"

@@ -80,9 +80,19 @@ def _take(
             each for each in (*ties.relations(steps), *reads, *record.behind.get(name, ())) if each in record.staged
         }
 
+    def would_lose_rows(group: set[str]) -> bool:
+        """A step that used up its input would run again on nothing, or be parted from what was built of its rows."""
+        steps = (record.steps[each] for each in ties.used_up if not group.isdisjoint(ties.relations([each])))
+        return any(
+            step.kind == "hooks"
+            or step.name in command.selection
+            or not ties.relations(ties.readers(step.number)) <= group
+            for step in steps
+        )
+
     faulty = {*verdict.blocked, *lake.catalog.main.conflicts(changes)}
-    groups = (reachable([name], needs) for name in wanted)
-    names = {name for group in groups if group.isdisjoint(faulty) and not verdict.unfinished for name in group}
+    groups = [] if verdict.unfinished else [reachable([name], needs) for name in wanted]
+    names = {name for group in groups if group.isdisjoint(faulty) and not would_lose_rows(group) for name in group}
     if not names:
         return
     take(lake, branch, names)
