@@ -17,7 +17,7 @@ def test_with_the_password_postgres_the_settings_for_another_engine_work(tmp_pat
     shop, catalog = Project(tmp_path), {"uri": f"postgresql://plain:postgres@{address}"}
     shop.profile(catalog=catalog)
     with closing(open_lake(tmp_path, catalog=catalog)) as lake:
-        stage(lake.open_branch("b", "named", "manual"), "a.one", 1)
+        stage(lake, lake.branches.open("b", "named", "manual"), "a.one", 1)
 
     trino, python = (shop.wap("branch", "conf", "b", "--engine", each, "--json") for each in ("trino", "pyiceberg"))
 

@@ -71,8 +71,11 @@ def test_a_write_beside_the_maintenance_is_still_a_conflict(shop):
     assert "someone else changed it" in shop.wap("publish", "b", code=1)
 
 
-@pytest.mark.parametrize("lost", ["*.parquet", "*-m0.avro", "*.metadata.json"])
-def test_a_branch_whose_files_were_removed_as_orphans_is_refused(shop, lost):
+@pytest.mark.parametrize(
+    ("lost", "code", "words"),
+    [("*.parquet", 2, ".parquet"), ("*-m0.avro", 2, "-m0.avro"), ("*.metadata.json", 1, "its staged files are gone")],
+)
+def test_a_branch_whose_files_were_removed_as_orphans_is_refused(shop, lost, code, words):
     shop.write({"models/orders.sql": APPENDED})
     shop.dbt("build", ids=[1])
     main = shop.main_state()
@@ -81,5 +84,5 @@ def test_a_branch_whose_files_were_removed_as_orphans_is_refused(shop, lost):
         if path.match(lost):
             path.unlink()
 
-    assert lost.removeprefix("*") in shop.wap("publish", "b", code=2)
+    assert words in shop.wap("publish", "b", code=code)
     main.assert_unchanged()
