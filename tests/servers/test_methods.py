@@ -113,6 +113,14 @@ class OnAnyServer:
         assert remote.rows("days") == [(1, {"a": 1, "b": None}), (2, {"a": 1, "b": 2})]
         assert remote.table("days").schema().find_field("nested").doc == "It's nested"
 
+    def test_a_merge_takes_random_values_and_changes_none(self, remote):
+        rows = "select 1 as id, uuid() as u, map('k', {{ var('n') }}) as m"
+        remote.write({"models/prices.sql": model(rows, materialized="incremental", unique_key="id")})
+        remote.dbt("run", n="1")
+        remote.dbt("run", n="2.00")
+        assert "cannot hold the decimal(3,2) 5.75 unchanged" in remote.dbt("run", n="5.75", ok=False)
+        assert remote.rows("prices", "id", "m") == [(1, [("k", 2)])]
+
     def test_a_sql_error_is_sparks_own_message_and_hooks_reach_every_model(self, remote):
         remote.configure(**{"on-run-start": "set spark.sql.session.timeZone = Asia/Tokyo"})
         remote.write(
@@ -141,7 +149,9 @@ class OnAnyServer:
     def test_a_session_tells_what_it_read_and_wrote(self, server, tmp_path):
         with on_a_branch(server, tmp_path, server.port) as workspace:
             is_like_local = self.version == "4.1"  # tests/spark tries the rest on that.
-            activity.check_statements(workspace, activity.BASICS + ([] if is_like_local else activity.MORE))
+            activity.check_statements(workspace, activity.BASICS)
+            activity.check_settled_rows(workspace)
+            activity.check_statements(workspace, [] if is_like_local else activity.MORE)
             activity.check_sessions_are_apart(workspace)
             if server.method == "connect":
                 activity.check_python(workspace)

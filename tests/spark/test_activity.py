@@ -9,6 +9,7 @@ from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.lake.spark_workspace import SparkWorkspace, launch_for
 from dbt.wap.spark.sessions import session as sessions
 from dbt.wap.spark.sessions.open import open_session
+from dbt.wap.write.checkpoint import settle
 from tests.support import activity
 
 
@@ -34,6 +35,11 @@ def test_a_session_tells_only_its_own_work(workspace, session):
 
 def test_python_code_is_seen(workspace, session):
     activity.check_python(workspace)
+
+
+def test_rows_that_are_computed_ahead_of_their_write_tell_their_inputs(workspace):
+    activity.check_statements(workspace, activity.BASICS[:3])
+    activity.check_settled_rows(workspace)
 
 
 def test_a_frame_of_another_session_makes_it_unknown(workspace, session):
@@ -82,6 +88,9 @@ def test_a_catalog_that_tells_no_version_works_and_its_activity_is_unknown(works
         with closing(open_session(launch_for(workspace.settings, print), destination)) as session:
             assert session.run("select 1").rows == [(1,)]
             assert session.activity() is None
+            session.run("create temporary view random as select rand() as r")
+            with pytest.raises(WapError, match=r"jar is too old.*dbt-wap spark jars"):
+                settle(session, "lake", "random")
 
 
 def test_a_jar_of_another_version_is_refused(workspace, monkeypatch):

@@ -142,7 +142,7 @@ def test_schema_changes_that_cannot_be_made_say_what_to_do(shop):
         "fails": ("select 1 id, 1 n, 2 more", "fail", "more is new"),
         "retyped": ("select 1 id, 'x' n", "sync_all_columns", "n was int and is now string"),
         "lacking": ("select 1 id", "ignore", "The model no longer has n"),
-        "overflows": ("select 1 id, 5000000000 n", "ignore", "OVERFLOW"),
+        "overflows": ("select 1 id, 5000000000 n", "ignore", "cannot hold the bigint 5000000000"),
     }
     run = twice(
         shop,

@@ -6,6 +6,7 @@ import pytest
 
 from dbt.wap.core.errors import SparkError
 from dbt.wap.lake.spark_workspace import SparkWorkspace
+from dbt.wap.write.checkpoint import settle
 from tests.support.lake import open_lake
 from tests.support.spark import SPARK_SETTINGS
 
@@ -123,3 +124,23 @@ def check_python(workspace):
     assert (midway[0].scanned, midway[0].changed) == ({"act.t"}, {"act.copy"})
     after = session.activity()
     assert ({name for name, _ in after.loaded}, after.scanned, after.changed) == ({"act.t"}, {"act.t"}, set())
+
+
+def check_settled_rows(workspace):
+    """After `BASICS`. Rows that are computed ahead of their write still tell where they came from."""
+    session = workspace.sessions.borrow()
+    before = workspace.branch.pointers.read()
+    session.run("create temporary view steady as select id from act.v")
+    assert not settle(session, "lake", "steady") and session.activity().changed == set()
+
+    session.run("create temporary view `Ünsteady` as select uuid() as u from act.v")
+    session.activity()
+    assert settle(session, "lake", "`Ünsteady`")
+    told = session.activity()
+    assert (told.scanned, told.changed) == ({"act.v", "act.t"}, set())
+    assert len({tuple(session.run("select max(u) from `Ünsteady`").rows[0]) for _ in range(2)}) == 1
+
+    session.run("create temporary view failing as select uuid() as u, raise_error('on purpose') as e from act.t")
+    with pytest.raises(SparkError, match="on purpose"):
+        settle(session, "lake", "failing")
+    assert workspace.branch.pointers.read() == before

@@ -74,6 +74,14 @@ def _is_name(token: Token) -> bool:
     return token.kind in ("word", "quoted")
 
 
+def bare_query(sql: str) -> str:
+    """Without the semicolons at its end, so that it can be a subquery."""
+    tokens = list(tokenize(sql)) if ";" in sql else []
+    while tokens and tokens[-1][:2] == ("symbol", ";"):
+        sql = sql[: tokens.pop().start]
+    return sql
+
+
 def quote_name(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 

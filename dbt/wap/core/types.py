@@ -51,6 +51,34 @@ _FROM_ICEBERG = {
     "unknown": "void",
 }
 _FROM_SPARK = {"long": "bigint", "integer": "int", "short": "smallint", "byte": "tinyint"}
+_INTEGER_DIGITS = {"tinyint": 3, "smallint": 5, "int": 10, "bigint": 19}
+
+
+def is_integer(kind: Type) -> bool:
+    return kind in _INTEGER_DIGITS
+
+
+def is_decimal(kind: Type) -> bool:
+    return str(kind).startswith("decimal(")
+
+
+def exact_digits(kind: Type) -> tuple[int, int] | None:
+    """An integer's or a decimal's digits before the point, and after it."""
+    if found := re.fullmatch(r"decimal\((\d+),(\d+)\)", str(kind)):
+        return int(found[1]) - int(found[2]), int(found[2])
+    return (_INTEGER_DIGITS[str(kind)], 0) if is_integer(kind) else None
+
+
+def holds(column: Type, value: Type) -> bool:
+    """Whether the column takes every value of that type as it is."""
+    if str(column) == str(value) or value == "void" or (column, value) == ("double", "float"):
+        return True
+    if column == "string":
+        return str(value).startswith(("varchar", "char"))
+    room, need = exact_digits(column), exact_digits(value)
+    if room is None or need is None or (is_integer(column) and not is_integer(value)):
+        return False
+    return need[0] <= room[0] and need[1] <= room[1]
 
 
 def _member(name: str) -> str:

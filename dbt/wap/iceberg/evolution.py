@@ -1,16 +1,14 @@
 """How a table's columns follow its model's, under each `on_schema_change` mode."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.sql import quote_name
-from dbt.wap.core.types import Array, Field, Map, Struct, Type
+from dbt.wap.core.types import Array, Field, Map, Struct, Type, exact_digits, holds, is_decimal
 
-_INTEGERS = ("tinyint", "smallint", "int", "bigint")
-_INTEGER_DIGITS = dict(zip(_INTEGERS, (3, 5, 10, 19), strict=True))
+_MOST_DIGITS = 38  # Of a decimal.
 
 
 @dataclass(frozen=True)
@@ -73,62 +71,25 @@ def _compare(path: tuple[str, ...], old: Type, new: Type) -> Iterator[ColumnChan
         yield from _compare_fields(path, old.fields, new.fields)
     elif isinstance(old, Array) and isinstance(new, Array):
         yield from _compare((*path, "element"), old.element, new.element)
-    elif isinstance(old, Map) and isinstance(new, Map) and _holds(str(old.key), str(new.key)):
+    elif isinstance(old, Map) and isinstance(new, Map):
+        if any(_compare(path, old.key, new.key)):  # Iceberg cannot change a map's keys in any way.
+            yield ColumnChange("retype", (*path, "key"), old.key, new.key)
         yield from _compare((*path, "value"), old.value, new.value)
-    elif not _holds(str(old), str(new)):
-        yield ColumnChange("widen" if _is_promotion(str(old), str(new)) else "retype", path, old, new)
+    elif not holds(old, new):
+        wider = widened(old, new)
+        yield ColumnChange("widen" if wider else "retype", path, old, wider or new)
 
 
-def _decimal(name: str) -> tuple[int, int] | None:
-    """Digits before the point, and after it."""
-    found = re.fullmatch(r"decimal\((\d+),(\d+)\)", name)
-    return (int(found[1]) - int(found[2]), int(found[2])) if found else None
-
-
-def _holds(column: str, value: str) -> bool:
-    """Whether the column takes every value of that type unchanged, so that nothing has to change."""
-    if column == value or value == "void" or (column, value) == ("double", "float"):
-        return True
-    if column == "string":
-        return value.startswith(("varchar", "char"))
-    if column in _INTEGERS and value in _INTEGERS:
-        return _INTEGERS.index(value) <= _INTEGERS.index(column)
-    room, need = _decimal(column), _decimal(value) or (_INTEGER_DIGITS.get(value, 99), 0)
-    return room is not None and need[0] <= room[0] and need[1] <= room[1]
-
-
-def _is_promotion(old: str, new: str) -> bool:
-    before, after = _decimal(old), _decimal(new)
-    if before and after:
-        return before[1] == after[1]
-    return (old, new) in (("int", "bigint"), ("float", "double"))
-
-
-def projection(table: Sequence[Field], batch: Sequence[Field]) -> list[str]:
-    """A select list that gives the batch the table's columns, by name at every depth. The missing are null."""
-    given = {field.name.lower(): field for field in batch}
-    return [f"{_member(None, given, field, 0)} as {quote_name(field.name)}" for field in table]
-
-
-def _member(parent: str | None, given: dict[str, Field], wanted: Field, depth: int) -> str:
-    source = given.get(wanted.name.lower())
-    if source is None or source.type == "void":
-        return f"cast(null as {wanted.type})"
-    value = quote_name(source.name) if parent is None else f"{parent}.{quote_name(source.name)}"
-    return _shaped(value, source.type, wanted.type, depth)
-
-
-def _shaped(value: str, have: Type, want: Type, depth: int) -> str:
-    """No casts: Spark checks each value as it stores it, where a cast would overflow silently."""
-    item = f"wap_{depth}"
-    if str(have) == str(want):
+def widened(column: Type, value: Type) -> Type | None:
+    """The type that Iceberg can widen the column to, so that it holds every value of the other."""
+    if (column, value) in (("int", "bigint"), ("float", "double")):
         return value
-    if isinstance(have, Struct) and isinstance(want, Struct):
-        given = {field.name.lower(): field for field in have.fields}
-        members = (f"{_member(value, given, field, depth)} as {quote_name(field.name)}" for field in want.fields)
-        return f"if({value} is null, null, struct({', '.join(members)}))"
-    if isinstance(have, Array) and isinstance(want, Array):
-        return f"transform({value}, {item} -> {_shaped(item, have.element, want.element, depth + 1)})"
-    if isinstance(have, Map) and isinstance(want, Map):
-        return f"transform_values({value}, ({item}_key, {item}) -> {_shaped(item, have.value, want.value, depth + 1)})"
-    return value
+    room, need = exact_digits(column), exact_digits(value)
+    if is_decimal(column) and room and need and need[1] <= room[1] and need[0] + room[1] <= _MOST_DIGITS:
+        return f"decimal({need[0] + room[1]},{room[1]})"
+    return None
+
+
+def unwritten_fields(table: Sequence[Field], batch: Sequence[Field]) -> list[tuple[str, ...]]:
+    """The fields inside the batch's columns for which the table has no place."""
+    return [each.path for each in _compare_fields((), table, batch) if each.action == "add" and len(each.path) > 1]

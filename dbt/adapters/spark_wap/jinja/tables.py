@@ -8,12 +8,14 @@ from typing import Any
 from dbt.adapters.base.relation import BaseRelation
 from dbt_common.exceptions import CompilationError
 
+from dbt.adapters.spark_wap.dbt_internals import messages
 from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
 from dbt.adapters.spark_wap.jinja.context import NodeContext
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.sql import quote_name
 from dbt.wap.core.types import Field, Struct
-from dbt.wap.iceberg.evolution import ColumnChange, plan_columns, projection
+from dbt.wap.iceberg.evolution import ColumnChange, plan_columns, unwritten_fields
+from dbt.wap.iceberg.fitting import Advice, projection
 from dbt.wap.iceberg.layout import Layout, LayoutChange
 
 
@@ -86,10 +88,19 @@ class Tables:
 
     @user_errors()
     def projection(self, table: BaseRelation, batch: BaseRelation) -> list[str]:
-        """The table's columns, and then any others of the batch, which a predicate or custom strategy may use."""
+        """The table's columns in the table's types, failing on a value that would change.
+
+        Any other columns of the batch follow, for a predicate or a custom strategy to use.
+        """
         stored, given = self._context.fields(table), self._context.batch_fields(batch)
+        for path in unwritten_fields(stored, given):
+            messages.warning(
+                f"{table} has no field {'.'.join(path)}, so its values are not written. To add it, set "
+                "`on_schema_change` to append_new_columns."
+            )
         names = {field.name.lower() for field in stored}
-        return projection(stored, given) + [quote_name(each.name) for each in given if each.name.lower() not in names]
+        others = [quote_name(each.name) for each in given if each.name.lower() not in names]
+        return projection(stored, given, _advice(table, self._context.node)) + others
 
     @user_errors()
     def newly_required(self, table: BaseRelation, required: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -104,6 +115,16 @@ class Tables:
     @user_errors()
     def documented_columns(self, relation: BaseRelation) -> list[DocumentedColumn]:
         return list(_documented((), self._context.fields(relation)))
+
+
+def _advice(table: BaseRelation, node: Any) -> Advice:
+    if node is not None and node.resource_type == "snapshot":  # It has no full refresh, and is always widened.
+        return Advice(str(table), "Round or cast it in the snapshot's query, or select it under a new column name.")
+    return Advice(
+        str(table),
+        "Round or cast it in the model, or run with --full-refresh to rebuild the table with the new type.",
+        "With `on_schema_change: append_new_columns` the column is widened.",
+    )
 
 
 def _comment(config: Any, description: str | None) -> str | None:

@@ -12,13 +12,14 @@ from dbt.adapters.spark_wap.jinja.quarantine import Quarantine
 from dbt.adapters.spark_wap.jinja.seeds import StagedSeed, stage_seed
 from dbt.adapters.spark_wap.jinja.tables import Tables
 from dbt.adapters.spark_wap.jinja.tests import GenericTests
-from dbt.wap.core.sql import quote_string
+from dbt.wap.core.sql import bare_query, quote_string
 from dbt.wap.lake.published import published_sql
 from dbt.wap.write.read_files import FileQuery, plan_files
 
 
 class Toolkit:
     literal = staticmethod(quote_string)
+    bare_query = staticmethod(bare_query)
 
     def __init__(self, context: NodeContext) -> None:
         self._context = context

@@ -3,11 +3,14 @@ package dbt.wap;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
+import java.util.HexFormat;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.spark.sql.SparkSession;
 
 /**
  * What dbt asks that SQL has no words for. It describes a made-up schema, whose comment is the answer.
@@ -20,6 +23,7 @@ record Requests(Activity activity, Consumer<String> writeProbe) {
   static final String ANSWER = "comment";
 
   private static final String MARKER_PREFIX = "__wap_";
+  private static final String CHECKPOINT = "__wap_checkpoint_";
 
   /** Empty if the name is no request. */
   Optional<String> answer(String request) {
@@ -27,11 +31,20 @@ record Requests(Activity activity, Consumer<String> writeProbe) {
       writeProbe.accept(request);
       return Optional.of("written");
     }
+    if (request.startsWith(CHECKPOINT)) {
+      checkpoint(new String(HexFormat.of().parseHex(request.substring(CHECKPOINT.length())), StandardCharsets.UTF_8));
+      return Optional.of("computed");
+    }
     return switch (request) {
       case "__wap_scans" -> Optional.of(activity.scans.totals());
       case "__wap_activity" -> Optional.of(toJson(activity.take()));
       default -> Optional.empty();
     };
+  }
+
+  /** Computes a temporary view, and makes it a view of those rows. If an executor loses them, its readers fail. */
+  private static void checkpoint(String view) {
+    SparkSession.active().table(view).localCheckpoint().createOrReplaceTempView(view);
   }
 
   /** Each connection describes its branch's marker schema, and so learns the version at no cost. */

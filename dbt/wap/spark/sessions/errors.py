@@ -18,6 +18,7 @@ _HINTS = {
     "dbt.wap.WapCatalog": _JARS,
     "No suitable driver": _JARS,
     "unknown is not supported until v3": "A bare `null` has no type. Write `cast(null as string)` or the like.",
+    "DATATYPE_MISSING_SIZE": "Write `string` in place of `varchar` or `char`. Iceberg's text has no length.",
     "INVALID_PARAMETER_VALUE.PATTERN": "A pattern is a Java regular expression. Close or escape each ( [ { in it.",
     "NOT_NULL_ASSERT_VIOLATION": "That column is `not null` in the table or in the model's contract.",
 }

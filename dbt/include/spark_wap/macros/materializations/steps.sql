@@ -41,12 +41,30 @@ wap_stage({{ view.render() | tojson }}, model(dbtObj(spark.table), spark))
 {% endmacro %}
 
 
+{#- The rows of `source` in the columns and types of `table`. Reading a value that would change fails. -#}
+{% macro _wap_fitted_sql(table, source) %}
+  {% set query = 'select ' ~ adapter.wap.tables.projection(table, source) | join(', ') ~ ' from ' ~ source %}
+  {{ return(_wap_fenced_sql(query) if 'raise_error' in query else query) }}
+{% endmacro %}
+
+
+{#-
+  The same rows, behind a step that Spark moves no filter past. It would otherwise move a check below the model's
+  joins, and fail on rows that they leave out.
+-#}
+{% macro _wap_fenced_sql(query) %}
+  {{ return('select inline(array(struct(*))) from (' ~ query ~ '\n)') }}
+{% endmacro %}
+
+
 {#- A temporary view whose rows are computed once, however often they are read. -#}
 {% macro _wap_hold(relation, suffix, query) %}
   {% set view = make_temp_relation(relation, suffix) %}
   {% call statement('hold_batch') %}
-    {{ create_temporary_view(view, 'select * from (' ~ query ~ '\n) where ' ~ adapter.wap.merges.will_cache(view)) }};
-    cache lazy table {{ view }}
+    {{ create_temporary_view(view, 'select * from (' ~ query ~ '\n) where ' ~ adapter.wap.merges.will_cache(view)) }}
   {% endcall %}
+  {% if not adapter.wap.merges.settle(view) %}
+    {% call statement('hold_batch') %}cache lazy table {{ view }}{% endcall %}
+  {% endif %}
   {{ return(view) }}
 {% endmacro %}

@@ -16,7 +16,7 @@
   {% do get_assert_columns_equivalent(query) %}
   {#- Rendered only for dbt's warnings on the constraints that Iceberg does not have. -#}
   {% do get_table_columns_and_constraints() %}
-  {{ return(get_select_subquery(query)) }}
+  {{ return(get_select_subquery(adapter.wap.bare_query(query))) }}
 {% endmacro %}
 
 
@@ -32,7 +32,7 @@
   {% for name in loosened %}
     {% do _wap_alter(relation, 'alter column ' ~ adapter.quote(name) ~ ' drop not null') %}
   {% endfor %}
-  select * from ({{ query }}) where true
+  select * from ({{ _wap_fenced_sql(query) if tightened else query }}) where true
   {% for name in tightened %}
     and case when {{ adapter.quote(name) }} is not null then true
       else raise_error({{ adapter.wap.literal('The contract says that ' ~ name ~ ' is not null, and the batch has a null.') }}) end
@@ -42,5 +42,5 @@
 
 {#- `sql_header` has run by the time a contract is checked, and may not bear running twice. -#}
 {% macro spark_wap__get_empty_subquery_sql(select_sql, select_sql_header=none) %}
-  {{ return(dbt.default__get_empty_subquery_sql(select_sql)) }}
+  {{ return(dbt.default__get_empty_subquery_sql(adapter.wap.bare_query(select_sql))) }}
 {% endmacro %}

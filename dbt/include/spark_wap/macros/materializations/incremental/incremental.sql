@@ -4,7 +4,7 @@
   {% set strategy = config.get('incremental_strategy') or 'merge' %}
   {% set strategy_sql = adapter.get_incremental_strategy_macro(context, strategy) %}
   {% set existing = load_cached_relation(relation) %}
-  {% set keys = _wap_list(config.get('unique_key')) if strategy in ('merge', 'delete+insert') else [] %}
+  {% set keys = _wap_keys(config.get('unique_key')) if strategy in ('merge', 'delete+insert') else [] %}
   {% set mode = config.get('on_schema_change') or 'ignore' %}
   {% if incremental_validate_on_schema_change(mode, default='ignore') != mode %}
     {% do adapter.wap.warn_once('`on_schema_change` of ' ~ model.name ~ ' is ' ~ mode ~ ', which dbt takes for ignore. Use ignore, fail, append_new_columns or sync_all_columns.') %}
@@ -15,7 +15,7 @@
   {% if model.language == 'python' %}
     {% call statement('python', language='python') %}{{ _wap_stage_python(frame, compiled_code) }}{% endcall %}
   {% endif %}
-  {% set query = 'select * from ' ~ frame if model.language == 'python' else compiled_code %}
+  {% set query = 'select * from ' ~ frame if model.language == 'python' else adapter.wap.bare_query(compiled_code) %}
   {% if strategy == 'microbatch' and model.batch %}
     {% set query = _wap_within_window_sql(query) %}
   {% endif %}
@@ -24,11 +24,11 @@
     {% do _wap_replace_table(relation, query) %}
     {% do adapter.wap.merges.check_keys(relation, keys, false) %}
   {% else %}
-    {% set arguments = _wap_prepare_batch(relation, query, strategy) %}
+    {% set arguments = _wap_prepare_batch(relation, query, strategy, keys) %}
     {% if keys %}
-      {% do adapter.wap.merges.check_keys(relation, keys, true) %}
+      {% do adapter.wap.merges.check_predicates(_wap_list(arguments.incremental_predicates)) %}
+      {% set arguments = _wap_bound_merge(arguments) %}
     {% endif %}
-    {% set arguments = _wap_bound_merge(arguments) if keys else arguments %}
     {% call statement('main') %}{{ strategy_sql(arguments) }}{% endcall %}
   {% endif %}
 
@@ -37,7 +37,7 @@
 
 
 {#- Brings the table in line with the model, and returns the arguments of a strategy macro. -#}
-{% macro _wap_prepare_batch(relation, query, strategy) %}
+{% macro _wap_prepare_batch(relation, query, strategy, keys) %}
   {% set raw = make_temp_relation(relation, '__dbt_raw') %}
   {% set batch = make_temp_relation(relation) %}
   {% set mode = incremental_validate_on_schema_change(config.get('on_schema_change'), default='ignore') %}
@@ -50,8 +50,16 @@
   {% do _wap_change_layout(relation, layout_change) %}
   {% do _wap_change_columns(relation, changes | selectattr('action', 'eq', 'drop') | list) %}
 
-  {% set shaped %}select {{ adapter.wap.tables.projection(relation, raw) | join(', ') }} from {{ raw }}{% endset %}
-  {% set kept = _wap_keep_contract(relation, _wap_sift(shaped, strategy)) %}
+  {% if keys %}
+    {% do adapter.wap.merges.check_keys(relation, keys, true) %}
+    {% do adapter.wap.merges.check_batch(relation, raw, keys) %}
+  {% endif %}
+  {#- A custom strategy may merge too. -#}
+  {% if keys or strategy not in ('append', 'merge', 'delete+insert', 'insert_overwrite', 'microbatch') %}
+    {% do adapter.wap.merges.settle(raw) %}
+  {% endif %}
+
+  {% set kept = _wap_keep_contract(relation, _wap_sift(_wap_fitted_sql(relation, raw), strategy)) %}
   {% call statement('shape_batch') %}{{ create_temporary_view(batch, kept) }}{% endcall %}
 
   {% set lacking = adapter.get_missing_columns(relation, raw) | map(attribute='name') | list %}

@@ -23,7 +23,7 @@
 
 
 {% macro spark_wap__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) %}
-  {{ _wap_merge_sql(target, source, _wap_list(unique_key), dest_columns, incremental_predicates, config) }}
+  {{ _wap_merge_sql(target, source, _wap_keys(unique_key), dest_columns, incremental_predicates, config) }}
 {% endmacro %}
 
 
@@ -39,7 +39,9 @@
   {%- else -%}
     merge into {{ target }} as DBT_INTERNAL_DEST
     using ({{ _wap_unique_rows_sql(source, keys) }}) as DBT_INTERNAL_SOURCE
-    on {% for key in keys %}{{ ' and ' if not loop.first }}DBT_INTERNAL_SOURCE.{{ key }} = DBT_INTERNAL_DEST.{{ key }}{% endfor %}
+    on {% for key in keys %}{{ ' and ' if not loop.first -}}
+      {{ adapter.wap.merges.key_in('DBT_INTERNAL_SOURCE', key, target) }} {{ _wap_key_equals() }} {{ adapter.wap.merges.key_in('DBT_INTERNAL_DEST', key, target) }}
+    {%- endfor %}
     {%- for predicate in _wap_list(incremental_predicates) %} and ({{ predicate }}){% endfor %}
     {% if updated -%}
     when matched then update set
@@ -50,14 +52,14 @@
 {% endmacro %}
 
 
-{#- The check rides on the merge's own pass over the batch. A null key matches nothing, so it cannot clash. -#}
+{#- The check rides on the merge's own pass over the batch. A null key that matches nothing cannot clash. -#}
 {% macro _wap_unique_rows_sql(source, keys) %}
   select * from (select *, count(*) over (partition by {{ keys | join(', ') }}) as dbt_rows_of_key from {{ source }})
   where case
-    when dbt_rows_of_key = 1 {% for key in keys %} or {{ key }} is null{% endfor %} then true
+    when dbt_rows_of_key = 1 {% for key in keys if not _wap_null_keys_match() %} or ({{ key }}) is null{% endfor %} then true
     else raise_error(concat(
       'Duplicate unique_key in this batch: ',
-      {% for key in keys %}{{ adapter.wap.literal(('' if loop.first else ', ') ~ key ~ ' = ') }}, cast({{ key }} as string), {% endfor %}
+      {% for key in keys %}{{ adapter.wap.literal(('' if loop.first else ', ') ~ key ~ ' = ') }}, coalesce(cast({{ key }} as string), 'null'), {% endfor %}
       ' has ', dbt_rows_of_key, ' rows. Return one row for each key, or use the delete+insert strategy.'
     ))
   end
@@ -66,10 +68,10 @@
 
 {#-
   One MERGE, so that it is one commit and a model that reads `this` sees the table before the delete.
-  The source's columns are renamed, so that a predicate may name the table's without a prefix.
+  The source's columns are renamed, so that a key or a predicate may name the table's without a prefix.
 -#}
 {% macro spark_wap__get_delete_insert_merge_sql(target, source, unique_key, dest_columns, incremental_predicates) %}
-  {%- set keys = _wap_list(unique_key) -%}
+  {%- set keys = _wap_keys(unique_key) -%}
   {%- set columns = adapter.get_columns_in_relation(target) | map(attribute='quoted') | list -%}
   {%- set key_list %}{% for key in keys %}, {{ key }} as dbt_key_{{ loop.index }}{% endfor %}{% endset -%}
   {%- if not keys -%}
@@ -82,7 +84,7 @@
       union all
       select distinct true{{ key_list }}{{ ', null' * columns | length }} from {{ source }}
     ) as DBT_INTERNAL_SOURCE
-    on dbt_deletes{% for key in keys %} and dbt_key_{{ loop.index }} = DBT_INTERNAL_DEST.{{ key }}{% endfor %}
+    on dbt_deletes{% for key in keys %} and dbt_key_{{ loop.index }} {{ _wap_key_equals() }} ({{ key }}){% endfor %}
     {%- for predicate in _wap_list(incremental_predicates) %} and ({{ predicate }}){% endfor %}
     when matched then delete
     when not matched and not dbt_deletes then insert ({{ columns | join(', ') }})
@@ -101,6 +103,22 @@
   insert ({{ columns | join(', ') }})
   values ({% for column in columns %}DBT_INTERNAL_SOURCE.{{ column }}{{ ', ' if not loop.last }}{% endfor %})
 {%- endmacro %}
+
+
+{% macro _wap_keys(unique_key) %}
+  {{ return(adapter.wap.merges.keys(unique_key)) }}
+{% endmacro %}
+
+
+{% macro _wap_null_keys_match() %}
+  {{ return(adapter.behavior.enable_truthy_nulls_equals_macro.no_warn) }}
+{% endmacro %}
+
+
+{#- Not dbt's `equals`: Spark would join on its `case` by comparing every row with every other. -#}
+{% macro _wap_key_equals() %}
+  {{ return('<=>' if _wap_null_keys_match() else '=') }}
+{% endmacro %}
 
 
 {% macro _wap_list(value) %}

@@ -5,6 +5,7 @@
 
 {#- No drop: the table keeps its identity and its snapshots. -#}
 {% macro _wap_replace_table(relation, query, sift=true) %}
+  {% set query = adapter.wap.bare_query(query) %}
   {% do _wap_make_way(relation, query) %}
   {#- A replace keeps the properties that it leaves out, and they would apply to its own write. -#}
   {% set change = adapter.wap.tables.layout_change(relation, _wap_layout()) %}

@@ -1,0 +1,38 @@
+"""Fixes the rows of a temporary view that calls `uuid()`, `rand()` or the like.
+
+Spark reads the source of a MERGE twice, and refuses one that could change. Its cache is no help, as it never finds
+the rows of such a view again.
+"""
+
+from dbt.wap.core.errors import SparkError, WapError
+from dbt.wap.core.sql import quote_name
+from dbt.wap.spark.sessions.session import Session
+
+
+def settle(session: Session, catalog: str, view: str) -> bool:
+    """Returns whether the view needed it."""
+    if _is_deterministic(session, view):
+        return False
+    session.is_pristine = False  # So it ends with its node, and Spark lets the rows go.
+    request = f"__wap_checkpoint_{view.encode().hex()}"
+    try:
+        session.run(f"describe namespace {quote_name(catalog)}.{request}")  # Requests.java answers it.
+    except SparkError as error:
+        if request not in str(error):
+            raise
+        raise WapError(
+            "The query calls a function such as uuid() or rand(), and Spark's dbt-spark-wap.jar is too old to write "
+            'that safely. Renew the jar, then restart the server: dbt-wap spark jars "$SPARK_HOME/jars"'
+        ) from None
+    return True
+
+
+def _is_deterministic(session: Session, view: str) -> bool:
+    """SQL cannot ask this, but Spark checks it of a join's condition. Nothing is run."""
+    try:
+        session.columns(f"select 1 from range(1) as one join range(1) as other on exists (select * from {view})")
+    except SparkError as error:
+        if "INVALID_NON_DETERMINISTIC_EXPRESSIONS" in str(error):
+            return False
+        raise
+    return True
