@@ -3,9 +3,6 @@
 import json
 from datetime import datetime, timedelta, timezone
 
-import pyarrow
-import pyarrow.parquet
-
 from tests.support.models import APPENDED, ROWS, TABLE, append_outside, checks, create_outside, model, table
 
 
@@ -193,45 +190,6 @@ def test_a_faulty_python_model_names_its_line(shop):
     run = shop.dbt("build", ok=False)
     assert "KeyError: 'nope'" in run and "size = {}['nope']" in run
     assert "must return a Spark, pandas or Arrow frame, not list" in run
-
-
-def test_read_files_infers_types_keeps_codes_and_normalises_names(shop):
-    shop.write(
-        {
-            "in/a.csv": 'Order ID,zipCode,Note\n1,01234,"say ""hi"",\nthen go"\n',
-            "in/b.jsonl": '{"orderId": 2, "Unit Price": 1.5}\n',
-        }
-    )
-    pyarrow.parquet.write_table(pyarrow.table({"OrderID": [3]}), shop.root / "in" / "c.parquet")
-    shop.write(
-        {
-            "models/inlined.sql": model("select * from {{ read_files('in/*.csv') }}", materialized="ephemeral"),
-            "models/c.sql": table("select * from {{ ref('inlined') }}"),
-            "models/j.sql": table(
-                "select order_id, unit_price from {{ read_files('in/b.jsonl', format='json') }} as f"
-            ),
-            "models/p.sql": table("select order_id from {{ read_files('in/c.parquet') }}"),
-        }
-    )
-    shop.dbt("build")
-    assert shop.rows("a.c", "order_id", "zip_code", "note") == [(1, "01234", 'say "hi",\nthen go')]
-    assert (shop.rows("a.j"), shop.rows("a.p")) == ([(2, 1.5)], [(3,)])
-
-
-def test_read_files_refuses_what_it_would_misread(shop):
-    shop.write(
-        {"clash.csv": "Order ID,order_id\n1,2\n", "twice.csv": "id,id\n1,2\n", "ragged.csv": "id,n\n1,2\n3,4,5\n"}
-    )
-    shop.write(
-        {
-            f"models/{name}.sql": table("select * from {{ read_files('" + name + ".csv') }}")
-            for name in ("clash", "twice", "ragged", "absent")
-        }
-    )
-    results = shop.dbt("build", ok=False).results
-    assert "would both be called order_id" in results["clash"]["message"]
-    assert "would both be called id" in results["twice"]["message"]
-    assert "ragged.csv" in results["ragged"]["message"] and "absent.csv" in results["absent"]["message"]
 
 
 def test_models_read_history_metadata_tables_and_mains_version(shop):

@@ -1,14 +1,16 @@
 """Plans a query over CSV, JSON or Parquet files, with inferred types and snake-case column names."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dbt.wap.core.errors import WapError
+from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.sql import quote_name, quote_string
+from dbt.wap.core.types import Field
 from dbt.wap.core.words import as_text
 from dbt.wap.spark.sessions.session import Session
+from dbt.wap.write.file_types import TextColumn, convert, faithful_types
 
 # A malformed line is an error, where Spark would fill it with nulls. Quotes are doubled, as spreadsheets do.
 _CSV = {"header": "true", "mode": "FAILFAST", "escape": '"', "multiLine": "true", "enforceSchema": "false"}
@@ -23,15 +25,27 @@ _READERS: dict[str, tuple[str, dict[str, str]]] = {
 
 @dataclass(frozen=True)
 class FileColumn:
-    source: str
+    sql: str
     name: str
-    cast: str | None = None
 
 
 @dataclass(frozen=True)
 class FileQuery:
     source: str
     columns: tuple[FileColumn, ...]
+
+
+@dataclass(frozen=True)
+class _Files:
+    kind: str
+    location: str
+    settings: Mapping[str, str]
+
+    def source(self, **more: str) -> str:
+        pairs = ", ".join(
+            f"{quote_string(key)} = {quote_string(value)}" for key, value in {**self.settings, **more}.items()
+        )
+        return f"{self.kind}.{quote_name(self.location)}" + (f" with ({pairs})" if pairs else "")
 
 
 def snake_case(name: str) -> str:
@@ -50,31 +64,85 @@ def plan_files(
     settings = {key.lower(): value for key, value in (*defaults.items(), *as_text(options).items())}
     location = path if re.match(r"\w+:/", path) else f"file:{root / path}"
 
-    def source(**more: str) -> str:
-        pairs = ", ".join(f"{quote_string(key)} = {quote_string(value)}" for key, value in {**settings, **more}.items())
-        return f"{kind}.{quote_name(location)}" + (f" with ({pairs})" if pairs else "")
+    infers = settings.pop("inferschema", "true").lower() == "true"
+    files = _Files(kind, location, settings)
+    if kind == "csv":
+        _check_csv(session, files, path)
+    if kind == "parquet":
+        files = _with_every_column(session, files)
+    inferring = files.source(inferschema="true") if kind == "csv" and infers else files.source()
+    fields = session.columns(f"select * from {inferring}")
+    if not fields:
+        raise WapError(f"read_files finds no columns in {path}. Check that it is not empty.")
+    _check_names([field.name for field in fields], path)
 
-    infers = kind == "csv" and settings.pop("inferschema", "true") == "true"
-    fields = session.columns(f"select * from {source(inferSchema='true') if infers else source()}")
-    casts = {field.name: str(field.type) for field in fields if infers and field.type != "string"}
-    names = [field.name for field in fields]
-    if kind == "csv" and settings["header"] == "true":  # Spark would number a repeated header.
-        header = session.run(f"select * from {source(header='false')}", limit=1).rows
-        _check_names([cell or "" for cell in header[0]] if header else [], path)
-    _check_names(names, path)
-    codes = _code_columns(session, source(), casts)
-    columns = (FileColumn(name, snake_case(name), None if name in codes else casts.get(name)) for name in names)
-    return FileQuery(source(), tuple(columns))
+    as_written = files.source(primitivesasstring="true", infertimestamp="false") if kind == "json" else files.source()
+    folders = _folder_texts(session, files, fields)
+    texts = {field.name: quote_name(field.name) for field in fields if kind != "parquet"} | folders
+    checked = {field.name: TextColumn(texts[field.name], field.type) for field in fields if field.name in texts}
+    types = dict(zip(checked, faithful_types(session, as_written, list(checked.values()), settings), strict=True))
+    changed = {name for name, column in checked.items() if types[name] != column.type}
+    if kind == "json" and settings.keys() & {"multiline", "encoding", "charset"}:
+        _check_json_digits(session, files, {name: checked[name] for name in checked if name not in changed}, path)
+    is_text = kind == "csv" or bool(changed - folders.keys())
+
+    def value(name: str) -> str:
+        # A folder's own column lets Spark skip the other folders.
+        if name not in changed and (name in folders or not is_text):
+            return quote_name(name)
+        return checked[name].text if types[name] == "string" else convert(checked[name].text, types[name], settings)
+
+    columns = tuple(FileColumn(value(field.name), snake_case(field.name)) for field in fields)
+    return FileQuery(as_written if is_text else files.source(), columns)
 
 
-def _code_columns(session: Session, source: str, casts: Mapping[str, str]) -> set[str]:
-    """Columns of digits whose leading zeros or plus signs a number would lose."""
-    numeric = [name for name, cast in casts.items() if cast.startswith(("int", "bigint", "double", "decimal"))]
-    if not numeric:
-        return set()
-    checks = ", ".join(f"any({quote_name(name)} rlike '^([+]|0[0-9])')" for name in numeric)
-    (found,) = session.run(f"select {checks} from {source}").rows
-    return {name for name, is_code in zip(numeric, found, strict=True) if is_code}
+def _with_every_column(session: Session, files: _Files) -> _Files:
+    """Spark would take the columns of one file. It merges none that differ in type, but can widen while it reads."""
+    merged = replace(files, settings={"mergeschema": "true", **files.settings})
+    try:
+        session.columns(f"select * from {merged.source()}")
+    except SparkError:
+        return files
+    return merged
+
+
+def _check_json_digits(session: Session, files: _Files, columns: Mapping[str, TextColumn], path: str) -> None:
+    """Where Spark cannot seek in a file's bytes, even the text that it gives of a number has been a double."""
+    doubles = {name: column for name, column in columns.items() if "double" in str(column.type)}
+    exact = faithful_types(session, files.source(prefersdecimal="true"), list(doubles.values()), files.settings)
+    for (name, column), kind in zip(doubles.items(), exact, strict=True):
+        if kind != column.type:
+            raise WapError(
+                f"In {path}, column {name!r} has more digits than a double holds. Give read_files prefersDecimal=true."
+            )
+
+
+def _check_csv(session: Session, files: _Files, path: str) -> None:
+    if not files.settings.keys() & {"encoding", "charset"}:  # Spark would put U+FFFD for each byte that is no UTF-8.
+        lines = replace(files, kind="text").source()
+        if found := session.run(f"select _metadata.file_name from {lines} where not is_valid_utf8(value) limit 1").rows:
+            raise WapError(
+                f"In {path}, {found[0][0]} is not UTF-8 text. "
+                "Save it as UTF-8, or give read_files its encoding, such as encoding='ISO-8859-1'."
+            )
+    if files.settings["header"] == "true":  # Spark would number a repeated header.
+        header = session.run(f"select * from {files.source(header='false')}", limit=1)
+        named = zip(header.columns, header.rows[0], strict=True) if header.rows else ()
+        _check_names([cell or "" for column, cell in named if re.fullmatch(r"_c\d+", column.name)], path)
+
+
+def _folder_texts(session: Session, files: _Files, fields: Sequence[Field]) -> dict[str, str]:
+    """SQL for the text of each column that Spark makes from folders such as `zip=01234`, and also gives a type."""
+    found = session.run(f"select _metadata.file_path from {files.source()} limit 1").rows
+    if not found or "=" not in found[0][0]:
+        return {}
+    in_files = {each.name for each in session.columns(f"select * from {files.source(recursivefilelookup='true')}")}
+    path = "url_decode(replace(_metadata.file_path, '+', '%2B'))"
+    texts = {}
+    for name in (each.name for each in fields if each.name not in in_files and each.type != "string"):
+        folder = f"regexp_extract({path}, {quote_string(f'.*/{re.escape(name)}=([^/]*)/')})"
+        texts[name] = f"nullif(try_url_decode(replace({folder}, '+', '%2B')), '__HIVE_DEFAULT_PARTITION__')"
+    return texts
 
 
 def _check_names(names: list[str], path: str) -> None:

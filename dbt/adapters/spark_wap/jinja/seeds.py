@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 from dbt_common.exceptions import CompilationError
 
 from dbt.adapters.spark_wap.dbt_internals import messages
-from dbt.wap.core.errors import WapError
+from dbt.adapters.spark_wap.jinja.seed_differences import differences_from_dbt
+from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.spark.sessions.rows import ColumnType, Rows
 from dbt.wap.spark.sessions.session import Session
 from dbt.wap.write.seeds.reader import Seed, read_seed
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     import agate
 
 _LARGEST_SEED_MB = 200
+_PLAIN_TYPES = ("string", "boolean", "int", "bigint", "double", "date", "timestamp")
 
 
 @dataclass(frozen=True)
@@ -35,24 +37,41 @@ def stage_seed(config: Any, node: Any, session: Session, view: str) -> StagedSee
             f"{node.original_file_path} is larger than {_LARGEST_SEED_MB} MB, and a seed is held in memory. "
             "Move it out of the seeds' folder, and read it in a model with read_files()."
         )
+    date_format, decimal_mark = node.config.get("date_format"), node.config.get("decimal_mark")
     try:
         seed = read_seed(
             path,
             shown_as=node.original_file_path,
             delimiter=node.config.delimiter,
             column_types=node.config.column_types,
+            date_format=date_format,
+            decimal_mark=decimal_mark,
         )
     except WapError as error:
         raise CompilationError(str(error)) from None
-    if seed.unknown_types:
-        messages.warning(
-            f"`column_types` names columns that {node.original_file_path} lacks: {', '.join(seed.unknown_types)}"
-        )
+    _check_types(seed, node.original_file_path, session)
+    differences = differences_from_dbt(seed, has_date_format=bool(date_format), has_decimal_mark=bool(decimal_mark))
+    for note in (*seed.notes, *differences):
+        messages.warning(note)
     names, values = [each.name for each in seed.columns], [each.values for each in seed.columns]
     cells: dict[str, ColumnType] = {f"cell_{number}": "string" for number in range(1, len(names) + 1)}
     session.stage_rows(view, Rows({"line": "bigint", **cells}, list(zip(seed.lines, *values, strict=True))))
     table = agate.Table(list(zip(*values, strict=True)), names, [agate.Text(cast_nulls=False)] * len(names))
     return StagedSeed(seed, node.original_file_path, table)
+
+
+def _check_types(seed: Seed, shown_as: str, session: Session) -> None:
+    """Spark's own complaint would be about SQL that the user never wrote."""
+    for column in seed.columns:
+        try:
+            if column.name not in seed.inferred and column.type not in _PLAIN_TYPES:
+                session.columns(f"select try_cast('' as {column.type})")
+        except SparkError as error:
+            raise CompilationError(
+                f"{shown_as}: column `{column.name}` is declared {column.type}, which Spark cannot make from text.\n"
+                f"Use a type such as bigint, decimal(18,2) or date, or use string and convert it in a model.\n"
+                f"Spark said: {str(error).splitlines()[0]}"
+            ) from None
 
 
 def _path(config: Any, node: Any) -> Path:

@@ -3,22 +3,29 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 from dbt.wap.write.seeds.column import RawColumn
+from dbt.wap.write.seeds.messages import excerpt
 
 # Each text of a column as a plain number with a decimal point, such as `-1234.50` or `1.5e-7`.
 Numbers = Mapping[str, str]
+# The column by each decimal mark. A reading omits what it cannot read.
+Readings = Mapping[str, Numbers]
 
 _CURRENCY = "[$¢£¥؋ƒ៛฿﷼\u20a0-\u20bf]"
-_UNIT = re.compile(rf"([+-]?)(?:({_CURRENCY}) ?(.+)|(.+?)\s?({_CURRENCY}|%))")
+_UNIT = re.compile(rf"([+-]?)(?:({_CURRENCY}|%)\s?(.+)|(.+?)\s?({_CURRENCY}|%))")
 _GROUP_MARKS = " '\u00a0\u202f\u2009\u2019"
-_WITHOUT_GROUP_MARKS = str.maketrans("", "", _GROUP_MARKS)
-_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_NOT_FINITE = re.compile(r"nan|[+-]?inf(?:inity)?", re.IGNORECASE)
+_TO_ASCII = {0x2212: "-", **{ord(each) + 0xFEE0: each for each in "0123456789."}}  # The minus sign, and wide forms.
+_DEBIT = re.compile(r"^\((.+)\)$|^(.+)-$")  # Unasked, `(1)` may be a footnote and `5-` a grade.
 
-# A leading plus or zero marks a phone number or a code, and `12E3` is more often a part than a power of ten.
-_CODE = re.compile(rf"\+|-?{_CURRENCY}?0[0-9]|[0-9]+E[0-9]+$|[0-9]{{2,}}e[0-9]+$")
-_GROUPED_DIGITS = re.compile(r"[0-9]{1,3}(?:\.[0-9]{3}){2,}|[0-9]{1,3}(?:\s[0-9]{3})+")
-_IP_ADDRESS = re.compile(r"[0-9]{1,3}(?:\.[012][0-9]{2}){3}")
+_LEADING_ZERO = re.compile(rf"[+-]?{_CURRENCY}?0[0-9]")
+# A plus marks a phone number, and `12E3` is more often a part than a power of ten, unless the column measures.
+_CODE = re.compile(r"\+|[0-9]{2,}[eE][0-9]+$")
+_MEASURE = re.compile(rf"^-|^0$|[.,][0-9]{{1,6}}$|[.,][0-9]*[eE]|[eE][+-]|%|{_CURRENCY}")
+_ALL_CODES = re.compile(r"[0-9]{1,3}(?:\.[012][0-9]{2}){3}|[0-9]E[0-9]+|(?i:nan|inf|infinity)")
+_GROUPED_DIGITS = re.compile(r"\+?[0-9]{1,3}(?:(?:\.[0-9]{3}){2,}|(?:\s[0-9]{3})+)")
 
 
 def _pattern(decimal_mark: str, group_mark: str) -> re.Pattern[str]:
@@ -29,118 +36,99 @@ def _pattern(decimal_mark: str, group_mark: str) -> re.Pattern[str]:
     return re.compile(rf"[+-]?(?:{whole}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][+-]?[0-9]{{1,3}})?")
 
 
-_GROUP_MARK = {".": ",", ",": "."}
-_PATTERNS = {mark: _pattern(mark, group) for mark, group in _GROUP_MARK.items()}
-
-
-@dataclass(frozen=True)
-class Readings:
-    """A column read with a decimal point and with a decimal comma. A reading omits what it cannot read."""
-
-    texts: Sequence[str]
-    point: Numbers
-    comma: Numbers
-
-    @property
-    def by_point(self) -> bool:
-        return len(self.point) == len(self.texts)
-
-    @property
-    def by_comma(self) -> bool:
-        return len(self.comma) == len(self.texts)
-
-    @property
-    def mark(self) -> str | None:
-        """The decimal mark, if this column alone settles it."""
-        if self.by_point == self.by_comma:
-            return None
-        return "." if self.by_point else ","
+_SPELLINGS = {
+    mark: (_pattern(mark, group), str.maketrans(mark, ".", group + _GROUP_MARKS))
+    for mark, group in {".": ",", ",": "."}.items()
+}
 
 
 @dataclass(frozen=True)
 class Habits:
     """What the rest of the file says about a column that could be read both ways."""
 
+    delimiter: str
+    is_detected: bool  # The delimiter was not configured, so dbt has no reading of this file.
+    stated: str | None  # The seed's `decimal_mark`.
     mark: str | None  # The decimal mark on which all columns that show one agree.
-    semicolons: bool
 
-    @property
-    def settles_commas(self) -> bool:
-        # Semicolons come from places that write decimal commas, so a column of points there proves little.
-        return self.mark == "," or (self.mark == "." and not self.semicolons)
+    @staticmethod
+    def of(columns: Iterable[Readings | str], delimiter: str, *, is_detected: bool, stated: str | None) -> "Habits":
+        marks = {_own_mark(each) for each in columns if not isinstance(each, str)} - {None}
+        return Habits(delimiter, is_detected, stated, marks.pop() if len(marks) == 1 else None)
 
 
-def read_both_ways(texts: Sequence[str]) -> Readings | str:
-    """The readings, or the first text that is not a number in the same unit as the others."""
-    point: dict[str, str] = {}
-    comma: dict[str, str] = {}
+def read_numbers(texts: Sequence[str], is_declared: bool, stated: str | None) -> Readings | str:
+    """The readings, or the first text that is no number in the same unit as the others, or "" if they are codes."""
+    readings: dict[str, dict[str, str]] = {".": {}, ",": {}}
     unit = bare = ""
     for text in texts:
-        digits, own_unit = (text, "") if _PLAIN.fullmatch(text) else _split_unit(text)
-        unit = unit or own_unit
-        bare = bare or ("" if own_unit else text.strip("0.,"))
-        if own_unit not in ("", unit) or (unit == "%" and bare):
+        if text.isascii() and text.isdigit():
+            readings["."][text] = readings[","][text] = text
+            bare = bare or text.strip("0")
+        elif _NOT_FINITE.fullmatch(text):
+            readings["."][text] = readings[","][text] = str(Decimal(text))
+        else:
+            signed = (_DEBIT.sub(r"-\1\2", text) if is_declared else text).translate(_TO_ASCII)
+            found = _UNIT.fullmatch(signed)
+            digits, own_unit = (found[1] + (found[3] or found[4]), found[2] or found[5]) if found else (signed, "")
+            unit, bare = unit or own_unit, bare or ("" if own_unit else text.strip("0.,"))
+            for mark, (pattern, plain) in _SPELLINGS.items():
+                if own_unit in ("", unit) and stated in (None, mark) and pattern.fullmatch(digits):
+                    readings[mark][text] = digits.translate(plain).lstrip("+")
+        if (unit == "%" and bare) or not (text in readings["."] or text in readings[","]):
             return text
-        if digits.isascii() and digits.isdigit():
-            point[text] = comma[text] = digits
-            continue
-        for mark, reading in ((".", point), (",", comma)):
-            if _PATTERNS[mark].fullmatch(digits):
-                ungrouped = digits.replace(_GROUP_MARK[mark], "").translate(_WITHOUT_GROUP_MARKS)
-                reading[text] = ungrouped.replace(",", ".").lstrip("+")
-        if text not in point and text not in comma:
-            return text
-    return Readings(texts, point, comma)
+    return readings if is_declared or not _are_codes([text.translate(_TO_ASCII) for text in texts]) else ""
 
 
-def are_codes(texts: Sequence[str]) -> bool:
-    """Whether the texts are identifiers, even if they could be read as numbers."""
-    if any(map(_CODE.match, texts)) or all(map(_IP_ADDRESS.fullmatch, texts)):
+def _are_codes(texts: Sequence[str]) -> bool:
+    if any(map(_LEADING_ZERO.match, texts)) or all(map(_ALL_CODES.fullmatch, texts)):
         return True
     # Amounts vary in length. Phone and tax numbers such as `612 345 678` do not.
-    return all(map(_GROUPED_DIGITS.fullmatch, texts)) and len(set(map(len, texts))) == 1
+    is_one_length = all(map(_GROUPED_DIGITS.fullmatch, texts)) and len(set(map(len, texts))) == 1
+    return is_one_length or (any(map(_CODE.match, texts)) and not any(map(_MEASURE.search, texts)))
 
 
-def habits_of_file(readings: Iterable[Readings], delimiter: str) -> Habits:
-    marks = {each.mark for each in readings} - {None}
-    return Habits(marks.pop() if len(marks) == 1 else None, semicolons=delimiter == ";")
+def _own_mark(readings: Readings) -> str | None:
+    only_point, only_comma = readings["."].keys() - readings[","], readings[","].keys() - readings["."]
+    return None if bool(only_point) == bool(only_comma) else "." if only_point else ","
 
 
-def settle(column: RawColumn, readings: Readings, habits: Habits, *, whole: bool = False) -> Numbers:
-    """The one right reading. `whole` says that the column's declared type has no fraction."""
-    point, comma = readings.point, readings.comma
-    if readings.mark:
-        return point if readings.by_point else comma
-    if not readings.by_point:
-        with_comma = next(text for text in readings.texts if text not in point)
-        with_point = next(text for text in readings.texts if text not in comma)
-        cause = f"implies a decimal comma, but {column.cite(with_point)} implies a decimal point"
+def settle(column: RawColumn, readings: Readings, habits: Habits, *, is_declared: bool, scale: int | None) -> Numbers:
+    """The one right reading. `scale` is that of the declared type, if it has one."""
+    point, comma = readings["."], readings[","]
+    if mark := _own_mark(readings):
+        return readings[mark]
+    if with_comma := next((text for text in comma if text not in point), None):
+        with_point = next(text for text in point if text not in comma)
+        cause = f"implies a decimal comma, but {excerpt(with_point)} implies a decimal point"
         raise column.error(with_comma, cause, "Write every number like 1234.5")
+    unclear = [text for text in point if point[text] != comma[text]]
+    text = next(iter(unclear), "")
+    # Semicolons come from places that write decimal commas, so points in other columns prove little there.
+    if not text or not (habits.mark == "," or (habits.delimiter == ";" and ("," in text or not habits.mark))):
+        return point
 
-    unclear = [text for text in readings.texts if point[text] != comma[text]]
-    points_in_doubt = bool(unclear) and _may_group_with_points(readings, habits)
-    for text in unclear:
-        if "," in text and not (whole or habits.settles_commas):
-            way_out = f"Write {comma[text]} or {point[text]}, or declare the column bigint for thousands"
-            raise column.error(text, f"is ambiguous: it could be {comma[text]} or {point[text]}", way_out)
-        if "." in text and points_in_doubt:
-            way_out = f"Write {point[text].replace('.', ',')} or {comma[text]}"
-            raise column.error(text, f"is ambiguous: it could be {point[text]} or {comma[text]}", way_out)
-    return comma if habits.mark == "," else point
+    has_room = scale is None or scale >= 3
+    chosen: Numbers | None = point
+    if habits.delimiter == "," or ("," in text and scale == 0):
+        pass  # Whatever the other columns hold: their `3,7` may be a list.
+    elif "," not in text:
+        if not has_room or (not is_declared and (habits.mark or _look_like_thousands(point, unclear))):
+            chosen = None
+    elif habits.mark == ",":
+        is_suspect = (is_declared or habits.delimiter != ";") and _look_like_thousands(comma, unclear)
+        chosen = comma if has_room and not is_suspect else None
+    elif habits.is_detected:
+        chosen = None
+    way_out = f'Set `decimal_mark: "."` for {point[text]} or `decimal_mark: ","` for {comma[text]}'
+    if chosen is None:
+        raise column.error(text, f"is ambiguous: it could be {point[text]} or {comma[text]}", way_out)
+    column.note(text, f"is ambiguous, and is read as {chosen[text]}", way_out)
+    return chosen
 
 
-def _may_group_with_points(readings: Readings, habits: Habits) -> bool:
-    """`1.500` is a plain number, so its surroundings can cast doubt on it but cannot make it 1500."""
-    if habits.mark or not habits.semicolons:
-        return habits.mark == ","
-    # Whatever pads 1.5 to `1.500` would also pad 950 to `950.000`.
-    numbers = readings.point.values()
-    padded = any("." in number and number.endswith("0") for number in numbers)
-    return padded and any("." not in number and number != "0" for number in numbers)
-
-
-def _split_unit(text: str) -> tuple[str, str]:
-    found = _UNIT.fullmatch(text)
-    if not found:
-        return text, ""
-    return found[1] + (found[3] or found[4]), found[2] or found[5]
+def _look_like_thousands(numbers: Numbers, unclear: Sequence[str]) -> bool:
+    """No fraction needs the zeros of `1.500` and `25.000`, and whatever pads those would pad `950` too."""
+    zeros = [len(numbers[text]) - len(numbers[text].rstrip("0")) for text in unclear]
+    has_unpadded = any(number.isdigit() and number != "0" for number in numbers.values())
+    return any(zeros) if has_unpadded else all(zeros) and sum(zeros) >= 3

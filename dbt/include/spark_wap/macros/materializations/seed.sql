@@ -17,7 +17,7 @@
   select
   {%- for column in staged.seed.columns %}
     {%- set cell = 'cell_' ~ loop.index %}
-    {%- set complaint = ', column ' ~ column.name ~ ': not a valid ' ~ column.type ~ '. Mend the cell or `column_types`. The cell is: ' %}
+    {%- set complaint = ', column ' ~ column.name ~ ': not a valid ' ~ column.type ~ '. Correct the cell or `column_types`. The cell is: ' %}
     case
       when {{ cell }} is not null and try_cast({{ cell }} as {{ column.type }}) is null
       then raise_error(concat({{ adapter.wap.literal(staged.shown_as ~ ', line ') }}, line, {{ adapter.wap.literal(complaint) }}, {{ cell }}))

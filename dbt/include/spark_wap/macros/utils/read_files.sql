@@ -7,7 +7,7 @@
   {% set query -%}
     (select
     {%- for column in files.columns %}
-      {{ 'cast(' ~ adapter.quote(column.source) ~ ' as ' ~ column.cast ~ ')' if column.cast else adapter.quote(column.source) }} as {{ adapter.quote(column.name) }}{{ ',' if not loop.last }}
+      {{ column.sql }} as {{ adapter.quote(column.name) }}{{ ',' if not loop.last }}
     {%- endfor %}
     from {{ files.source }}{{ ' limit 0' if flags.EMPTY }})
   {%- endset %}
