@@ -6,6 +6,7 @@ from dbt.wap.core.errors import WapError
 from dbt.wap.write.seeds.messages import Messages
 
 SAVE_AS_UTF8 = 'Save it as UTF-8 (in Excel: Save As, "CSV UTF-8")'
+REMOVE_NUL = f"{SAVE_AS_UTF8}. Remove any NUL that stays"  # UTF-16 can decode, with a NUL beside each letter.
 
 
 def read_text(path: Path, shown_as: str) -> str:

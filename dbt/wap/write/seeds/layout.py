@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from dbt.wap.core.words import count
 from dbt.wap.write.seeds.column import RawColumn
-from dbt.wap.write.seeds.encoding import SAVE_AS_UTF8
+from dbt.wap.write.seeds.encoding import REMOVE_NUL
 from dbt.wap.write.seeds.messages import Messages, excerpt
 from dbt.wap.write.seeds.rows import Row
 
@@ -19,7 +19,7 @@ def header_name(cell: str) -> str:
 def to_columns(header: Row, rows: Sequence[Row], declared: Collection[str], messages: Messages) -> list[RawColumn]:
     names = [header_name(cell) for cell in header.cells]
     if any("\0" in name for name in names):
-        raise messages.error(header.line, "a column's name cannot hold a NUL character", SAVE_AS_UTF8)
+        raise messages.error(header.line, "a column's name cannot hold a NUL character", REMOVE_NUL)
     body = _body(header, names, rows, messages)
     lines = tuple(row.line for row in body)
     columns: dict[str, RawColumn] = {}

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dbt.wap.write.seeds.encoding import SAVE_AS_UTF8
+from dbt.wap.write.seeds.encoding import REMOVE_NUL
 from dbt.wap.write.seeds.messages import Messages
 
 QUOTED = r'"(?:[^"]|"")*"'
@@ -38,7 +38,7 @@ def split_rows(text: str, delimiter: str, messages: Messages, start: int = 1) ->
             cells = next(reader)
         except csv.Error as error:
             if "NUL" in str(error):  # Python 3.10 reads none.
-                raise messages.error(start + done, "the line holds a NUL character", SAVE_AS_UTF8) from None
+                raise messages.error(start + done, "the line holds a NUL character", REMOVE_NUL) from None
             # dbt forgives stray quotes, but one that stays open would swallow the rows after it.
             cells, *rest = csv.reader([lines[done], ""], delimiter=delimiter)
             if not rest:
