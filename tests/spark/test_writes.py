@@ -42,7 +42,8 @@ def test_what_cannot_be_written_is_named_with_the_way_out(shop):
         ),
         "map_key": (value("map(struct(1 as a), 1)", "map(struct(1 as a, 2 as b), 1)", **growing), "v.key of"),
         "struct_key": (value("struct(1 as a)", "struct(1 as a, 2 as b)", unique_key="v"), "has a new field, v.b"),
-        "subquery": (value("1", "2", unique_key="id", incremental_predicates=subquery), "Compare with a constant"),
+        "constant_key": (value("1", "2", unique_key="'id'"), "`unique_key` is 'id', and constant_key has no such"),
+        "subquery": (value("1", "2", unique_key="id", incremental_predicates=subquery), "compare with a constant"),
         "untyped": (later("select 1 as id", "select 2 as id, null as more", **growing), "cast(null as string)"),
     }
     run = twice(shop, {name: sql for name, (sql, _) in cases.items()}, ok=False)
@@ -94,7 +95,7 @@ def test_keys_may_be_expressions_null_or_random(shop):
     models = {"coin": later("select id, 1 as n from range(200)", coin, unique_key="id", partition_by="bucket(8, id)")}
     for name, strategy in (("merge", "merge"), ("delete", "delete+insert")):
         models |= {
-            f"{name}_expression": pairs("concat(a, '-', b)" if name == "delete" else "a, string(b)", strategy),
+            f"{name}_expression": pairs("concat(a, '-', b)" if name == "delete" else '"A", string(b)', strategy),
             f"{name}_uuid": uuids(strategy),
             f"{name}_null": nulls(strategy),
         }

@@ -1,15 +1,21 @@
 """A model's `unique_key`: its parts, and the range of a table that a batch's keys can match."""
 
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from dbt.wap.core.sql import dotted_names, quote_string, tokenize
+from dbt.wap.core.errors import WapError, suggestion
+from dbt.wap.core.sql import DottedName, dotted_names, quote_string, tokenize
+from dbt.wap.core.types import Field
+from dbt.wap.iceberg.evolution import unwritten_fields
 
 
 def split_keys(configured: str | Sequence[str] | None) -> list[str]:
     """Each is a column or an expression. Commas outside brackets part them, as a list does."""
     entries = [configured] if isinstance(configured, str) else configured or ()
-    return [part.strip() for entry in entries for part in _parts(entry) if part.strip()]
+    parts = [part.strip() for entry in entries for part in _parts(entry) if part.strip()]
+    # Other databases quote a name so. Spark would read a constant, which is equal in all rows.
+    return [re.sub(r'^"([^"`]+)"$', r"`\1`", part) for part in parts]
 
 
 def _parts(text: str) -> Iterator[str]:
@@ -22,19 +28,49 @@ def _parts(text: str) -> Iterator[str]:
     yield text[start:]
 
 
-def qualified(key: str, alias: str, columns: Collection[str]) -> str:
-    """The key with `alias` before each of `columns`, which are in lower case. A function or a type is no column."""
+def _columns_in(key: str, table: Sequence[Field]) -> list[DottedName]:
+    """A function, a type or the word before a literal is no column, even if the table has one of that name."""
     tokens = list(tokenize(key))
-    starts = {token.start: index for index, token in enumerate(tokens)}
-    words = [
-        "",
-        *(each.value if each.kind in ("word", "symbol") else "'" * (each.kind == "string") for each in tokens),
-        "",
+    words = ["", *({"string": "'", "quoted": ""}.get(each.kind, each.value) for each in tokens), ""]
+    neighbours = {token.start: (words[index], words[index + 2]) for index, token in enumerate(tokens)}
+    columns = {field.name.lower() for field in table}
+    return [
+        name
+        for name in dotted_names(tokens)
+        if name.parts[0] in columns
+        and neighbours[name.start][0] not in ("as", ":", ".")
+        and neighbours[name.start][1] not in ("(", "'")
     ]
-    for name in reversed(list(dotted_names(tokens))):
-        before, _, after = words[starts[name.start] :][:3]
-        if name.parts[0] in columns and before not in ("as", ":", ".") and after not in ("(", "'"):
-            key = f"{key[: name.start]}{alias}.{key[name.start :]}"
+
+
+def check_key(key: str, table: Sequence[Field], table_name: str) -> None:
+    """A key that reads no column would match every row."""
+    if not _columns_in(key, table):
+        close = suggestion(key, [field.name.lower() for field in table])
+        raise WapError(f"`unique_key` is {key}, and {table_name} has no such column.{close}")
+
+
+def check_key_is_written(key: str, table: Sequence[Field], batch: Sequence[Field]) -> None:
+    """Otherwise different keys would become one."""
+    given, unwritten = {field.name.lower() for field in batch}, unwritten_fields(table, batch)
+    for name in _columns_in(key, table):
+        if name.parts[0] not in given:
+            raise WapError(
+                f"The model no longer has {name.parts[0]}, which is part of its `unique_key`. Select it again, or "
+                "change the key."
+            )
+        for path in unwritten:
+            if tuple(part.lower() for part in path[: len(name.parts)]) == name.parts:
+                raise WapError(
+                    f"The `unique_key` {key} has a new field, {'.'.join(path)}, which the table lacks. Set "
+                    "`on_schema_change` to append_new_columns, or run with --full-refresh."
+                )
+
+
+def qualified(key: str, alias: str, table: Sequence[Field]) -> str:
+    """The key with `alias` before each of its columns."""
+    for name in reversed(_columns_in(key, table)):
+        key = f"{key[: name.start]}{alias}.{key[name.start :]}"
     return f"({key})"
 
 

@@ -1,6 +1,5 @@
 """The keys of a merge, and the part of the table that it has to scan."""
 
-import re
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,11 +9,9 @@ from dbt.adapters.base.relation import BaseRelation
 from dbt.adapters.spark_wap.dbt_internals import messages
 from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
 from dbt.adapters.spark_wap.jinja.context import NodeContext
-from dbt.wap.core.errors import WapError, suggestion
-from dbt.wap.core.statements import Statement
-from dbt.wap.iceberg.evolution import unwritten_fields
+from dbt.wap.core.errors import WapError
 from dbt.wap.write.checkpoint import settle
-from dbt.wap.write.keys import BOUNDS, qualified, split_keys
+from dbt.wap.write.keys import BOUNDS, check_key, check_key_is_written, qualified, split_keys
 
 LARGE_TABLE = 1_000_000  # In rows.
 
@@ -27,39 +24,25 @@ class Merges:
 
     @user_errors()
     def key_in(self, alias: str, key: str, table: BaseRelation) -> str:
-        return qualified(key, alias, {each.name.lower() for each in self._context.fields(table)})
+        return qualified(key, alias, self._context.fields(table))
 
     @user_errors()
-    def check_keys(self, relation: BaseRelation, keys: Sequence[str], is_needed: bool) -> None:
+    def check_keys(self, table: BaseRelation, keys: Sequence[str], is_needed: bool) -> None:
         """A first build does not use the key, so there a mistyped one is only a warning."""
-        columns = [each.name.lower() for each in self._context.fields(relation)]
         for key in keys:
-            if re.fullmatch(r"\w+|`[^`]+`", key) and key.strip("`").lower() not in columns:
-                text = f"`unique_key` is {key}, and {relation.identifier} has no such column.{suggestion(key, columns)}"
+            try:
+                check_key(key, self._context.fields(table), str(table.identifier))
+            except WapError as error:
                 if is_needed:
-                    raise WapError(text)
-                messages.warning(f"{text} Its next run will fail.")
+                    raise
+                messages.warning(f"{error} Its next run will fail.")
 
     @user_errors()
     def check_batch(self, table: BaseRelation, batch: BaseRelation, keys: Sequence[str]) -> None:
-        """Two keys that differ only in a field that is not written would become one."""
-        whole = {key.strip("`").lower() for key in keys}
-        for path in unwritten_fields(self._context.fields(table), self._context.batch_fields(batch)):
-            if path[0].lower() in whole:
-                raise WapError(
-                    f"The `unique_key` {path[0]} has a new field, {'.'.join(path)}, which {table} lacks. Set "
-                    "`on_schema_change` to append_new_columns, or run with --full-refresh."
-                )
-
-    @user_errors()
-    def check_predicates(self, predicates: Sequence[str]) -> None:
-        for predicate in predicates:
-            if Statement(predicate).has("(", "select") or Statement(predicate).has("(", "with"):
-                raise WapError(
-                    f"Spark allows no subquery in `incremental_predicates`: {predicate}\nCompare with a constant or a "
-                    "var, as in DBT_INTERNAL_DEST.day >= current_date() - 7, or remove it: a merge into a large table "
-                    "already skips the files outside the range of the batch's keys."
-                )
+        self.check_keys(table, keys, is_needed=True)
+        stored, given = self._context.fields(table), self._context.batch_fields(batch)
+        for key in keys:
+            check_key_is_written(key, stored, given)
 
     @user_errors()
     def settle(self, view: BaseRelation) -> bool:

@@ -19,6 +19,9 @@ _HINTS = {
     "No suitable driver": _JARS,
     "unknown is not supported until v3": "A bare `null` has no type. Write `cast(null as string)` or the like.",
     "DATATYPE_MISSING_SIZE": "Write `string` in place of `varchar` or `char`. Iceberg's text has no length.",
+    "UNSUPPORTED_MERGE_CONDITION.SUBQUERY": (
+        "In `incremental_predicates`, compare with a constant or a var: DBT_INTERNAL_DEST.day >= current_date() - 7"
+    ),
     "INVALID_PARAMETER_VALUE.PATTERN": "A pattern is a Java regular expression. Close or escape each ( [ { in it.",
     "NOT_NULL_ASSERT_VIOLATION": "That column is `not null` in the table or in the model's contract.",
 }

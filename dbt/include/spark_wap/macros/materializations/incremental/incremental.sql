@@ -26,7 +26,6 @@
   {% else %}
     {% set arguments = _wap_prepare_batch(relation, query, strategy, keys) %}
     {% if keys %}
-      {% do adapter.wap.merges.check_predicates(_wap_list(arguments.incremental_predicates)) %}
       {% set arguments = _wap_bound_merge(arguments) %}
     {% endif %}
     {% call statement('main') %}{{ strategy_sql(arguments) }}{% endcall %}
@@ -51,7 +50,6 @@
   {% do _wap_change_columns(relation, changes | selectattr('action', 'eq', 'drop') | list) %}
 
   {% if keys %}
-    {% do adapter.wap.merges.check_keys(relation, keys, true) %}
     {% do adapter.wap.merges.check_batch(relation, raw, keys) %}
   {% endif %}
   {#- A custom strategy may merge too. -#}

@@ -37,6 +37,7 @@
   {%- if not keys -%}
     insert into {{ target }} by name {{ _wap_batch_rows_sql(target, source) }}
   {%- else -%}
+    {%- do adapter.wap.merges.check_keys(target, keys, true) -%}
     merge into {{ target }} as DBT_INTERNAL_DEST
     using ({{ _wap_unique_rows_sql(source, keys) }}) as DBT_INTERNAL_SOURCE
     on {% for key in keys %}{{ ' and ' if not loop.first -}}
@@ -68,7 +69,7 @@
 
 {#-
   One MERGE, so that it is one commit and a model that reads `this` sees the table before the delete.
-  The source's columns are renamed, so that a key or a predicate may name the table's without a prefix.
+  The source's columns are renamed, so that a predicate may name the table's without a prefix.
 -#}
 {% macro spark_wap__get_delete_insert_merge_sql(target, source, unique_key, dest_columns, incremental_predicates) %}
   {%- set keys = _wap_keys(unique_key) -%}
@@ -77,6 +78,7 @@
   {%- if not keys -%}
     insert into {{ target }} by name {{ _wap_batch_rows_sql(target, source) }}
   {%- else -%}
+    {%- do adapter.wap.merges.check_keys(target, keys, true) -%}
     merge into {{ target }} as DBT_INTERNAL_DEST
     using (
       select false as dbt_deletes{{ key_list }}{% for column in columns %}, {{ column }} as dbt_value_{{ loop.index }}{% endfor %}
@@ -84,7 +86,7 @@
       union all
       select distinct true{{ key_list }}{{ ', null' * columns | length }} from {{ source }}
     ) as DBT_INTERNAL_SOURCE
-    on dbt_deletes{% for key in keys %} and dbt_key_{{ loop.index }} {{ _wap_key_equals() }} ({{ key }}){% endfor %}
+    on dbt_deletes{% for key in keys %} and dbt_key_{{ loop.index }} {{ _wap_key_equals() }} {{ adapter.wap.merges.key_in('DBT_INTERNAL_DEST', key, target) }}{% endfor %}
     {%- for predicate in _wap_list(incremental_predicates) %} and ({{ predicate }}){% endfor %}
     when matched then delete
     when not matched and not dbt_deletes then insert ({{ columns | join(', ') }})
