@@ -469,6 +469,69 @@ LATER = {
         (Dbt("build", breaks_late="d"), Dbt("retry")),
         backwards=True,
     ),
+    "killed_after_moving_on": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",)),
+        ),
+        (),
+        (
+            Dbt("run", branch="task"),
+            Load("s"),
+            Dbt("run", branch="task", meanwhile=Kill()),
+            Dbt("run", branch="task"),
+        ),
+    ),
+    "a_selected_test_is_tightened": History(
+        (
+            Node("s", "source"),
+            Node("b", "table", reads=("s",)),
+        ),
+        (Check("t_b", ("b",)),),
+        (
+            Edit("t_b", 1),
+            Load("s", bad=1),
+            Dbt("build", manual=True),
+            Edit("t_b", 0),
+            Publish(),
+        ),
+        narrows=True,
+    ),
+    "a_failure_on_two_inputs_of_which_one_is_fixed": History(
+        (
+            Node("s", "source"),
+            Node("s2", "source"),
+            Node("seed", "append"),
+            Node("stg", "table", reads=("seed",)),
+        ),
+        (Check("t_stg", ("s", "stg")),),
+        (
+            Load("seed", bad=1),
+            Dbt("run"),
+            Dbt("test"),
+            Publish(),
+            FollowAdvice(),
+        ),
+        end_hook="s",
+        hook_into="s2",
+    ),
+    "a_failure_on_a_table_that_its_quarantine_read": History(
+        (
+            Node("s", "source"),
+            Node("stg", "ephemeral", reads=("s",)),
+            Node("fct", "append", reads=("stg",)),
+        ),
+        (
+            Check("t_stg", ("fct", "stg")),
+            Check("t_fct", ("fct",), quarantines=True),
+        ),
+        (
+            Load("s", bad=2),
+            Dbt("test", branch="task"),
+            Dbt("run", branch="task"),
+            FollowAdvice(),
+        ),
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

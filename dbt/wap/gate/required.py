@@ -46,7 +46,7 @@ def _on_what_is_staged(record: Record, project: Project, results: Results) -> It
         declared, answers = record.expanded(inputs), list(filter(results.is_current, results.of(test)))
         result = next((each for each in answers if declared <= each.reads.keys() and _is_present(record, each)), None)
         names = declared.union(*(each.reads for each in ([result] if result else answers[:1])))
-        holds = {name for name in names if name in record.staged and _needs(record, test, name, record.present[name])}
+        holds = {name for name in names if name in record.staged and _needs(record, results, test, name)}
         if holds:
             versions = {name: record.present[name] for name in names}
             left_out = any(
@@ -81,13 +81,22 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
             names = record.expanded(subjects)
             has_run = results.has_run(test)
             for versions in _combinations((name, each) for name, each in reads if name in names):
-                holds = {name for name, each in versions.items() if _needs(record, test, name, each)}
+                holds = {name for name, each in versions.items() if _needs(record, results, test, name, each)}
                 # Main's version of a table that has been rebuilt is on its way out, whatever it holds.
                 is_rebuilt = any(name in record.staged and name in tables for name in versions)
-                if holds or (has_run and subjects & versions.keys() and not is_rebuilt):
-                    yield Requirement(
-                        test, versions, frozenset([write.relation]), results.latest(test, versions), write
-                    )
+                is_rejected = any(
+                    results.rejects(test, *each) for each in versions.items() if each[0] != write.relation
+                )
+                if holds or is_rejected or (has_run and subjects & versions.keys() and not is_rebuilt):
+                    result = results.latest(test, versions)
+                    if result and _may_pass_now(result, versions, record.steps[write.step].command):
+                        result = None
+                    yield Requirement(test, versions, frozenset([write.relation]), result, write)
+
+
+def _may_pass_now(result: TestResult, versions: Collection[str], command: int) -> bool:
+    """The cause of an earlier failure may have been in the test's other inputs, and fixed since."""
+    return result.status == "fail" and result.command < command and any(name not in versions for name in result.reads)
 
 
 def _combinations(reads: Iterable[tuple[str, Version]]) -> list[dict[str, Version]]:
@@ -100,13 +109,14 @@ def _combinations(reads: Iterable[tuple[str, Version]]) -> list[dict[str, Versio
     return [usual, *({**usual, name: each} for name, each in plain if each.data != usual[name].data)]
 
 
-def _needs(record: Record, test: DataTest, name: str, version: Version) -> bool:
+def _needs(record: Record, results: Results, test: DataTest, name: str, version: Version | None = None) -> bool:
     """Compaction and a drop bring no new rows. Under `require_tests: selected` a build chooses its own tests."""
+    version = version or record.present[name]
     if not version.is_new or version.location == ABSENT:
         return False
     step = record.writers.get((name, version.location))
     command = record.narrowing.get(step.command) if step and step.kind != "outside" else None
-    return command is None or test.id in command.selection
+    return command is None or not command.selection.isdisjoint(results.ids(test))
 
 
 def has_tested(record: Record, project: Project) -> bool:

@@ -14,7 +14,10 @@ class Results:
         self._project = project
         self._by_test: dict[str, list[TestResult]] = defaultdict(list)
         self._by_rows: dict[tuple[str, str], list[TestResult]] = defaultdict(list)
+        self._gone: dict[str, list[TestResult]] = defaultdict(list)  # Of removed or edited tests, by family.
         for result in reversed(record.results):
+            if result.test.id not in project.tests:
+                self._gone[result.test.family].append(result)
             self._by_test[result.test.id].append(result)
             for name, version in result.reads.items():
                 self._by_rows[name, version.data].append(result)
@@ -27,6 +30,15 @@ class Results:
     def of(self, test: DataTest) -> Sequence[TestResult]:
         """Newest first."""
         return self._by_test.get(test.id, ())
+
+    def ids(self, test: DataTest) -> set[str]:
+        """Its own, and those that it had before its arguments were edited."""
+        return {test.id, *(each.test.id for each in self._gone.get(test.family, ()) if each.is_answered_by(test))}
+
+    def rejects(self, test: DataTest, name: str, version: Version) -> bool:
+        """Whether a failure that this test could overrule stands for the version."""
+        found = self._by_rows.get((name, version.data), ())
+        return any(name in each.rejects and self._succeeds(each, test) and self.holds(each, name) for each in found)
 
     def has_run(self, test: DataTest) -> bool:
         """Itself, or before it was edited."""

@@ -132,7 +132,7 @@ def begin(
     notes = roll_back(lake, branch, record, plan, notify)
     _forget_stored_failures(lake, branch, project, command)
     if alone:
-        notes += move_on(lake, branch, record.without(plan.discarded), project, command, is_retry=is_retry)
+        notes += move_on(lake, branch, record.without(plan.discarded), project, command, notify, is_retry=is_retry)
     take(lake, branch, project.all_relations)
     if command.writes and branch.checkpoints.head() is None:
         checkpoints.catch_up(lake, branch)

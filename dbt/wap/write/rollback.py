@@ -65,7 +65,7 @@ def _author(record: Record, write: Write) -> str:
 
 
 def move_on(
-    lake: Lake, branch: Branch, record: Record, project: Project, command: Command, *, is_retry: bool
+    lake: Lake, branch: Branch, record: Record, project: Project, command: Command, notify: Notify, *, is_retry: bool
 ) -> list[str]:
     """Takes main's present version of all that the run need not keep reading as it did. Returns what to say."""
     storage, pins, kept = lake.storage, pinned(record, project, command, is_retry=is_retry), []
@@ -94,9 +94,10 @@ def move_on(
     ]
     selected = (project.nodes.get(each) or project.tests.get(each) for each in command.selection)
     kept = sorted(project.reads(parent for each in selected if each for parent in each.parents).intersection(kept))
-    notes = (
-        [f"Moved on to main's newer {some(moved)}. Tests of the older version do not count for it."] if moved else []
-    )
+    notes = []
+    if moved:
+        notify(f"Moving on to main's newer {some(moved)}")  # The command may not live to print its last lines.
+        notes.append(f"Moved on to main's newer {some(moved)}. Tests of the older version do not count for it.")
     if kept:
         notes.append(
             f"Kept reading {some(kept)} as this run first did. Main has a newer version, which a new run reads."
