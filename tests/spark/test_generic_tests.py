@@ -82,6 +82,24 @@ def test_a_nan_fails_though_its_files_bounds_are_within_the_range(shop):
     assert [(*case[:2], results[f"case_{number}"]["failures"]) for number, case in enumerate(cases)] == cases
 
 
+def test_what_is_no_number_or_time_agrees_with_nothing(shop):
+    sums = [
+        ({"five": "nan"}, 1),
+        ({"nan": "five"}, 1),
+        ({"five": "endless", "nan": "nan", "huge": "huge", "text": "five"}, 4),
+        ({"five": "five", "nothing": "nothing"}, 0),
+    ]
+    cases = [("wap_reconciles", {"to": "ref('odd')", "sums": each, "tolerance": 0.1}, count) for each, count in sums]
+    cases.append(("wap_timely", {"column_name": "text", "since": "current_date()", "max_lag": "1h"}, 2))
+    rows = table(
+        "select 2.5d as five, double('NaN') as nan, double('Infinity') as endless, double(null) as nothing, "
+        f"{'9' * 38}BD as huge, explode(array('5', 'n/a')) as text"
+    )
+    shop.write({"models/odd.sql": rows, "models/schema.yml": on("odd", *cases, severity="warn")})
+    results = shop.dbt("build").results
+    assert [(*case[:2], results[f"case_{number}"]["failures"]) for number, case in enumerate(cases)] == cases
+
+
 @pytest.mark.parametrize(("test", "arguments", "message"), MISTAKES)
 def test_a_wrong_argument_is_named(shop, test, arguments, message):
     shop.write({"models/people.sql": table(PEOPLE), "models/schema.yml": on("people", (test, arguments))})

@@ -193,3 +193,56 @@ def test_a_setting_that_cannot_work_stops_the_command_before_it_runs(shop, test,
     )
     run = shop.dbt("build", ok=False)
     assert message in run and "Nothing was run" in run
+
+
+def priced(shop, models):
+    checks = [{"name": name, "data_tests": [quarantining("not_null", 1, column_name="price")]} for name in models]
+    files = {
+        f"models/{name}.sql": model(sql, materialized="incremental", **config) for name, (sql, config) in models.items()
+    }
+    replay = "{% macro replay() %}" + "".join(f"{{% do wap_replay('{name}') %}}" for name in models) + "{% endmacro %}"
+    shop.write({**files, "models/schema.yml": {"models": checks}, "macros/replay.sql": replay})
+
+
+WATERMARK = ROWS + "{% if is_incremental() %} where id > (select max(id) from {{ this }}){% endif %}"
+REPLACING = {
+    "by_key": (ROWS, {"incremental_strategy": "delete+insert", "unique_key": "day"}),
+    "by_day": (ROWS, {"incremental_strategy": "insert_overwrite", "partition_by": "day"}),
+}
+
+
+@pytest.mark.slow
+def test_a_row_is_quarantined_once_and_replayed_in_place_of_the_older_one(shop):
+    append = {"incremental_strategy": "append"}
+    stamped = ROWS.replace("*", "*, current_timestamp() as seen")
+    priced(shop, {**REPLACING, "marked": (WATERMARK, append), "daily": (stamped, append)})
+    shop.dbt("build", "-s", "by_key", "by_day", rows=rows((1, 1, 10), (2, 2, 20)))
+    shop.dbt("build", "-s", "marked", "daily", rows=rows((1, 1, 11), (2, 2, None)))
+    shop.dbt("build", rows=rows((1, 1, 11), (2, 2, None)))
+    shop.wap("branch", "create", "mend")
+    shop.sql("; ".join(f"update a.{name}__quarantine set price = 21" for name in (*REPLACING, "marked")), "mend")
+
+    shop.dbt("run-operation", "replay", branch="mend", rows="")
+    shop.dbt("test", branch="mend", rows="")
+    shop.wap("publish", "mend", "--vars", "{rows: ''}")
+
+    for name in (*REPLACING, "marked"):
+        assert (shop.rows(f"a.{name}", "id", "price"), shop.ids(f"a.{name}__quarantine")) == ([(1, 11), (2, 21)], [])
+    assert (shop.ids("a.daily"), shop.ids("a.daily__quarantine")) == ([1, 1], [2, 2])
+
+
+@pytest.mark.slow
+def test_rows_that_the_first_release_quarantined_are_replayed_unless_older_ones_may_be_in_their_place(shop):
+    priced(shop, REPLACING)
+    shop.dbt("build", rows=rows((1, 1, 10), (2, 1, None), (3, 2, 30)))
+    shop.dbt("build", rows=rows((3, 2, None), (4, 3, None)))
+    shop.wap("branch", "create", "mend")
+    for table_name in (f"a.{name}__quarantine" for name in REPLACING):
+        shop.sql(f"alter table {table_name} drop column dbt_replaces; update {table_name} set price = 7", "mend")
+
+    replay = shop.dbt("run-operation", "replay", branch="mend", rows="")
+
+    for name in REPLACING:
+        assert f"Replayed 2 into {name}. Still in quarantine: 1." in replay
+        assert f"{name}__quarantine set dbt_replaces = ''" in replay
+        assert shop.sql(f"select id, price from a.{name}", "mend") == [(1, 10), (2, 7), (3, 30), (4, 7)]

@@ -102,7 +102,7 @@ class Project:
         output = "\n".join(
             lines if str(result.exception or "") in "\n".join(lines) else [*lines, str(result.exception)]
         )
-        assert result.success == ok, output[-3000:]
+        assert ok is None or result.success == ok, output[-3000:]
         assert "Traceback" not in output and "\tat " not in output, output
         return Run(result.success, output, self.results())
 

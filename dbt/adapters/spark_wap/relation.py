@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from dbt.adapters.base.relation import BaseRelation
+from dbt.adapters.base.relation import BaseRelation, EventTimeFilter
 from dbt.adapters.contracts.relation import HasQuoting, Policy, RelationConfig
 from dbt.adapters.spark.column import SparkColumn
 from dbt.adapters.spark.relation import SparkIncludePolicy, SparkRelation
 
 from dbt.wap.core.sql import quote_name
+from dbt.wap.write.windows import in_window
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,6 +22,10 @@ class SparkWapRelation(SparkRelation):
 
     def render(self) -> str:
         return BaseRelation.render(self)
+
+    def _render_event_time_filtered(self, event_time_filter: EventTimeFilter) -> str:
+        """dbt's own would compare a column of text letter by letter."""
+        return in_window(event_time_filter.field_name, event_time_filter.start, event_time_filter.end)
 
     @classmethod
     def create_from(cls, quoting: HasQuoting, relation_config: RelationConfig, **kwargs: Any) -> "SparkWapRelation":

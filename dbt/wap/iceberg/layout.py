@@ -30,11 +30,18 @@ class Term:
     path: tuple[str, ...]  # In lower case.
 
     @property
+    def column(self) -> str:
+        return ".".join(map(quote_name, self.path))
+
+    @property
     def sql(self) -> str:
-        column = ".".join(map(quote_name, self.path))
+        return self.applied_to(self.column)
+
+    def applied_to(self, value: str, prefix: str = "") -> str:
+        """In a query, a transform is a function whose name needs the prefix `catalog.system.`."""
         if sized := re.fullmatch(r"(\w+)\[(\d+)\]", self.transform):
-            return f"{sized[1]}({sized[2]}, {column})"
-        return column if self.transform == "identity" else f"{self.transform}s({column})"
+            return f"{prefix}{sized[1]}({sized[2]}, {value})"
+        return value if self.transform == "identity" else f"{prefix}{self.transform}s({value})"
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from dbt.wap.spark.sessions.session import Session
 
 def settle(session: Session, catalog: str, view: str) -> bool:
     """Returns whether the view needed it."""
-    if _is_deterministic(session, view):
+    if is_deterministic(session, view):
         return False
     session.is_pristine = False  # So it ends with its node, and Spark lets the rows go.
     request = f"__wap_checkpoint_{view.encode().hex()}"
@@ -27,7 +27,7 @@ def settle(session: Session, catalog: str, view: str) -> bool:
     return True
 
 
-def _is_deterministic(session: Session, view: str) -> bool:
+def is_deterministic(session: Session, view: str) -> bool:
     """SQL cannot ask this, but Spark checks it of a join's condition. Nothing is run."""
     try:
         session.columns(f"select 1 from range(1) as one join range(1) as other on exists (select * from {view})")

@@ -10,8 +10,10 @@ from dbt.adapters.spark_wap.jinja.context import NodeContext
 from dbt.adapters.spark_wap.jinja.merges import Merges
 from dbt.adapters.spark_wap.jinja.quarantine import Quarantine
 from dbt.adapters.spark_wap.jinja.seeds import StagedSeed, stage_seed
+from dbt.adapters.spark_wap.jinja.snapshots import Snapshots
 from dbt.adapters.spark_wap.jinja.tables import Tables
 from dbt.adapters.spark_wap.jinja.tests import GenericTests
+from dbt.adapters.spark_wap.jinja.zones import Zones
 from dbt.wap.core.sql import bare_query, quote_string
 from dbt.wap.lake.published import published_sql
 from dbt.wap.write.read_files import FileQuery, plan_files
@@ -26,6 +28,7 @@ class Toolkit:
         self._warnings: dict[str, object] = {}
         self.views_as = context.settings.views_as
         self.tables, self.merges = Tables(context), Merges(context)
+        self.snapshots, self.zones = Snapshots(context), Zones(context)
         # The text of a test's macro is part of its stored definition, so `quality` keeps its name.
         self.quality, self.quarantine = GenericTests(context), Quarantine(context)
 

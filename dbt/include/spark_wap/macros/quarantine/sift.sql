@@ -18,46 +18,8 @@
   {% set counts = run_query(counting).rows[0] | list %}
   {% do adapter.wap.quarantine.accept(plan, counts) %}
 
-  {% do _wap_write_quarantine(plan, strategy, sifted, counts[1]) %}
+  {% do _wap_write_quarantine(plan, strategy, batch, sifted, counts[1]) %}
   {{ return('select ' ~ columns ~ ' from ' ~ sifted ~ ' where size(dbt_failed_tests) = 0') }}
-{% endmacro %}
-
-
-{#- A quarantined row goes when a later batch replaces what it would have been, so that a replay cannot bring back an older value. -#}
-{% macro _wap_write_quarantine(plan, strategy, sifted, failing) %}
-  {% set rejected = make_temp_relation(plan.relation, '__dbt_rejected') %}
-  {% set rows %}
-    select *, {{ adapter.wap.literal(invocation_id) }} as dbt_invocation_id, current_timestamp() as dbt_quarantined_at
-    from {{ sifted }} where size(dbt_failed_tests) > 0
-  {% endset %}
-  {% call statement('stage_rejected') %}{{ create_temporary_view(rejected, rows) }}{% endcall %}
-  {% set held = adapter.wap.quarantine.rows_in(plan.quarantine) %}
-  {% if strategy is none or held is none %}
-    {% call statement('quarantine') %}create or replace table {{ plan.quarantine }} using iceberg as select * from {{ rejected }}{% endcall %}
-    {{ return(none) }}
-  {% endif %}
-  {% do _wap_change_columns(plan.quarantine, adapter.wap.tables.column_changes('append_new_columns', plan.quarantine, rejected)) %}
-  {% set replaced = _wap_replaced_sql(plan, strategy, sifted) %}
-  {% if held and replaced != 'false' %}
-    {% call statement('quarantine') %}delete from {{ plan.quarantine }} where {{ replaced }}{% endcall %}
-  {% endif %}
-  {% if failing %}
-    {% call statement('quarantine') %}
-      insert into {{ plan.quarantine }} by name select {{ adapter.wap.tables.projection(plan.quarantine, rejected) | join(', ') }} from {{ rejected }}
-    {% endcall %}
-  {% endif %}
-{% endmacro %}
-
-
-{#- Whether the strategy lets the batch replace a stored row. -#}
-{% macro _wap_replaced_sql(plan, strategy, batch) %}
-  {% if strategy == 'microbatch' and model.batch %}
-    {{ return('coalesce(' ~ _wap_window_sql() ~ ', false)') }}
-  {% endif %}
-  {% set overwrites = strategy in ('insert_overwrite', 'microbatch') %}
-  {% set keyed = strategy in ('merge', 'delete+insert') %}
-  {% set keys = adapter.wap.quarantine.partition_values(plan.relation) if overwrites else _wap_list(plan.config.get('unique_key')) if keyed else [] %}
-  {{ return(_wap_exists_sql(keys, batch, keys, '<=>' if overwrites else '=') if keys else 'true' if overwrites else 'false') }}
 {% endmacro %}
 
 

@@ -52,7 +52,11 @@
 
 {% macro _wap_fails_lag(column_name=none, since=none, max_lag=none) -%}
   {%- do _wap_require('wap_timely', 'a column, and either `max_age`, or `since` with `max_lag`', column_name and since and max_lag) -%}
-  cast({{ column_name }} as timestamp) > cast({{ since }} as timestamp) + {{ adapter.wap.quality.interval('max_lag', max_lag) }}
+  {#- Text that is no time cannot be shown to be timely. -#}
+  coalesce(
+    cast({{ column_name }} as timestamp) > cast({{ since }} as timestamp) + {{ adapter.wap.quality.interval('max_lag', max_lag) }},
+    ({{ column_name }}) is not null and ({{ since }}) is not null
+  )
 {%- endmacro %}
 
 

@@ -23,6 +23,7 @@
   {% if existing is none or existing.is_view or should_full_refresh() %}
     {% do _wap_replace_table(relation, query) %}
     {% do adapter.wap.merges.check_keys(relation, keys, false) %}
+    {% do _wap_note_zone(relation) if strategy == 'microbatch' or strategy == 'insert_overwrite' and _wap_layout().partitioning %}
   {% else %}
     {% set arguments = _wap_prepare_batch(relation, query, strategy, keys) %}
     {% if keys %}

@@ -6,31 +6,34 @@
   {% if not model.batch %}
     {{ return(get_incremental_insert_overwrite_sql(arguments)) }}
   {% endif %}
+  {% do _wap_check_zone(arguments.target_relation, arguments.temp_relation, config.get('event_time')) %}
   delete from {{ arguments.target_relation }} as DBT_INTERNAL_DEST where {{ _wap_window_sql() }};
   {{ get_incremental_append_sql(arguments) }}
 {% endmacro %}
 
 
-{#- Spelt as dbt spells its filter on the model's inputs, so that both cut at the same place. -#}
 {% macro _wap_window_sql() -%}
-  {{ config.get('event_time') }} >= '{{ model.batch.event_time_start }}'
-  and {{ config.get('event_time') }} < '{{ model.batch.event_time_end }}'
+  {{ adapter.wap.zones.in_window(config.get('event_time'), model.batch.event_time_start, model.batch.event_time_end) }}
 {%- endmacro %}
 
 
 {#-
-  If dbt filtered no input, each batch sees every row and keeps its own. If it did, no other batch would
+  If no input is filtered, each batch sees every row and keeps its own. If one is, no other batch would
   write a row that falls outside this window, so leaving it out would lose it.
 -#}
 {% macro _wap_within_window_sql(query) %}
+  {% set start, column = model.batch.event_time_start, config.get('event_time') %}
+  {% set is_checked = adapter.wap.zones.reads_one_window(compiled_code, start, model.batch.event_time_end) %}
   select * from (
-    {{ query }}
+    {{ _wap_fenced_sql(query) if is_checked else query }}
   ) as dbt_batch
-  {% if model.batch.event_time_start | string in compiled_code -%}
+  {% if is_checked -%}
     where case when {{ _wap_window_sql() }} then true else raise_error(concat(
-      {{ adapter.wap.literal('The batch from ' ~ model.batch.event_time_start ~ ' has a row outside its window, with ' ~ config.get('event_time') ~ ' = ') }},
-      coalesce(cast({{ config.get('event_time') }} as string), 'null'),
-      '. Set `event_time` to the column by which the inputs are filtered, or filter on model.batch.'
+      {{ adapter.wap.literal('The batch from ' ~ start ~ ' has a row outside its window, with ' ~ column ~ ' = ') }},
+      coalesce(cast({{ column }} as string), 'null'),
+      '. Set `event_time` to the column by which the inputs are filtered, or filter on model.batch. ',
+      'Batches are cut in UTC, and this session is in the time zone ', current_timezone(), '. If the model turns timestamps ',
+      'into dates or back, set spark.sql.session.timeZone to UTC in `server_side_parameters` of the profile.'
     )) end
   {%- else -%}
     where {{ _wap_window_sql() }}

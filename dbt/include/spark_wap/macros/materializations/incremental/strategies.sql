@@ -15,6 +15,7 @@
 {% macro spark_wap__get_incremental_insert_overwrite_sql(arguments) %}
   {%- set table = arguments.target_relation -%}
   {%- set is_partitioned = adapter.wap.tables.stored_layout(table).partitioning -%}
+  {%- do _wap_check_zone(table, arguments.temp_relation) -%}
   {%- if is_partitioned and adapter.wap.is_spark_3() %}set spark.sql.sources.partitionOverwriteMode = dynamic;{% endif %}
   insert overwrite {{ table }}
   {%- if is_partitioned and not adapter.wap.is_spark_3() %} with ('overwrite-mode' = 'dynamic'){% endif %} by name
