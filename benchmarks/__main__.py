@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
-from benchmarks import large, scale, small
+from benchmarks import checks, large, scale, small
 
-PARTS = {"small": (small.run, 5), "large": (large.run, 3), "scale": (scale.run, 3)}
+# `checks` is last, as its Spark lives as long as this process.
+PARTS = {"small": (small.run, 5), "large": (large.run, 3), "scale": (scale.run, 3), "checks": (checks.run, 6)}
 
 
 @click.command()
