@@ -532,6 +532,17 @@ LATER = {
             FollowAdvice(),
         ),
     ),
+    "a_second_waiver_of_a_test_that_was_edited": History(
+        (Node("a", "table"),),
+        (Check("t_a", ("a",), limit=1),),
+        (
+            Dbt("run", bad=2),
+            Waive("t_a"),
+            Edit("t_a", 0),
+            Dbt("test"),
+            Waive("t_a"),
+        ),
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

@@ -15,6 +15,18 @@ from dbt.wap.lake.versions import Versions
 from dbt.wap.lake.workspace import Workspace
 
 
+def waivable(lake: Lake, branch: Branch) -> dict[str, DataTest]:
+    """The project's tests by id, and those that failed and have left it. One that was only edited counts once."""
+    tests = lake.projects.of_branch(branch.entry).tests
+    by_name = {each.name: each for each in tests.values()}
+    gone = (
+        each.test
+        for each in branch.ledger.results(passes=False)
+        if each.test.name not in by_name or not each.is_answered_by(by_name[each.test.name])
+    )
+    return {**{each.id: each for each in gone}, **tests}
+
+
 def waive(lake: Lake, branch: Branch, test: DataTest, actor: str, reason: str, notify: Notify) -> None:
     """`test` may be one that has left the project since it failed."""
     if not reason.strip():

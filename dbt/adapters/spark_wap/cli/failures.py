@@ -7,6 +7,7 @@ from dbt.adapters.spark_wap.cli.output import cut, json_option, limit_option, pr
 from dbt.adapters.spark_wap.cli.target import TEST_NAMES, Target, branch_option, with_target
 from dbt.wap.commands.failing_rows import failing_rows
 from dbt.wap.commands.status import look_at, required_branch
+from dbt.wap.commands.waive import waivable
 from dbt.wap.commands.waive import waive as waive_test
 from dbt.wap.core.author import current_origin
 from dbt.wap.core.clock import moment
@@ -39,7 +40,9 @@ def failures(target: Target, test: str, branch: str | None, limit: int, as_json:
     if named and not runs:
         lake.branches.get(named)
     results = [(run, each) for run in runs for each in run.document.get("tests", ())]
-    test_id = test_among(test, {each["id"]: each["name"] for _, each in results}, "the tests of recent runs")
+    newest = {each["name"]: run for run, each in reversed(results)}  # A test that is edited gets a new id.
+    names = {each["id"]: each["name"] for run, each in results if run is newest[each["name"]] or each["id"] == test}
+    test_id = test_among(test, names, "the tests of recent runs")
     own = [(run, each) for run, each in results if each["id"] == test_id]
     run, result = next(((run, each) for run, each in own if each["status"] != "pass"), own[0])
     if result["status"] == "pass":
@@ -71,8 +74,7 @@ def waive(target: Target, test: str, reason: str, branch: str | None) -> None:
     """
     lake = target.lake
     found = required_branch(lake, branch)
-    failed = {each.test.id: each.test for each in found.ledger.results(passes=False)}  # It may have been removed since.
-    tests = {**failed, **lake.projects.of_branch(found.entry).tests}
+    tests = waivable(lake, found)
     test_id = test_among(test, {each.id: each.name for each in tests.values()}, f"the tests on branch {found.name}")
     waive_test(lake, found, tests[test_id], current_origin(target.root).actor, reason, progress)
     click.echo(f"Waived {tests[test_id].name} on the present versions of branch {found.name}. Main is unchanged.")
