@@ -55,7 +55,8 @@ class Snapshots:
     def differs(self, table: BaseRelation, query: str, check_cols: str | Sequence[str], old: str, new: str) -> str:
         """As in dbt, a checked column that the table lacks changes every row."""
         session, stored = self._context.session(), _types(self._context.fields(table))
-        given = _types(session.columns(query))
+        columns = session.columns(query)
+        given = _types(columns)
         checked = list(map(quote_name, given)) if check_cols in ("all", ["*"]) else split_keys(check_cols)
         fields = session.columns(f"select {', '.join(checked)} from ({query}\n)")
         if any(_folded(each) in given.keys() - stored.keys() for each in checked):
@@ -63,7 +64,7 @@ class Snapshots:
 
         def differs(value: str, kind: Type) -> str:
             sides = (
-                comparable(qualified(value, alias, given), stored.get(_folded(value), kind)) for alias in (old, new)
+                comparable(qualified(value, alias, columns), stored.get(_folded(value), kind)) for alias in (old, new)
             )
             return f"not ({' <=> '.join(sides)})"
 
