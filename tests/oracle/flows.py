@@ -13,7 +13,8 @@ class Flows:
         branch, command, user = run.branch, run.command, run.user
         if command.empty or not self._is_alone(run):
             return
-        is_seen = self.world.history.sight != "nothing" or not any(each.typed for each in self.world.history.nodes)
+        is_in_graph = step.name in run.checkout.nodes and not any(each.typed for each in self.world.history.nodes)
+        is_seen = self.world.history.sight != "nothing" or is_in_graph
         if is_seen and relation.startswith("raw.") and version.history <= user.site.published:
             earlier, reader = branch.sources.get(relation, (version, step))
             if earlier.history != version.history and any(reader in each.content for each in run.found):

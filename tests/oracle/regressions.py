@@ -543,6 +543,18 @@ LATER = {
             Waive("t_a"),
         ),
     ),
+    "an_append_to_a_staged_table_whose_files_have_expired": History(
+        (
+            Node("fct", "append"),
+        ),
+        (),
+        (
+            Dbt("run", manual=True),
+            Maintain("fct", expire="java"),
+            Dbt("run"),
+            FollowAdvice(),
+        ),
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

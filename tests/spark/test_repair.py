@@ -67,6 +67,23 @@ def test_a_waiver_lets_a_retry_finish_is_recorded_and_covers_no_later_version(sh
     shop.dbt("build", ok=False, ids=[2])
 
 
+def test_a_name_means_the_present_test_once_its_arguments_were_edited(shop):
+    def allow(*values):
+        test = {"accepted_values": {"name": "known", "arguments": {"values": list(values)}}}
+        shop.write({"models/schema.yml": checks("orders", tests=[test])})
+        shop.dbt("test", ok=False)
+
+    shop.write(ORDERS)
+    shop.dbt("run", ids=[1, 2, 3])
+    allow(1)
+    allow(1, 2)
+
+    assert shop.wap("failures", "known", "--json")["failures"] == 1
+    shop.wap("waive", "known", "--reason", "Three is new")
+    shop.wap("publish", "staging")
+    assert shop.ids("a.orders") == [1, 2, 3]
+
+
 def test_a_write_after_a_waiver_has_to_pass_the_test(shop):
     shop.write(ORDERS)
     shop.dbt("build", branch="b", ok=False, ids=[None])

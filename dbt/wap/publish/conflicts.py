@@ -15,9 +15,10 @@ def with_conflicts(lake: Lake, outcome: Outcome) -> Outcome:
     tables = maintained(lake, outcome.changes, conflicts)
 
     def can_follow(name: str) -> bool:
-        """Tests run on the branch, where the files that main has since compacted and expired cannot be read."""
-        is_tested = all(each.is_met for each in outcome.verdict.holding.get(name, ()))
-        return name in tables and tables[name].can_follow() and (is_tested or not tables[name].is_stranded())
+        """Models and tests run on the branch, where files that main has since compacted and expired cannot be read."""
+        verdict = outcome.verdict
+        is_done = name not in verdict.blocked and all(each.is_met for each in verdict.holding.get(name, ()))
+        return name in tables and tables[name].can_follow() and (is_done or not tables[name].is_stranded())
 
     return replace(
         outcome,
