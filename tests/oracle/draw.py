@@ -342,6 +342,8 @@ class Draw:
         if self.chance(0.4 if self.themes & {"faults", "kills", "waivers"} else 0.06):
             if self.chance(0.35):
                 events.append(s.Load(self.pick(self.inputs), self._badness(0.7), user=user))
+            if self.sometimes("faults", 0.3):
+                events.append(s.Dbt("retry", breaks=self.pick(self.models).name, user=user))
             again = s.Dbt("build", ("result:error+",), user=user)
             events.append(again if self.chance(0.25) else self._disturbed(s.Dbt("retry", user=user)))
         if self.sometimes("tidying", 0.5):

@@ -544,9 +544,7 @@ LATER = {
         ),
     ),
     "an_append_to_a_staged_table_whose_files_have_expired": History(
-        (
-            Node("fct", "append"),
-        ),
+        (Node("fct", "append"),),
         (),
         (
             Dbt("run", manual=True),
@@ -554,6 +552,11 @@ LATER = {
             Dbt("run"),
             FollowAdvice(),
         ),
+    ),
+    "a_batch_that_fails_in_its_retry_too": History(
+        (Node("s", "source"), Node("fct", "microbatch", reads=("s",))),
+        (),
+        (Load("s"), Dbt("build", breaks_late="fct"), Dbt("retry", breaks="fct"), Dbt("retry")),
     ),
 }
 

@@ -285,8 +285,8 @@ def _is_possible(node, inputs):
         return (aliases or not inputs) and not (node.typed or node.hook or node.unbranched)
     if not inputs and (node.kind not in ("table", "append") or node.typed or node.hook == "pre-copy"):
         return False
-    if node.typed and any(each.kind == "ephemeral" for each in inputs):
-        return False
+    if node.typed and any(each.kind == "ephemeral" for each in (node, *inputs)):
+        return False  # What an ephemeral model names only in SQL is not known before its test has run.
     if node.hook in ("consume", "watermark"):
         kinds = ("append", "table") if node.hook == "consume" else ("append",)
         return node.kind in kinds and len(inputs) == 1 and is_landing(inputs[0]) and not node.unbranched

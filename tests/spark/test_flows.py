@@ -360,6 +360,20 @@ def test_a_source_without_versions_holds_its_rejected_rows_until_its_test_passes
     assert shop.rows("a.facts") == FIXED
 
 
+def test_the_advice_for_a_source_without_versions_tests_it_before_it_rebuilds(shop):
+    shop.profile(unbranched=["raw"])
+    shop.write({"models/fct.sql": model(SALES + NEW, **APPEND)})
+    shop.write(properties(priced("fct", "unique"), sources=[priced("sales")]))
+    load(shop, "raw.sales", BAD)
+    shop.dbt("run")
+    shop.dbt("test", ok=False)
+    load(shop, "raw.sales", FIXED)
+
+    follow(shop, "Mend")
+
+    assert shop.rows("a.fct") == FIXED
+
+
 def test_an_empty_build_leaves_an_unbranched_schema_alone(shop):
     shop.profile(unbranched=["a_logs"])
     shop.write({"models/runs.sql": table(SALES, schema="logs"), **properties()})

@@ -281,7 +281,7 @@ def test_a_microbatch_replaces_its_day_alone_even_in_a_coarser_partition(events)
     assert events.ids("a.m") == events.ids("a.unfiltered") == [1, 3]
 
 
-def test_a_failed_batch_holds_the_publish_and_retry_runs_only_that_batch(events):
+def test_a_failed_batch_holds_the_publish_and_each_retry_runs_only_that_batch(events):
     events.write(
         {
             "models/m.sql": incremental(
@@ -291,6 +291,7 @@ def test_a_failed_batch_holds_the_publish_and_retry_runs_only_that_batch(events)
     )
     events.dbt("build", *WINDOW, ok=False)
     assert "did not finish building it" in events.wap("publish", events.last_branch(), code=1)
+    events.dbt("retry", ok=False)
     events.write({"models/m.sql": incremental("select id * 10 as id, ts from {{ ref('events') }}", **MICROBATCH)})
 
     events.dbt("retry")

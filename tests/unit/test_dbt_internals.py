@@ -76,7 +76,7 @@ def test_a_retry_and_a_result_selector_find_the_earlier_invocation(project, hear
     project.write({"selectors.yml": {"selectors": [selector]}})
 
     project.dbt("retry")
-    assert heard[-1][2].retried == invocation.Retried(earlier["metadata"]["invocation_id"], heard[0][1])
+    assert heard[-1][2].retried == invocation.Retried(earlier["metadata"]["invocation_id"], heard[0][1], frozenset())
     for flags in (["--select", "result:error+"], ["--selector", "again"]):
         project.dbt("test", *flags, "--state", str(project.root / "state"))
         assert heard[-1][2].followed == earlier["metadata"]["invocation_id"]

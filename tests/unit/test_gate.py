@@ -109,9 +109,9 @@ class Story:
     def blocked(self):
         return {name: fault.cause for name, fault in self.verdict().blocked.items()}
 
-    def restart(self, *selection, is_retry=False):
+    def restart(self, *selection, is_retry=False, **more):
         return plan_restart(
-            self.record, self.project, Command(0, "run", "live", frozenset(selection)), is_retry=is_retry
+            self.record, self.project, Command(0, "run", "live", frozenset(selection)), is_retry=is_retry, **more
         )
 
     def pins(self, verb, *selection, is_retry=False):
@@ -306,7 +306,7 @@ def test_a_retry_goes_on_with_a_half_done_step_only_where_a_rollback_would_lose_
     assert story.restart("free", is_retry=True).discarded == {1}
     plan = story.run("seed", hook={"log": ["log"]}).restart("free", is_retry=True)
     assert (plan.discarded, plan.resumed) == (set(), {1})
-    assert Story().run("free", status="batches").restart("free", is_retry=True).resumed == {1}
+    assert Story().run("free", status="failed").restart("free", is_retry=True, half_built={"free"}).resumed == {1}
 
 
 def test_an_untested_relation_is_an_obstacle_when_its_tested_neighbour_is_rebuilt_without_it():

@@ -17,8 +17,8 @@ UNVERSIONED = "unversioned"  # The version of a source in another catalog.
 CommandStatus = Literal["live", "succeeded", "failed", "hook_failed", "interrupted"]
 MarkKind = Literal["aside", "aside_reported"]
 StepKind = Literal["node", "hooks", "macro", "outside"]
-# `batches` is a microbatch model of which only some succeeded. `migrated` is done, in a release that recorded less.
-StepStatus = Literal["planned", "writing", "done", "migrated", "failed", "batches", "discarded"]
+# `migrated` is done, in a release that recorded less.
+StepStatus = Literal["planned", "writing", "done", "migrated", "failed", "discarded"]
 TestStatus = Literal["pass", "warn", "fail", "error"]
 
 
@@ -33,6 +33,10 @@ class Version(NamedTuple):
     def own(self) -> str:
         """`data`, without what is behind a view or an ephemeral model."""
         return self.data.partition(BEHIND)[0]
+
+    @property
+    def is_unversioned(self) -> bool:
+        return self.own.startswith(UNVERSIONED)
 
     def is_met_by(self, other: "Version | None") -> bool:
         """A view of which it is not known what was behind it is met by itself over anything."""

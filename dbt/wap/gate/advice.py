@@ -133,8 +133,11 @@ def _rebuild(outcome: Outcome, also: set[str], on_branch: str, flags: str) -> st
         hooked = {record.steps[each].command for each in plan.discarded if record.steps[each].kind == "hooks"}
         again = {each.name for each in record.commands if each.number in hooked and each.writes} or {"run"}
     commands = [f"{on_branch}dbt {name}{' MACRO' * (name == 'run-operation')}{flags}" for name in sorted(again)]
-    if len(verbs) > 1:  # One command, as only dbt knows their order.
-        selectors = [*(node.selector for node in nodes), *(test.name for test in verdict.awaited)]
+    # A source without versions counts as fixed only once its test has passed.
+    first = [each.test for each in verdict.failed if any(read.is_unversioned for read in each.reads.values())]
+    if len(verbs) > 1 or (nodes and first):  # One command, as only dbt knows their order.
+        tests = (test.name for test in (*first, *verdict.awaited) if test.id in project.tests)
+        selectors = [*(node.selector for node in nodes), *tests]
         on_branch = on_branch or f"DBT_WAP_BRANCH={STAGING} "
         return " && ".join([*commands, f"{on_branch}dbt build{_select(selectors)}{flags}"])
     commands += [f"{on_branch}dbt {verb}{_select(node.selector for node in nodes)}{flags}" for verb in verbs]

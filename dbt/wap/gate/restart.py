@@ -24,7 +24,10 @@ class Restart:
     obstacle: str | None  # Why the gate stays shut whatever this command does, if it does.
 
 
-def plan_restart(record: Record, project: Project, command: Command, *, is_retry: bool) -> Restart:
+def plan_restart(
+    record: Record, project: Project, command: Command, *, is_retry: bool, half_built: Collection[str] = ()
+) -> Restart:
+    """Of the `half_built` nodes, a retry runs only the part that failed."""
     verdict, ties = decide(record, project, Ask()), Ties(record, project)
     own = project.relations(command.selection) & project.builders.keys() if command.writes else set()
 
@@ -72,7 +75,7 @@ def plan_restart(record: Record, project: Project, command: Command, *, is_retry
         others = [record.steps[each] for each in steps - {start.number} if record.steps[each].kind != "hooks"]
         can_go_on = others and ties.flows[start.number] and start.number not in ties.used_up
         is_last_try = start.kind == "node" and not start.is_done and last[start.name] == start.number
-        if is_retry and is_last_try and (can_go_on or start.status == "batches"):
+        if is_retry and is_last_try and (can_go_on or start.name in half_built):
             resumed.add(start.number)
         elif not ties.relations(steps) & in_use and not any(
             record.steps[each].command in record.live for each in steps

@@ -9,6 +9,7 @@ from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.evidence import Command, Mark, Step
 from dbt.wap.core.pointers import Changes
 from dbt.wap.core.project import Project
+from dbt.wap.core.words import some
 from dbt.wap.gate.restart import Restart, plan_restart
 from dbt.wap.lake import checkpoints
 from dbt.wap.lake.branch import Branch
@@ -28,6 +29,7 @@ class Request:
     signature: str
     origin: Origin
     retries: str | None = None  # The invocation that it retries.
+    half_built: frozenset[str] = frozenset()  # The nodes of which that retry runs only the part that failed.
     follows: str | None = None  # The invocation by whose results it selects.
     partial: bool = False  # `--empty` or `--sample`.
     has_vars: bool = False
@@ -108,6 +110,7 @@ def begin(
     command, is_retry = _describe(lake, branch, request), request.retries is not None
     project = lake.projects.adopt(lake.branches.recover(branch).entry, current)
     if branch.entry.kind == "build" and not branch.ledger.commands():  # It has only just been opened.
+        _require_other_halves(project, request, [])
         branch.checkpoints.add(None, "as main", Changes(), branch.ledger.picture())
         take(lake, branch, project.all_relations)
         command = _register(lake, branch, command, request)
@@ -121,7 +124,9 @@ def begin(
         branch = _reopen(lake, branch)
     changes, record = catch_up_record(workspace, project) if alone else record_of(workspace, project)
     record = replace(record, conflicts=conflicts() if changes and command.writes else ())
-    plan = plan_restart(record, project, command, is_retry=is_retry)
+    plan = plan_restart(record, project, command, is_retry=is_retry, half_built=request.half_built)
+    resumed = [record.steps[each] for each in sorted(plan.resumed)]
+    _require_other_halves(project, request, resumed)
     if command.writes and not is_retry:
         branch.ledger.clear_marks({mark.relation for mark in branch.ledger.marks()}, ["aside_reported"])
         is_unattended = alone and is_staging and not request.attended and branch.publishes_itself(lake.settings)
@@ -137,8 +142,16 @@ def begin(
     if command.writes and branch.checkpoints.head() is None:
         checkpoints.catch_up(lake, branch)
     command = _register(lake, branch, command, request)
-    resumed = [record.steps[each] for each in sorted(plan.resumed)]
     return Begun(branch, project, command, _plan_steps(branch, resumed, project, command, request), notes)
+
+
+def _require_other_halves(project: Project, request: Request, resumed: Sequence[Step]) -> None:
+    if parted := (request.half_built & project.nodes.keys()) - {step.name for step in resumed}:
+        names = some(sorted(project.nodes[each].selector for each in parted))
+        raise WapError(
+            f"A retry would run only the failed batches of {names}, and the others cannot be kept. "
+            "Run the command that failed again instead."
+        )
 
 
 def _forget_stored_failures(lake: Lake, branch: Branch, project: Project, command: Command) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.evidence import UNVERSIONED, Step, Version, Write
@@ -51,7 +50,7 @@ class BuildRecorder:
 
     def _still_rejected(self, expected: Mapping[str, Version]) -> set[tuple[str, Version]]:
         """A source without versions is taken to hold the rows that failed, until that test has passed again."""
-        names = {name for name, each in expected.items() if each.own.startswith(UNVERSIONED)}
+        names = {name for name, each in expected.items() if each.is_unversioned}
         if not any(names & each.reads.keys() for each in self._versions.failures):
             return set()
         answers = {each.test.id: each for each in self._ledger.results() if each.status != "error"}
@@ -60,7 +59,7 @@ class BuildRecorder:
             read for each in failures if names & each.reads.keys() for read in each.reads.items() if read[0] in expected
         }
 
-    def node_finished(self, node_id: str, status: Literal["done", "failed", "batches"]) -> None:
+    def node_finished(self, node_id: str, *, succeeded: bool) -> None:
         if (current := self._open.pop(node_id, None)) is None:
             return
         node, project = self._project.nodes[node_id], self._project
@@ -70,8 +69,8 @@ class BuildRecorder:
             each.id: locations.get(each.relation or "", UNVERSIONED) for each in parents if each.kind != "ephemeral"
         }
         with self._lock():
-            self._ledger.update_steps([current.step.number], status=status, inputs=inputs)
-            if status == "done":
+            self._ledger.update_steps([current.step.number], status="done" if succeeded else "failed", inputs=inputs)
+            if succeeded:
                 self._ledger.clear_marks([str(node.relation), *current.written], ["aside", "aside_reported"])
 
     def hooks_finished(self, *, succeeded: bool) -> None:

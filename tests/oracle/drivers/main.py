@@ -24,8 +24,6 @@ from tests.oracle.drivers import catalogs, common
 from tests.oracle.script import ACCUMULATING
 from tests.oracle.world.checkout import VERBS
 
-_STEP_STATUSES = {"success": "done", "partial success": "batches"}
-
 
 class Server(catalogs.Server, lazy.LazyMain):
     pass
@@ -108,6 +106,7 @@ class Session(common.Catalog):
                 signature=common.signature_of(run),
                 origin=Origin("test", run.id),
                 retries=run.retries,
+                half_built=frozenset(id_of(run.checkout, each) for each in run.half_done.keys() & run.selection),
                 follows=run.continues,
                 partial=command.empty,
                 has_vars=command.loose,
@@ -141,7 +140,7 @@ class Session(common.Catalog):
     def node_finished(self, name, status):
         if self._running:
             self._running.errors += [name] * (status != "success")
-            self._running.builds.node_finished(name, _STEP_STATUSES.get(status, "failed"))
+            self._running.builds.node_finished(name, succeeded=status == "success")
 
     def is_waived(self, name):
         return bool(self._running and self._running.tests.is_waived(id_of(self._run.checkout, name)))

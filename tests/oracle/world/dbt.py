@@ -208,6 +208,8 @@ class Invocation(Auditor):
 
     def _build(self, node):
         step, status = self.half_done.get(node.name) or self.world.truth.step(self, node.name), "error"
+        if node.name in self.half_done:  # dbt carries the batches that succeeded along.
+            self.unfinished[node.name] = step
         if self.session.node_starting(node.name):
             try:
                 self._materialize(step, node)
@@ -215,7 +217,7 @@ class Invocation(Auditor):
             except SparkError:
                 with self.session.writing(node.name, Statement()):  # The statement that failed.
                     pass
-                if self.unfinished.get(node.name):
+                if node.name in self.unfinished.keys() - self.half_done.keys():
                     status = "partial success"
         if status == "success":
             self.unfinished.pop(node.name, None)

@@ -45,6 +45,7 @@ class NotPublished(click.ClickException):
 class Retried:
     invocation_id: str
     selection: frozenset[str]
+    half_built: frozenset[str]  # Microbatch models of which dbt runs only the batches that failed.
 
 
 @dataclass(frozen=True)
@@ -150,7 +151,11 @@ class Invocation:
             statuses = (*_RETRIED_STATUSES, *(["warn"] if self.option("warn_error") else []))
             again = (each["unique_id"] for each in earlier["results"] if each["status"] in statuses)
             selection = frozenset(each for each in again if not each.startswith("operation."))
-            return Retried(earlier["metadata"]["invocation_id"], selection)
+            batches = {each["unique_id"]: each.get("batch_results") for each in earlier["results"]}
+            half_built = frozenset(
+                key for key, each in batches.items() if each and each["successful"] and each["failed"]
+            )
+            return Retried(earlier["metadata"]["invocation_id"], selection, half_built)
         except (OSError, ValueError, KeyError) as error:
             raise WapError(
                 f"Cannot tell from {path} which command to retry. Run that command again instead."

@@ -73,6 +73,7 @@ class Lifecycle:
             signature=digest(invocation.command, sorted(self._selection), macro),
             origin=current_origin(self._context.settings.root, invocation.id),
             retries=invocation.retried.invocation_id if invocation.retried else None,
+            half_built=invocation.retried.half_built if invocation.retried else frozenset(),
             follows=invocation.followed,
             partial=invocation.is_partial,
             has_vars=bool(invocation.option("vars")),

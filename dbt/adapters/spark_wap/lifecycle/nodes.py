@@ -1,8 +1,8 @@
 """Tells the engine of each node that dbt starts and finishes."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any
 
 from dbt.adapters.spark_wap.dbt_internals import messages
 from dbt.adapters.spark_wap.dbt_internals.data_tests import TEST_STATUSES, make_lenient
@@ -10,8 +10,6 @@ from dbt.adapters.spark_wap.dbt_internals.invocation import Invocation
 from dbt.adapters.spark_wap.lifecycle.context import CommandContext
 from dbt.wap.commands.running import Running
 from dbt.wap.core.public import to_public
-
-_STEP_STATUSES: Mapping[str, Literal["done", "batches"]] = {"success": "done", "partial success": "batches"}
 
 
 class NodeEvents:
@@ -50,7 +48,7 @@ class NodeEvents:
             return
         if status in ("error", "partial success"):
             running.errors.append(node.name)
-        running.builds.node_finished(node_id, _STEP_STATUSES.get(status, "failed"))
+        running.builds.node_finished(node_id, succeeded=status == "success")
         if status in TEST_STATUSES and self._tested_the_branch(running, node):
             running.tests.finished(
                 node_id, facts.test_run(TEST_STATUSES[status], failures, getattr(node, "compiled_code", None))
