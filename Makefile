@@ -12,7 +12,7 @@ export AWS_EC2_METADATA_DISABLED := true
 # uv leaves each module to be compiled at its first import, which must not happen again in every process.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all check lint types unit suite format bench release-test matrix oracle oracle-released
+.PHONY: demo test test-all check lint types unit suite format bench release-test matrix oracle oracle-released values
 
 demo: .venv/installed
 	$(BIN)/python scripts/demo.py build/demo
@@ -54,6 +54,11 @@ oracle: .venv/installed
 	seq $(WORKERS) | xargs -P $(WORKERS) -I SHARD $(BIN)/python -m tests.oracle --histories $(HISTORIES) --seed $(SEED) --shard SHARD/$(WORKERS)
 	$(BIN)/python -m tests.oracle --histories 500 --real
 	REPLAYS=40 $(BIN)/pytest -q tests/oracle/test_replay.py
+
+SEEDS ?= 100-119
+values: .venv/installed
+	VALUES_SEEDS=$(SEEDS) $(BIN)/pytest -q -n $(WORKERS) tests/values
+	SEED_FILES=50000 $(BIN)/pytest -q tests/unit/test_seeds_against_dbt.py
 
 # The release has to fail each regression. Then the oracle searches it afresh, and shows what it finds.
 RELEASED := 6a7457e652bbf09b287f3bb9d375f8aba6ed2fcf
