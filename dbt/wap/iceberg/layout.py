@@ -64,9 +64,9 @@ class Layout:
     @classmethod
     def configured(cls, config: Mapping[str, Any], comment: str | None = None) -> "Layout":
         partitioning = [_term(tokens, "partition_by") for tokens in _items(config, "partition_by")]
-        if config.get("buckets") is not None:
+        if (buckets := config.get("buckets")) is not None:
             columns = (_term(tokens, "clustered_by") for tokens in _items(config, "clustered_by"))
-            partitioning += [Term(f"bucket[{config['buckets']}]", column.path) for column in columns]
+            partitioning += [Term(f"bucket[{buckets}]", column.path) for column in columns]
         properties = config.get("tblproperties") or {}
         if not isinstance(properties, Mapping):
             raise WapError(f"`tblproperties` must be a mapping of names to values, not {properties!r}.")
