@@ -248,7 +248,9 @@ class Truth:
                         if seen is copy.origin and node in (None, *through) and stands(test, time):
                             # What is built after the test was loosened or removed is not what it judged.
                             check = step.run.checkout.checks.get(test)
-                            if step.time < time or (check and not check.warns and row.bad > step.run.limits[test]):
+                            is_refused = check and not check.warns and row.bad > step.run.limits[test]
+                            is_judged = site.moved.get(seen.relation, 0) < time or checkout.checks.get(test) in strict
+                            if step.time < time or (is_refused and is_judged):
                                 return "rejected", f"{test} rejected in {node or seen.relation}"
                 for check in strict:
                     sources = (

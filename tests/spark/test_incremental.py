@@ -44,6 +44,7 @@ def test_each_strategy_writes_by_name_under_any_partition_transform(shop):
         }
         for strategy in expected
     }
+    configs["append"] |= {"partition_by": "months(ts)", "clustered_by": "id", "buckets": 8}
 
     twice(
         shop,
@@ -54,6 +55,10 @@ def test_each_strategy_writes_by_name_under_any_partition_transform(shop):
     )
 
     assert {name: shop.rows("a." + name.replace("+", "_"), "id", "name") for name in expected} == expected
+    assert [str(each.transform) for each in shop.catalog().load_table("a.append").spec().fields] == [
+        "month",
+        "bucket[8]",
+    ]
 
 
 def test_merge_options(shop):
@@ -281,7 +286,8 @@ def test_a_microbatch_replaces_its_day_alone_even_in_a_coarser_partition(events)
     assert events.ids("a.m") == events.ids("a.unfiltered") == [1, 3]
 
 
-def test_a_failed_batch_holds_the_publish_and_each_retry_runs_only_that_batch(events):
+@pytest.mark.parametrize("flags", [(), ("--full-refresh",)])
+def test_a_failed_batch_holds_the_publish_and_each_retry_runs_only_that_batch(events, flags):
     events.write(
         {
             "models/m.sql": incremental(
@@ -289,7 +295,7 @@ def test_a_failed_batch_holds_the_publish_and_each_retry_runs_only_that_batch(ev
             )
         }
     )
-    events.dbt("build", *WINDOW, ok=False)
+    events.dbt("build", *WINDOW, *flags, ok=False)
     assert "did not finish building it" in events.wap("publish", events.last_branch(), code=1)
     events.dbt("retry", ok=False)
     events.write({"models/m.sql": incremental("select id * 10 as id, ts from {{ ref('events') }}", **MICROBATCH)})

@@ -35,7 +35,9 @@ class Runner:
         branch.troubles |= inherited | {key for key, is_set in flags.items() if is_set}
         if world.history.narrows and run.command.verb == "build":
             branch.excused |= run.checkout.checks.keys() - run.selection
-        branch.definitions = (run.limits, run.checkout)
+        unseen = {name for name, each in run.checkout.checks.items() if each.by_var} - run.selection
+        earlier = branch.definitions[0] if branch.definitions else {}  # A var shows only when its test is compiled.
+        branch.definitions = (run.limits | {name: earlier[name] for name in unseen & earlier.keys()}, run.checkout)
         if info.kind != "scratch":
             user.last_branch = branch
         if info.kind == "staging":

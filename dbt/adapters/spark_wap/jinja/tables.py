@@ -46,6 +46,11 @@ class Tables:
         comment = _comment(config, description)
         return {"comment": comment} if comment else {}
 
+    def has_earlier_batches(self) -> bool:
+        """Whether a retry goes on with this model. dbt would then repeat its `--full-refresh`, and wipe them."""
+        running = self._context.command.running
+        return running is not None and self._context.node.unique_id in running.request.half_built
+
     def location(self, location_root: str, alias: str) -> str:
         """A relative path starts at the project's folder, as in the profile."""
         path = f"{location_root.rstrip('/')}/{alias}"

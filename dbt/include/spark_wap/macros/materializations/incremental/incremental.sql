@@ -20,7 +20,7 @@
     {% set query = _wap_within_window_sql(query) %}
   {% endif %}
 
-  {% if existing is none or existing.is_view or should_full_refresh() %}
+  {% if existing is none or existing.is_view or (should_full_refresh() and not adapter.wap.tables.has_earlier_batches()) %}
     {% do _wap_replace_table(relation, query) %}
     {% do adapter.wap.merges.check_keys(relation, keys, false) %}
     {% do _wap_note_zone(relation) if strategy == 'microbatch' or strategy == 'insert_overwrite' and _wap_layout().partitioning %}
