@@ -75,6 +75,10 @@ def test_each_format_keeps_what_is_written(shop):
             "in/a.csv": text.encode(),
             "in/t/opens=10%3A30/a.tsv.gz": gzip.compress(b"seat\tday\tat\n12F\t02/01/2024\t2024-01-02 03:00:00\n"),
             "in/a.jsonl": JSON,
+            "in/semicolons.txt": "id;name\r\n1;a,b\r\n".encode("utf-8-sig"),
+            "in/nested.json": '\ufeff{"id": 1, "of": [{"n": NaN}, {"n": 2}]},\n[{"id": 2}, {"id": 3}]\n'.encode(),
+            "models/semicolons.sql": reading("'in/semicolons.txt', format='csv'"),
+            "models/nested.sql": reading("'in/nested.json'", "id"),
             "in/whole.json": WHOLE,
             "in/whole.json.gz": gzip.compress(WHOLE.encode()),
             "models/inlined.sql": model("select * from {{ read_files('in/*.csv') }}", materialized="ephemeral"),
@@ -109,6 +113,7 @@ def test_each_format_keeps_what_is_written(shop):
     ]
     assert shop.rows("a.whole") == [(Decimal(MONEY[0]), 1.5e-9)]
     assert shop.rows("a.packed") == [(Decimal(MONEY[0]),)]
+    assert (shop.rows("a.semicolons"), shop.ids("a.nested")) == ([(1, "a,b")], [1, 2, 3])
     assert shop.rows("a.widened") == [(1,), (2**40,)]
     assert shop.rows("a.p", "order_id", "money", "zip", "n") == [
         (1, None, "01234", 1),
@@ -122,12 +127,17 @@ def test_what_would_be_misread_is_refused(shop):
         "twice": ("id,id\n1,2\n", "would both be called id"),
         "ragged": ("id,n\n1,2\n3,4,5\n", "ragged.csv"),
         "latin": ("name\nZoë\n".encode("cp1252"), "latin.csv is not UTF-8"),
+        "endings": (b"id,name\n1,a\r\n2,b\r\n", "mixes two kinds of line ending"),
         "empty": ("", "finds no columns in empty.csv"),
     }
     shop.write({f"{name}.csv": content for name, (content, _) in bad.items()})
     shop.write({f"models/{name}.sql": reading(f"'{name}.csv'") for name in (*bad, "absent")})
     shop.write({"a.json": WHOLE.replace("\n", ""), "models/rounded.sql": reading("'a.json', encoding='UTF-8'")})
+    shop.write({"b.json": '{"id": 1}{"id": 2}\n{"id": 3}', "models/joined.sql": reading("'b.json'")})
+    shop.write({"c.json": '{"id": 1}\n{"id": 2}\n', "models/lines.sql": reading("'c.json', multiLine=true")})
     results = shop.dbt("build", ok=False).results
+    assert "several JSON values in a line" in results["joined"]["message"]
+    assert "remove multiLine" in results["lines"]["message"]
     assert "'money' has more digits than a double holds" in results["rounded"]["message"]
     assert "absent.csv" in results["absent"]["message"]
     for name, (_, said) in bad.items():

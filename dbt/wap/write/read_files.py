@@ -21,6 +21,9 @@ _READERS: dict[str, tuple[str, dict[str, str]]] = {
     **dict.fromkeys(("json", "jsonl", "ndjson"), ("json", {"mode": "FAILFAST"})),
     "parquet": ("parquet", {}),
 }
+_AROUND_JSON = r"^\uFEFF|,\s*$"
+_BETWEEN_VALUES = r"[}\]][\s,]*[{\[]"
+_LARGEST_WHOLE_FILE = 100 * 2**20  # It is held in memory to be checked.
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,10 @@ def plan_files(
     infers = settings.pop("inferschema", "true").lower() == "true"
     files = _Files(kind, location, settings)
     if kind == "csv":
+        files = _with_separator(session, files)
         _check_csv(session, files, path)
+    if kind == "json":
+        _check_one_value_each(session, files, path)
     if kind == "parquet":
         files = _with_every_column(session, files)
     inferring = files.source(inferschema="true") if kind == "csv" and infers else files.source()
@@ -106,6 +112,44 @@ def _with_every_column(session: Session, files: _Files) -> _Files:
     return merged
 
 
+def _with_separator(session: Session, files: _Files) -> _Files:
+    """A header that is one cell between commas, and has one other separator, has that between its cells."""
+    if files.settings["header"] != "true" or files.settings.keys() & {"sep", "delimiter"}:
+        return files
+    header = _header(session, files)
+    others = [each for each in ";\t|" if len(header) == 1 and each in header[0]]
+    return replace(files, settings={**files.settings, "sep": others[0]}) if len(others) == 1 else files
+
+
+def _header(session: Session, files: _Files) -> list[str]:
+    """As written: Spark would number a repeated name."""
+    first = session.run(f"select * from {files.source(header='false')}", limit=1)
+    named = zip(first.columns, first.rows[0], strict=True) if first.rows else ()
+    return [cell or "" for column, cell in named if re.fullmatch(r"_c\d+", column.name)]
+
+
+def _check_one_value_each(session: Session, files: _Files, path: str) -> None:
+    """Spark reads the first value of each line, or of each `multiLine` file, and drops the rest without a word."""
+    if files.settings.keys() & {"encoding", "charset"} or files.settings["mode"].upper() != "FAILFAST":
+        return
+    is_whole = files.settings.get("multiline", "").lower() == "true"
+    texts = replace(files, kind="text").source(wholetext=str(is_whole).lower())
+    fits = f"_metadata.file_size < {_LARGEST_WHOLE_FILE}" if is_whole else "true"
+    allowed = {"mode": "PERMISSIVE"} | {key: value for key, value in files.settings.items() if key.startswith("allow")}
+    options = ", ".join(quote_string(each) for pair in allowed.items() for each in pair)
+    listed = f"concat('[', regexp_replace(value, {quote_string(_AROUND_JSON)}, ''), chr(10), ']')"
+    found = session.run(
+        f"select _metadata.file_name from {texts} where {fits} and value rlike {quote_string(_BETWEEN_VALUES)} "
+        f"and size(from_json({listed}, 'array<string>', map({options}))) is distinct from 1 limit 1"
+    ).rows
+    if found:
+        place, way_out = ("the file", "remove multiLine") if is_whole else ("a line", "break the lines")
+        raise WapError(
+            f"In {path}, {found[0][0]} has several JSON values in {place}, or a broken one. "
+            f"To read an object from each line, {way_out}."
+        )
+
+
 def _check_json_digits(session: Session, files: _Files, columns: Mapping[str, TextColumn], path: str) -> None:
     """Where Spark cannot seek in a file's bytes, even the text that it gives of a number has been a double."""
     doubles = {name: column for name, column in columns.items() if "double" in str(column.type)}
@@ -125,10 +169,13 @@ def _check_csv(session: Session, files: _Files, path: str) -> None:
                 f"In {path}, {found[0][0]} is not UTF-8 text. "
                 "Save it as UTF-8, or give read_files its encoding, such as encoding='ISO-8859-1'."
             )
-    if files.settings["header"] == "true":  # Spark would number a repeated header.
-        header = session.run(f"select * from {files.source(header='false')}", limit=1)
-        named = zip(header.columns, header.rows[0], strict=True) if header.rows else ()
-        _check_names([cell or "" for column, cell in named if re.fullmatch(r"_c\d+", column.name)], path)
+    header = _header(session, files)
+    if files.settings["header"] == "true":
+        _check_names(header, path)
+    # Spark takes the first line's ending for that of all.
+    last = f"select _metadata.file_name from {files.source(header='false')} where endswith(_c{len(header) - 1}, '\\r')"
+    if header and (found := session.run(last, limit=1).rows):
+        raise WapError(f"In {path}, {found[0][0]} mixes two kinds of line ending. Save it with one.")
 
 
 def _folder_texts(session: Session, files: _Files, fields: Sequence[Field]) -> dict[str, str]:
