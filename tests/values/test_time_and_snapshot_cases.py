@@ -197,3 +197,22 @@ def test_a_snapshot_gains_a_version_only_for_a_change_and_refuses_what_it_cannot
         (start, end) for key, start, end in shop.rows("a.revived", "id", "dbt_valid_from", "dbt_valid_to") if key == 1
     )
     assert [start for start, _ in spans] == [datetime(2024, 1, 1, tzinfo=UTC), spans[0][1], spans[1][1]]
+
+
+def test_a_changed_end_of_current_versions_is_refused_and_a_time_may_lack_its_seconds(shop):
+    def write(far, at):
+        config = {"strategy": "timestamp", "updated_at": "at", "dbt_valid_to_current": far}
+        query = model(f"select 1 as id, '{at}' as at", unique_key="id", **config)
+        shop.write({"snapshots/s.sql": f"{{% snapshot s %}}{query}{{% endsnapshot %}}"})
+
+    write("'9999-12-31'", "2024-03-01T10:00+02:00")
+    shop.dbt("snapshot")
+    write("'2999-12-31'", "2024-03-01T09:00Z")
+    assert "end at 9999-12-31, which is no longer its `dbt_valid_to_current`" in shop.dbt("snapshot", ok=False)
+    write("'9999-12-31'", "2024-03-01T09:00Z")
+    shop.dbt("snapshot")
+
+    assert shop.rows("a.s", "at", "dbt_valid_to") == [
+        ("2024-03-01T09:00Z", "9999-12-31"),
+        ("2024-03-01T10:00+02:00", "2024-03-01T09:00Z"),
+    ]

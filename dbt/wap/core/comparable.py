@@ -22,7 +22,8 @@ def comparable(value: str, kind: Type, depth: int = 0) -> str:
 
 def instant_in(text: str) -> str:
     """The instant that ISO 8601 text names, or null. Without an offset it is in UTC, whatever the session's zone."""
+    timed = f"regexp_replace({text}, '([T ][0-9]+:[0-9]+) *([Z+-])', '$1:00$2')"  # Spark wants seconds before a zone.
     in_utc = f"cast(try_cast({text} as timestamp_ntz) as string) || 'Z'"
-    with_zone = f"if({text} rlike ':[0-9.]+ *[A-Za-z+-]', {text}, {in_utc})"
+    with_zone = f"if({text} rlike ':[0-9.]+ *[A-Za-z+-]', {timed}, {in_utc})"
     # Spark would take 202403 for a year, and 10:30 for today.
     return f"try_cast(if({text} rlike '^ *[0-9]{{4}}(-|$)', {with_zone}, null) as timestamp_ltz)"

@@ -66,12 +66,17 @@
 
   dbt_history as (
     select {{ parts | join(', ') }}, collect_list({{ names.dbt_scd_id }}) as dbt_used_ids,
-      max_by({{ names.dbt_valid_from }}, {{ _wap_in_time_order(names.dbt_valid_from, from_type) }}) filter (where not dbt_is_mark) as dbt_last_start
+      max_by({{ names.dbt_valid_from }}, {{ _wap_in_time_order(names.dbt_valid_from, from_type) }}) filter (where not dbt_is_mark) as dbt_last_start,
+      {#- No deletion lies years ahead, so such an end is an earlier `dbt_valid_to_current`. #}
+      max_by(if(
+        try_cast(string({{ names.dbt_valid_to }}) as timestamp) > current_timestamp() + interval 1 year and {{ names.dbt_valid_to }} != {{ names.dbt_valid_from }},
+        string({{ names.dbt_valid_to }}), null
+      ), {{ _wap_in_time_order(names.dbt_valid_from, from_type) }}) as dbt_far_end
     from dbt_stored group by {{ parts | join(', ') }}
   ),
 
   dbt_timed as (
-    select dbt_changed.*, dbt_used_ids,
+    select dbt_changed.*, dbt_used_ids, dbt_far_end,
       row_number() over (partition by {% for part in parts %}dbt_changed.{{ part }}{{ ', ' if not loop.last }}{% endfor %} order by dbt_is_gone) as dbt_nth,
       {%- set last_start = _wap_in_time_order('dbt_last_start', from_type) %}
       case
@@ -92,7 +97,12 @@
       if(dbt_is_gone and {{ strategy.hard_deletes != 'new_record' }}, array(), array(cast(null as string)))
     )) as dbt_closed_id
     from dbt_timed
-    where case when dbt_is_gone or dbt_lacks_key or {{ 'dbt_rows_of_key' if config.get('strategy') == 'check' else 'dbt_nth' }} = 1 then true
+    where case
+      when dbt_current_ids is null and dbt_far_end is not null then raise_error(concat(
+        'The current versions in this snapshot end at ', dbt_far_end, ', which is no longer its `dbt_valid_to_current`, so each key ',
+        {{ adapter.wap.literal('would get a second. Restore that setting, or update ' ~ names.dbt_valid_to ~ ' in the table to the new value.') }}
+      ))
+      when dbt_is_gone or dbt_lacks_key or {{ 'dbt_rows_of_key' if config.get('strategy') == 'check' else 'dbt_nth' }} = 1 then true
       else raise_error(concat(
         'Duplicate unique_key in this snapshot: ',
         {% for key in keys %}{{ adapter.wap.literal(('' if loop.first else ', ') ~ key ~ ' = ') }}, coalesce(cast(dbt_key_{{ loop.index }} as string), 'null'), {% endfor %}
