@@ -558,6 +558,17 @@ LATER = {
         (),
         (Load("s"), Dbt("build", breaks_late="fct"), Dbt("retry", breaks="fct"), Dbt("retry")),
     ),
+    "a_model_reads_a_staged_table_whose_files_have_expired": History(
+        (
+            Node("a", "append"),
+            Node("b", "table", reads=("a",)),
+        ),
+        (),
+        (
+            Dbt("build", at=2, meanwhile=Maintain("a", expire="java")),
+            FollowAdvice(),
+        ),
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

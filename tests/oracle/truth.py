@@ -156,6 +156,13 @@ class Truth:
         """dbt runs only the failed batch again, so without the other the step can never be whole."""
         step.emptied |= version is None or step not in version.history
 
+    def retried(self, step, found):
+        """As in plain dbt, a retry may go on from a failed step whose hook wrote a table that other steps use."""
+        steps = {each for version in found for each in version.history} - step.site.published
+        used = {name for each in steps if each.name != step.name for name in (*each.reads, *each.writes)}
+        for failed in (each for each in steps if each.name == step.name):
+            failed.finished |= not used.isdisjoint(failed.writes.keys() - {step.checkout.relations[step.name]})
+
     def tested(self, auditor, check, versions, rows, failing, *, owed):
         branch, now, published = auditor.branch, self.world.tick(), auditor.user.site.published
         steps = {each for version in versions.values() for each in version.content} - published
@@ -173,7 +180,7 @@ class Truth:
         if rejects:
             branch.troubles.add("failure")
             branch.passed.pop(check.name, None)
-            for step in steps:
+            for step in {each for version in versions.values() for each in version.history} - published:
                 step.doubted |= check.name not in step.passed
             for version in versions.values():
                 version.writer.doubted = True

@@ -14,10 +14,13 @@ def with_conflicts(lake: Lake, outcome: Outcome) -> Outcome:
     conflicts = lake.catalog.main.conflicts(outcome.changes)
     tables = maintained(lake, outcome.changes, conflicts)
 
+    project, verdict = outcome.project, outcome.verdict
+    to_build = [project.builders[name] for name in verdict.blocked.keys() & project.builders.keys()]
+    in_use = {*verdict.blocked, *project.reads(parent for each in to_build for parent in each.parents)}
+
     def can_follow(name: str) -> bool:
         """Models and tests run on the branch, where files that main has since compacted and expired cannot be read."""
-        verdict = outcome.verdict
-        is_done = name not in verdict.blocked and all(each.is_met for each in verdict.holding.get(name, ()))
+        is_done = name not in in_use and all(each.is_met for each in verdict.holding.get(name, ()))
         return name in tables and tables[name].can_follow() and (is_done or not tables[name].is_stranded())
 
     return replace(

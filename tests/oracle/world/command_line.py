@@ -46,6 +46,8 @@ class CommandLine:
             auditor.branch.troubles.add("kill")
         was_pending = bool(user.site.judges)
         world.watch.after_gate(auditor.branch, answer, world.watch.look(user.site, auditor) and not was_pending)
+        if answer and not answer.failed and not auditor.branch.staged:  # That ends the run.
+            auditor.branch.passed = {}
         if event.passing:
             auditor.branch.troubles.add("passing")
         self.typed(user, ["publish", *([branch.name] if branch else []), *["--passing"] * event.passing], answer)

@@ -214,6 +214,8 @@ class Invocation(Auditor):
             try:
                 self._materialize(step, node)
                 step.finished, status = True, "success"
+                if self.retries:
+                    self.world.truth.retried(step, self.found)
             except SparkError:
                 with self.session.writing(node.name, Statement()):  # The statement that failed.
                     pass
