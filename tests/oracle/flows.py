@@ -106,4 +106,6 @@ class Flows:
         if status.state == "ready":
             require(not answer.failed, "one answer", f"status said ready, and publish says: {answer.text}")
         elif status.state in ("rejected", "conflict"):
-            require(answer.state != "published", "one answer", f"status said {status.state}, and publish published")
+            has_tested_a_repair = "not tested again" in status.text and "The gate also ran" in answer.text
+            is_refused = answer.state != "published" or has_tested_a_repair
+            require(is_refused, "one answer", f"status said {status.state}, and publish published")

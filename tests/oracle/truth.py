@@ -138,7 +138,7 @@ class Truth:
                 continue
             step.reads.add(name)
             step.after |= version.history - site.published - {step}
-            step.emptied |= any(each.emptied for each in version.content - site.published)
+            step.emptied |= not new.is_view and any(each.emptied for each in version.content - site.published)
             if run is not None and name != relation and not new.is_view and not step.stores_failures:
                 self.world.flows.read(run, step, name, version)
 
