@@ -23,7 +23,7 @@ class Flows:
         if is_seen and command.verb == "build" and not run.retries and not command.branch:
             for other in (user.staging, user.last_build if run.continues else None):
                 waiting = other and other.is_open and other.staged.get(relation)
-                is_newer = waiting and waiting.history > version.history
+                is_newer = waiting and waiting.history > version.history and waiting.settings == version.settings
                 missed = waiting.history - version.history - user.site.published if is_newer else ()
                 writers = {each.name for each in missed}
                 # What is named only in SQL is not known before it is read.

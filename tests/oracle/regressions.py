@@ -569,6 +569,35 @@ LATER = {
             FollowAdvice(),
         ),
     ),
+    "an_end_hook_empties_the_input_of_a_model_that_was_rolled_back": History(
+        (
+            Node("s", "source"),
+            Node("a", "append", reads=("s",)),
+            Node("c", "snapshot", reads=("a",)),
+        ),
+        (),
+        (
+            Load("s"),
+            Dbt("run", branch="task"),
+            Load("s"),
+            Dbt("snapshot", branch="task"),
+            FollowAdvice(),
+        ),
+        end_hook="s",
+    ),
+    "a_schedule_leaves_out_a_test_that_reads_its_own_hooks_table": History(
+        (
+            Node("s", "source"),
+            Node("a", "view", reads=("s",)),
+            Node("c", "table"),
+        ),
+        (
+            Check("t_a", ("a",)),
+            Check("t_c", ("c",)),
+        ),
+        (Schedule(test=("b+", "c")),),
+        end_hook="s",
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

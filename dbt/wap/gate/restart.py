@@ -69,6 +69,9 @@ def plan_restart(
 
     in_use = {step.relation for step in record.steps.values() if step.command in record.live and not step.is_done}
     last = {step.name: step.number for step in sorted(record.steps.values(), key=lambda step: step.command)}
+    for step in (record.steps[each] for each in last.values()):
+        if step.status == "discarded" and is_redone(step):  # Hooks may have used up its input since.
+            starts += ties.followers(step.number)
     resumed: set[int] = set()
     for start in (record.steps[each] for each in starts):
         steps = reachable([start.number], goes_along)
@@ -106,11 +109,12 @@ def _is_half_done(record: Record, step: Step) -> bool:
 def _left_behind(verdict: Verdict, own: Collection[str]) -> list[str]:
     """A schedule that has tested its own models and comes round again will never test the others."""
     now = [each for each in verdict.required if each.reader is None]
-    waiting = {name for each in now if not each.is_met and each.left_out for name in each.holds}
+    left_out = (each for each in now if not each.is_met and each.left_out and each.holds.isdisjoint(own))
+    waiting = {name for each in left_out for name in each.holds}
     tested = {name for each in now for name in each.holds} - {
         name for each in now if not each.is_met for name in each.holds
     }
-    return [f"{name} was built and never tested" for name in sorted(waiting - {*own})] if tested & {*own} else []
+    return [f"{name} was built and never tested" for name in sorted(waiting)] if tested & {*own} else []
 
 
 def pinned(record: Record, project: Project, command: Command, *, is_retry: bool) -> set[str]:

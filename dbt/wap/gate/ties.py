@@ -37,7 +37,7 @@ class Ties:
             for name in project.reads(project.nodes[step.name].parents):  # The hooks at the end ran without it.
                 steps = (record.steps[each.step] for each in record.standing.get(name, ()))
                 self._followers[step.number] |= {
-                    each.number for each in steps if (each.name, each.command) == (END_HOOKS, step.command)
+                    each.number for each in steps if each.name == END_HOOKS and each.command >= step.command
                 }
 
     def _tie_to_consumers(self, reader: Write, writes: Sequence[Write]) -> None:
