@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the sdist and from it the wheel, installs that outside the checkout, and runs the demo and `dbt init` with it.
-# With --all it installs with pip, as the README does, and also builds the sample from the sdist and from a git URL.
+# With --all it installs with pip, as the README does, checks the class-data archive, and also builds the sample from the
+# sdist and from a git URL.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 python=${VENV_PYTHON:-$checkout/.venv/bin/python}
@@ -22,23 +23,27 @@ install() {
 }
 
 cd "$work"
-export DBT_WAP_CACHE="$work/cache" DBT_WAP_ARCHIVE=true
+export DBT_WAP_CACHE="$work/cache" DBT_WAP_ARCHIVE=false
+[ "$all" != --all ] || DBT_WAP_ARCHIVE=true
 uv build --quiet --python "$python" --out-dir dist "$checkout"
 "$python" -m venv env
 install dist/*.whl
 env/bin/python "$checkout/scripts/demo.py" "$work/demo"
 
 # The demo's first command left a process to make the class-data archive.
-for _ in $(seq 300); do compgen -G "cache/classes-*.jsa" >/dev/null && break || sleep 1; done
+if [ "$all" = --all ]; then
+  for _ in $(seq 300); do compgen -G "cache/classes-*.jsa" >/dev/null && break || sleep 1; done
+fi
 
 # `dbt init` lists only adapters that are really installed, so it is tried here.
 number=$( (env/bin/dbt init listing --profiles-dir "$work" </dev/null || true) | sed -n 's/^\[\([0-9]*\)\] spark_wap$/\1/p')
 printf '%s\n\n\n' "$number" | env/bin/dbt init shop --profiles-dir "$work" >/dev/null
 listing="-Xlog:class+load:file=$work/classes-%p.log"
 (cd shop && JAVA_TOOL_OPTIONS=$listing ../env/bin/dbt debug --profiles-dir "$work" | grep "All checks passed")
-grep --no-filename "org.apache.spark.SparkContext source: shared objects file" classes-*.log
 
 [ "$all" = --all ] || exit 0
+
+grep --no-filename "org.apache.spark.SparkContext source: shared objects file" classes-*.log
 
 # A checkout need not have its .git, so the repository is made from the same files.
 mkdir repository && tar -xzf dist/*.tar.gz -C repository --strip-components 1 --no-same-owner && rm repository/PKG-INFO
