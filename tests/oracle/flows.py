@@ -36,6 +36,7 @@ class Flows:
         steps = set(steps).union(*(each.after for each in steps))
         history = self.world.history
         uses_up = history.end_hook == "s" or any(each.hook in ("consume", "watermark") for each in history.nodes)
+        uses_up = uses_up or any(each.into for each in history.nodes)  # A hook's write to another's input may be that.
         return (
             not (uses_up and branch.kind == "staging")  # To take that up could lose rows.
             and branch.troubles <= ({"error"} if run.continues and branch.kind == "build" else set())

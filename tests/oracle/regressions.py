@@ -598,6 +598,30 @@ LATER = {
         (Schedule(test=("b+", "c")),),
         end_hook="s",
     ),
+    "a_tests_hook_conflicts_in_a_project_without_models": History(
+        (
+            Node("s", "source"),
+            Node("s2", "source"),
+            Node("a", "snapshot", reads=("s2",)),
+        ),
+        (Check("t_s", ("a",)),),
+        (
+            Load("s2", bad=1),
+            Dbt("test", manual=True),
+            FollowAdvice(),
+        ),
+        end_hook="s",
+        hook_into="s2",
+    ),
+    "a_killed_command_that_had_nothing_to_do": History(
+        (Node("a", "table"),),
+        (),
+        (
+            Dbt("run", branch="task"),
+            Dbt("test", branch="task", meanwhile=Kill()),
+            FollowAdvice(),
+        ),
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

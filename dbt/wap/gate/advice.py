@@ -131,7 +131,8 @@ def _rebuild(outcome: Outcome, also: set[str], on_branch: str, flags: str) -> st
     again = {command.name for command in verdict.unfinished} - verbs - {"test"}
     if plan.discarded and not nodes and not again:
         hooked = {record.steps[each].command for each in plan.discarded if record.steps[each].kind == "hooks"}
-        again = {each.name for each in record.commands if each.number in hooked and each.writes} or {"run"}
+        firing = sorted(each.verb for each in project.builders.values())[:1]  # With nothing to build, no hook runs.
+        again = {each.name for each in record.commands if each.number in hooked and each.writes} or {*firing}
     commands = [f"{on_branch}dbt {name}{' MACRO' * (name == 'run-operation')}{flags}" for name in sorted(again)]
     # A source without versions counts as fixed only once its test has passed.
     first = [each.test for each in verdict.failed if any(read.is_unversioned for read in each.reads.values())]

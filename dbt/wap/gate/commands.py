@@ -19,7 +19,7 @@ def unfinished(record: Record) -> list[Command]:
             # A macro has no nodes to leave pending, so any failure after its first write leaves it half done.
             if command.wrote and command.status not in ("live", "succeeded"):
                 broken.append(command)
-        elif command.status in ("hook_failed", "interrupted"):
+        elif command.status in ("hook_failed", "interrupted") and command.ran:
             broken.append(command)
     return broken
 
