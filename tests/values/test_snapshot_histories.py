@@ -126,7 +126,7 @@ class History:
             value = datetime.combine(value, time())
         if value is None or value.year == 9999:
             return None
-        if value.year == 2024:
+        if value.year <= 2024:
             return value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
         return clock(sum(start <= value for start in runs) - 1 if self.time_type == "timestamp" else 0)
 
