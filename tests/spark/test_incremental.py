@@ -305,6 +305,22 @@ def test_a_failed_batch_holds_the_publish_and_each_retry_runs_only_that_batch(ev
     assert events.ids("a.m") == [1, 20]
 
 
+def test_a_failed_batch_whose_input_a_hook_has_emptied_is_not_retried_on_nothing(shop):
+    days = rows(*(f"({day}, timestamp'2025-03-0{day} 12:00:00')" for day in (3, 4, 5)), columns="id, ts")
+    query = "select * from {{ ref('landing') }} where assert_true(id != {{ env_var('FAILS', '0') }}) is null"
+    empties = "delete from {{ this.schema }}.landing"
+    shop.write({"models/landing.sql": table(days, event_time="ts")})
+    shop.dbt("build")
+    shop.write({"models/m.sql": incremental(query, post_hook=empties, **MICROBATCH)})
+    command = ("build", "--select", "m", "--event-time-start", "2025-03-03", "--event-time-end", "2025-03-06")
+    shop.dbt(*command, env={"FAILS": "4"}, ok=False)
+
+    assert "only the failed batches of m" in shop.dbt("retry", ok=False)
+    assert shop.ids("a.landing") == [3, 4, 5]
+    shop.dbt(*command)
+    assert (shop.ids("a.m"), shop.ids("a.landing")) == ([3, 4, 5], [])
+
+
 def test_a_row_outside_its_batchs_window_is_an_error_and_not_a_loss(events):
     events.write(
         {"models/m.sql": incremental("select id, ts + interval 1 day as ts from {{ ref('events') }}", **MICROBATCH)}

@@ -76,9 +76,9 @@ def plan_restart(
     for start in (record.steps[each] for each in starts):
         steps = reachable([start.number], goes_along)
         others = [record.steps[each] for each in steps - {start.number} if record.steps[each].kind != "hooks"]
-        can_go_on = others and ties.flows[start.number] and start.number not in ties.used_up
-        is_last_try = start.kind == "node" and not start.is_done and last[start.name] == start.number
-        if is_retry and is_last_try and (can_go_on or start.name in half_built):
+        has_to_go_on = (others and ties.flows[start.number]) or start.name in half_built
+        is_last_try = start.kind == "node" and _is_half_done(record, start) and last[start.name] == start.number
+        if is_retry and is_last_try and has_to_go_on and start.number not in ties.used_up:
             resumed.add(start.number)
         elif not ties.relations(steps) & in_use and not any(
             record.steps[each].command in record.live for each in steps
