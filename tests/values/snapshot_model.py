@@ -1,4 +1,4 @@
-"""What a snapshot has to hold, by the rules of docs/models.md, in plain Python."""
+"""What a snapshot has to hold, by the rules of docs/snapshots.md, in plain Python."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -37,7 +37,12 @@ class Rules:
 
 def snapshot(versions, rows, rules, now, has_new_column):
     """`rows` are the source's, as versions that start at their own time."""
-    current = {rules.identity(each): each for each in versions if each.end is None}
+
+    def is_current(version):
+        """No row can come back to the deletion of a key that matches nothing."""
+        return version.end is None and not (version.is_deletion and rules.identity(version)[1])
+
+    current = {rules.identity(each): each for each in versions if is_current(each)}
 
     def is_new(row):
         old = current.get(rules.identity(row))
@@ -65,4 +70,4 @@ def snapshot(versions, rows, rules, now, has_new_column):
             ends[identity] = now
             if rules.hard_deletes == "new_record":
                 added.append(replace(current[identity], updated=now, start=now, is_deletion=True))
-    return [old if old.end else replace(old, end=ends.get(rules.identity(old))) for old in versions] + added
+    return [replace(old, end=ends.get(rules.identity(old))) if is_current(old) else old for old in versions] + added

@@ -45,7 +45,7 @@
     select * from (
       select *, collect_set({{ names.dbt_scd_id }}) over ({{ by_key }}) as dbt_current_ids,
         row_number() over ({{ by_key }} order by {{ _wap_in_time_order(names.dbt_valid_from, from_type) }} desc) as dbt_age
-      from dbt_stored where dbt_is_current
+      from dbt_stored where dbt_is_current and not (dbt_is_mark and dbt_lacks_key)
     ) where dbt_age = 1
   ),
 
