@@ -309,6 +309,13 @@ def test_a_retry_goes_on_with_a_half_done_step_only_where_a_rollback_would_lose_
     assert Story().run("free", status="failed").restart("free", is_retry=True, half_built={"free"}).resumed == {1}
 
 
+def test_a_retry_does_not_append_on_top_of_its_failed_try():
+    project = Project.of([replace(node("free"), accumulates=True), node("seed")])
+    story = Story(project).run("free", hook={"log": ["log"]}, status="failed").run("seed", hook={"log": ["log"]})
+    plan = story.restart("free", is_retry=True)
+    assert (plan.discarded, plan.resumed) == ({1, 2}, set())
+
+
 def test_an_untested_relation_is_an_obstacle_when_its_tested_neighbour_is_rebuilt_without_it():
     story = Story().run("lookup").run("orders").test(*BOTH)
     assert story.restart("orders").obstacle == "lookup was built and never tested"

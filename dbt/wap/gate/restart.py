@@ -76,7 +76,9 @@ def plan_restart(
     for start in (record.steps[each] for each in starts):
         steps = reachable([start.number], goes_along)
         others = [record.steps[each] for each in steps - {start.number} if record.steps[each].kind != "hooks"]
-        has_to_go_on = (others and ties.flows[start.number]) or start.name in half_built
+        written = ties.relations([start.number])
+        would_repeat_rows = any(project.builders[each].accumulates for each in written & own & {start.relation})
+        has_to_go_on = (others and written and not would_repeat_rows) or start.name in half_built
         is_last_try = start.kind == "node" and _is_half_done(record, start) and last[start.name] == start.number
         if is_retry and is_last_try and has_to_go_on and start.number not in ties.used_up:
             resumed.add(start.number)
