@@ -134,8 +134,11 @@ class PublicationLog:
         return self._where(publications.c.branch_id.in_(branch_ids))
 
     def relation_names(self) -> list[str]:
-        ours = published.c.publication.in_(select(publications.c.number).where(in_catalog(publications, self._owner)))
-        return list(self._database.read(select(published.c.relation).where(ours).distinct()).scalars())
+        """One entry of each name tells that it is this catalog's, so a long history is not read."""
+        names = select(published.c.relation).distinct().subquery()
+        entries = select(published.c.relation).join(publications, publications.c.number == published.c.publication)
+        ours = entries.where(published.c.relation == names.c.relation, in_catalog(publications, self._owner)).exists()
+        return list(self._database.read(select(names.c.relation).where(ours)).scalars())
 
     def unsettled(self, branch_id: str) -> list[Publication]:
         """Those that the branch has yet to take as its base, oldest first."""
