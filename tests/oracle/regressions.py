@@ -622,6 +622,66 @@ LATER = {
             FollowAdvice(),
         ),
     ),
+    "a_rollback_comes_to_rest_on_a_rejected_version": History(
+        (
+            Node("s", "source"),
+            Node("stg", "table", reads=("s",)),
+            Node("fct", "table", reads=("stg",)),
+            Node("c", "table"),
+        ),
+        (Check("t_stg", ("stg",)),),
+        (
+            Load("s", bad=2),
+            Dbt("run"),
+            Mend("s"),
+            Dbt("run"),
+            FollowAdvice(),
+        ),
+        sight="nothing",
+    ),
+    "an_unseen_read_of_a_view_over_a_source_that_moved_on": History(
+        (
+            Node("s2", "source"),
+            Node("a", "view", reads=("s2",)),
+            Node("b", "table", reads=("a",), typed=True, hook="pre-copy"),
+        ),
+        (Check("t_a", ("a",)),),
+        (
+            Load("s2", bad=2),
+            Dbt("run", branch="task"),
+            Mend("s2"),
+            Dbt("run", branch="task"),
+            Dbt("test", branch="task"),
+            Publish(),
+        ),
+        sight="nothing",
+    ),
+    "a_hook_copies_into_the_table_that_holds_the_bad_row": History(
+        (
+            Node("s", "source"),
+            Node("a", "append", reads=("s",)),
+            Node("b", "table", reads=("a",), hook="copy", into="a"),
+        ),
+        (Check("t_b", ("b",)),),
+        (
+            Load("s", bad=2),
+            Dbt("run"),
+            FollowAdvice(),
+        ),
+    ),
+    "an_unseen_write_is_recorded_once": History(
+        (
+            Node("s", "source"),
+            Node("stg", "table", reads=("s",), hook="consume"),
+            Node("fct", "table", reads=("stg",)),
+        ),
+        (),
+        (
+            Dbt("build", breaks="fct"),
+            Dbt("build", select=("result:error+",)),
+        ),
+        sight="nothing",
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

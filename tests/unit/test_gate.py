@@ -62,9 +62,9 @@ class Story:
             len(self.commands), kind, name, status, name if kind == "node" else None, number=number, **more
         )
         for relation, names in writes.items():
-            reads = None if names is None else frozenset((each, self.now(each)) for each in names)
+            reads = frozenset((each, self.now(each)) for each in names or ())
             self.files[relation] = Version(*[f"v{len(self.writes) + 1}"] * 2, True)
-            self.writes.append(Write(number, relation, self.files[relation], reads))
+            self.writes.append(Write(number, relation, self.files[relation], reads, is_blind=names is None))
         return self
 
     def run(self, name, *own, hook=None, verb="run", narrows=False, **more):

@@ -138,9 +138,7 @@ class OwedTests:
         command = record.steps[reader.step].command
         writes = (each for name in names for each in record.standing.get(name, ()))
         then = [(each.relation, each.version) for each in writes if record.steps[each.step].command <= command]
-        return {
-            name: each.location for name, each in (*then, *sorted(reader.reads or ()), *requirement.versions.items())
-        }
+        return {name: each.location for name, each in (*then, *sorted(reader.reads), *requirement.versions.items())}
 
     def _pointers(self, reads: Mapping[str, Version]) -> dict[str, Change[Pointer]]:
         assert self._workspace.branch is not None

@@ -83,9 +83,10 @@ class Write:
     step: int
     relation: str
     version: Version
-    # What it was made from, with the relation's own earlier version if it built on that. None if nobody saw.
-    reads: frozenset[tuple[str, Version]] | None
+    # What it was made from, with the relation's own earlier version if it built on that.
+    reads: frozenset[tuple[str, Version]]
     published: bool = False  # With a part of the branch.
+    is_blind: bool = False  # Nobody saw what else it read.
 
 
 class Waiver(TypedDict):

@@ -97,11 +97,16 @@ def _upstream(outcome: Outcome) -> set[str]:
 
     def inputs(name: str) -> set[str]:
         declared = project.reads(project.builders[name].parents) if name in project.builders else set()
-        read = (each for write in record.standing.get(name, ()) for each, _ in write.reads or ())
+        read = (each for write in record.standing.get(name, ()) for each, _ in write.reads)
         return {each for each in (*declared, *read) if each in record.staged}
 
+    def stays(name: str) -> bool:
+        """If another node's hook brought the fault, a rollback may take only that."""
+        writers = [record.steps[each.step].relation for each in record.standing.get(name, ())]
+        return name not in faults or (faults[name].origin != name and name in writers and writers[-1] != name)
+
     starts = (name for name, fault in faults.items() if fault.cause in ("rejected", "pending"))
-    found = (reachable(starts, inputs) & project.builders.keys()) - faults.keys()
+    found = filter(stays, reachable(starts, inputs) & project.builders.keys())
     return {name for name in found if project.builders[name].kind == "table"}
 
 

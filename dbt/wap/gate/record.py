@@ -49,7 +49,7 @@ class Record:
         found: list[tuple[Write, Collection[tuple[str, Version]]]] = []
         then: dict[str, Version] = {}
         for write in self.writes:
-            found.append((write, list(then.items()) if write.reads is None else write.reads))
+            found.append((write, {*then.items(), *write.reads} if write.is_blind else write.reads))
             if self.steps[write.step].status != "discarded":
                 then[write.relation] = write.version
         return found
@@ -106,6 +106,6 @@ def copies_of_rejected_rows(record: Record, project: Project) -> set[str]:
         and any(
             rejected.get((other, version.data), math.inf) <= record.steps[each.step].command
             for each in writes
-            for other, version in each.reads or ()
+            for other, version in each.reads
         )
     }

@@ -57,23 +57,34 @@ def plan_restart(
             if step.kind in ("hooks", "macro") or is_redone(step):  # Nobody could select the former.
                 yield step.number
 
-    # The last sound version is one that no failing test has reason to doubt.
-    doubts = trace(record, project, verdict.results, doubted={each.result for each in verdict.blocked.values()})
-    starts = [step.number for step in record.steps.values() if _is_half_done(record, step) and is_redone(step)]
-    for name in verdict.blocked.keys() & record.standing.keys():
-        for write in takewhile(lambda each: doubts.get((each.relation, each.version)), reversed(record.standing[name])):
-            if name in own or is_redone(record.steps[write.step]):
-                starts.append(write.step)
-            elif command.name == "run-operation":  # No later command would run the macro again.
-                starts += ties.sole_copies(write.step, is_overwritten) - {write.step}
+    def unsound(of: Record, faults: Mapping[str, Fault]) -> Iterator[int]:
+        """The last sound version is one that no failing test has reason to doubt."""
+        doubts = trace(of, project, verdict.results, doubted={each.result for each in faults.values()})
+        for name in faults.keys() & of.standing.keys():
+            for write in takewhile(lambda each: doubts.get((each.relation, each.version)), reversed(of.standing[name])):
+                if name in own or is_redone(record.steps[write.step]):
+                    yield write.step
+                elif command.name == "run-operation":  # No later command would run the macro again.
+                    yield from ties.sole_copies(write.step, is_overwritten) - {write.step}
+
+    def starts() -> Iterator[Step]:
+        """A table that goes back along with another may come to rest on an earlier version that was rejected."""
+        yield from (step for step in record.steps.values() if _is_half_done(record, step) and is_redone(step))
+        yield from (record.steps[each] for each in unsound(record, verdict.blocked))
+        for step in (record.steps[each] for each in last.values()):
+            if step.status == "discarded" and is_redone(step):  # Hooks may have used up its input since.
+                yield from (record.steps[each] for each in ties.followers(step.number))
+        known = 0
+        while len(discarded) > known:
+            known, then = len(discarded), record.without(discarded)
+            faults = blocked(then, project, verdict.results)
+            rejected = {name: each for name, each in faults.items() if each.cause == "rejected"}
+            yield from (record.steps[each] for each in unsound(then, rejected))
 
     in_use = {step.relation for step in record.steps.values() if step.command in record.live and not step.is_done}
     last = {step.name: step.number for step in sorted(record.steps.values(), key=lambda step: step.command)}
-    for step in (record.steps[each] for each in last.values()):
-        if step.status == "discarded" and is_redone(step):  # Hooks may have used up its input since.
-            starts += ties.followers(step.number)
     resumed: set[int] = set()
-    for start in (record.steps[each] for each in starts):
+    for start in starts():
         steps = reachable([start.number], goes_along)
         others = [record.steps[each] for each in steps - {start.number} if record.steps[each].kind != "hooks"]
         written = ties.relations([start.number])

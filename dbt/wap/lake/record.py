@@ -84,12 +84,10 @@ def _with_unseen(record: Record, project: Project, versions: Versions, now: List
             command = max((each.number for each in record.commands), default=0)
             authors = [Step(command, "outside", OUTSIDE, "done", number=max(steps, default=0) + 1)]
             steps[authors[0].number] = authors[0]
-        reads: frozenset[tuple[str, Version]] | None = None
-        if location in (first, *(each.location for each in earlier)):
-            reads = frozenset()  # It was only put back.
-        elif name in project.all_relations and name not in project.builders:
-            reads = frozenset([(name, earlier[-1])])  # A source is loaded from beyond the project.
-        writes += [Write(step.number, name, versions.of_file(location, first), reads) for step in authors]
+        is_new = location not in (first, *(each.location for each in earlier))  # Otherwise it was only put back.
+        is_source = name in project.all_relations and name not in project.builders  # Loaded from beyond the project.
+        version, reads = versions.of_file(location, first), frozenset([(name, earlier[-1])] * (is_new and is_source))
+        writes += [Write(step.number, name, version, reads, is_blind=is_new and not is_source) for step in authors]
     return replace(record, steps=steps, writes=writes)
 
 
@@ -107,7 +105,7 @@ def _with_digests(record: Record, versions: Versions) -> Record:
         else replace(
             each,
             version=dict(filled([(each.relation, each.version)]))[each.relation],
-            reads=frozenset(filled(each.reads or ())),
+            reads=frozenset(filled(each.reads)),
         )
         for each in record.writes
     ]

@@ -40,12 +40,13 @@ def step_from(row: Row) -> Step:
 
 def write_row(write: Write) -> dict[str, Any]:
     facts = {"step": write.step, "relation": write.relation, "version": write.version, "published": write.published}
-    return {**facts, "reads": None if write.reads is None else sorted(write.reads)}
+    return {**facts, "reads": {"at_least": sorted(write.reads)} if write.is_blind else sorted(write.reads)}
 
 
 def write_from(row: Row) -> Write:
-    reads = None if row["reads"] is None else frozenset((name, Version(*each)) for name, each in row["reads"])
-    return Write(row["step"], row["relation"], Version(*row["version"]), reads, row["published"])
+    is_blind = isinstance(row["reads"], dict)
+    reads = frozenset((name, Version(*each)) for name, each in (row["reads"]["at_least"] if is_blind else row["reads"]))
+    return Write(row["step"], row["relation"], Version(*row["version"]), reads, row["published"], is_blind)
 
 
 def result_row(result: TestResult) -> dict[str, Any]:

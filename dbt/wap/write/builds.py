@@ -132,13 +132,10 @@ class BuildRecorder:
                 if before.location == version.location and at <= position:
                     continue  # If it was recorded since, another step wrote at the same time, and both count.
                 own = [(name, before)] if self._builds_on(version, before) else []
-                made_from = None if current.is_blind else frozenset([*reads, *own])
-                holds_rows = name in now and now[name].kind == "table"
-                self._ledger.add_writes(
-                    [Write(current.step.number, name, version, made_from if holds_rows else frozenset())]
-                )
-                if holds_rows and current.is_blind:  # The sources are not among what is staged.
-                    self._ledger.add_writes([Write(current.step.number, name, version, frozenset([*reads, *own]))])
+                write = Write(current.step.number, name, version, frozenset())
+                if name in now and now[name].kind == "table":  # Nothing else holds rows.
+                    write = replace(write, reads=frozenset([*reads, *own]), is_blind=current.is_blind)
+                self._ledger.add_writes([write])
 
     def _unrecorded(self, current: _Open) -> set[str]:
         """Where the catalog cannot say what changed, it is whatever no other open step is building."""

@@ -43,7 +43,7 @@ def roll_back(lake: Lake, branch: Branch, record: Record, plan: Restart, notify:
         name
         for writes in undone.values()
         for write in writes
-        for name, _ in write.reads or ()
+        for name, _ in write.reads
         for each in after.get(name, ())
         if record.steps[each.step].name == BY_HAND and record.is_later(each, write)
     }

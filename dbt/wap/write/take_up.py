@@ -31,7 +31,7 @@ def left_elsewhere(lake: Lake, branch: Branch, project: Project, command: Comman
     """For a build's last lines: what it read in main's version, though a newer one is staged on another branch."""
     steps, writes = branch.ledger.steps(), branch.ledger.writes()
     read = _inputs(project, command) - {each.relation for each in writes}
-    read |= {name for write in writes for name, version in write.reads or () if not version.is_new}
+    read |= {name for write in writes for name, version in write.reads if not version.is_new}
     built = project.relations(command.selection) & project.builders.keys()
     taken = {each.relation for each in writes if steps[each.step].taken}
     builds = (each for each in lake.register.surely_own() if each.kind == "build" and each.id != branch.entry.id)
@@ -108,9 +108,7 @@ def _take(
     renumbered = {old: new.number for old, new in zip(numbers, copies, strict=True)}
     branch.ledger.add_writes(replace(each, step=renumbered[each.step]) for each in writes)
     for result in record.results:  # A waiver has to come along, and a test that has run there is required here.
-        if not names.isdisjoint(result.reads) or any(
-            name in result.reads for each in writes for name, _ in each.reads or ()
-        ):
+        if not names.isdisjoint(result.reads) or any(name in result.reads for each in writes for name, _ in each.reads):
             branch.ledger.add_result(replace(result, command=command.number - 1))
     notify(f"Taking up what is staged on {staging.name}, as this build reads it: {some(sorted(names))}")
 
