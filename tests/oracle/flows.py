@@ -17,7 +17,8 @@ class Flows:
         is_seen = self.world.history.sight != "nothing" or is_in_graph
         if is_seen and relation.startswith("raw.") and version.history <= user.site.published:
             earlier, reader = branch.sources.get(relation, (version, step))
-            if earlier.history != version.history and any(reader in each.content for each in run.found):
+            is_staged = reader not in user.site.published and any(reader in each.content for each in run.found)
+            if earlier.history != version.history and is_staged:
                 self._moved.setdefault(run, set()).add(relation)
             branch.sources[relation] = version, step
         if is_seen and command.verb == "build" and not run.retries and not command.branch:
