@@ -40,6 +40,7 @@ class Flows:
         uses_up = uses_up or any(each.into for each in history.nodes)  # A hook's write to another's input may be that.
         return (
             not (uses_up and branch.kind == "staging")  # To take that up could lose rows.
+            and not (uses_up and any(each.name == "on-run" for each in steps))  # It ran without what had failed.
             and branch.troubles <= ({"error"} if run.continues and branch.kind == "build" else set())
             and not any(self.world.truth.is_suspect(each) or each.name in run.selection for each in steps)
             and not any(row.bad for each in branch.staged.values() for row in each.rows)

@@ -682,6 +682,23 @@ LATER = {
         ),
         sight="nothing",
     ),
+    "a_rolled_back_models_input_was_rebuilt_and_its_source_emptied": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",)),
+            Node("b", "append", reads=("a",)),
+        ),
+        (),
+        (
+            Load("s", bad=2),
+            Dbt("run", branch="task"),
+            Mend("s"),
+            Dbt("run", select=("a",), branch="task"),
+            Dbt("run", branch="task"),
+            Publish(),
+        ),
+        end_hook="s",
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

@@ -181,14 +181,14 @@ class Truth:
             branch.troubles.add("failure")
             branch.passed.pop(check.name, None)
             for step in {each for version in versions.values() for each in version.history} - published:
-                step.doubted |= check.name not in step.passed
+                step.doubted |= (check.name, auditor.limits[check.name]) not in step.passed
             for version in versions.values():
                 version.writer.doubted = True
             branch.failed_on |= {name for name, version in versions.items() if version.history <= published}
         elif not check.warns:
             branch.passed[check.name] = now
             for step in steps:
-                step.passed.add(check.name)
+                step.passed.add((check.name, auditor.limits[check.name]))
 
     def waive(self, test, branch, versions):
         """Generous: it covers every row that the branch has, or had, by now."""

@@ -91,12 +91,16 @@ class Ties:
         return bool(moved) and self._record.steps[write.step].name != self._record.steps[reader].name
 
     def _inputs(self, number: int) -> Iterator[Write]:
-        """For a node that wrote nothing, those that it would have read."""
+        """Those that it read, or that took their place after a rollback. Or would have read, if it wrote nothing."""
         record, step = self._record, self._record.steps[number]
         for name, version in {
             read for write, reads in self.flows[number] for read in reads if read[0] != write.relation
         }:
-            yield from (each for each in record.standing.get(name, ()) if each.version.location == version.location)
+            writer = record.writers.get((name, version.location))
+            is_gone = writer is not None and writer.status == "discarded"
+            yield from (
+                each for each in record.standing.get(name, ()) if is_gone or each.version.location == version.location
+            )
         if not step.is_done and step.name in self._project.nodes:
             for name in self._project.reads(self._project.nodes[step.name].parents):
                 yield from (
