@@ -699,6 +699,22 @@ LATER = {
         ),
         end_hook="s",
     ),
+    "a_test_is_tightened_after_it_passed_and_its_source_moves_on": History(
+        (
+            Node("s", "source"),
+            Node("stg", "ephemeral", reads=("s",)),
+            Node("fct", "table", reads=("stg",)),
+        ),
+        (Check("t_stg", ("stg",)),),
+        (
+            Edit("t_stg", 1),
+            Dbt("build", branch="task"),
+            Edit("t_stg", 0),
+            Load("s", bad=2),
+            Dbt("run", branch="task"),
+            Publish(),
+        ),
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

@@ -42,7 +42,8 @@ class Results:
 
     def has_run(self, test: DataTest) -> bool:
         """Itself, or before it was edited."""
-        answers = (each for each in self.of(test) if each.status != "error")
+        results = (each for test_id in self.ids(test) for each in self._by_test.get(test_id, ()))
+        answers = (each for each in results if each.status != "error")
         return any(answers) or any(self._succeeds(each, test) for each in self.failures)
 
     def is_current(self, result: TestResult) -> bool:
