@@ -25,22 +25,24 @@ class Flows:
             for other in (user.staging, user.last_build if run.continues else None):
                 waiting = other and other.is_open and other.staged.get(relation)
                 is_newer = waiting and waiting.history > version.history and waiting.settings == version.settings
-                missed = waiting.history - version.history - user.site.published if is_newer else ()
+                missed = waiting.history - version.history if is_newer else set()
+                missed = missed if missed.isdisjoint(user.site.published) else set()  # After an undo it conflicts.
                 writers = {each.name for each in missed}
                 # What is named only in SQL is not known before it is read.
                 is_declared = step.name in run.checkout.nodes and relation in run.checkout.declared(step.name)
                 is_rebuilt = relation in {run.checkout.relations.get(each) for each in run.selection}
                 if writers - run.selection and step.name not in writers and not is_rebuilt:
-                    self._missed.setdefault(run, {})[relation] = is_declared and self._is_sound(other, missed, run)
+                    self._missed.setdefault(run, {})[relation] = is_declared and self._is_sound(
+                        other, relation, missed, run
+                    )
 
-    def _is_sound(self, branch, steps, run):
+    def _is_sound(self, branch, relation, steps, run):
         steps = set(steps).union(*(each.after for each in steps))
         history = self.world.history
         uses_up = history.end_hook == "s" or any(each.hook in ("consume", "watermark") for each in history.nodes)
         uses_up = uses_up or any(each.into for each in history.nodes)  # A hook's write to another's input may be that.
         return (
-            not (uses_up and branch.kind == "staging")  # To take that up could lose rows.
-            and not (uses_up and any(each.name == "on-run" for each in steps))  # It ran without what had failed.
+            not (uses_up and (branch.kind == "staging" or relation.startswith("raw.")))  # That could lose rows.
             and branch.troubles <= ({"error"} if run.continues and branch.kind == "build" else set())
             and not any(self.world.truth.is_suspect(each) or each.name in run.selection for each in steps)
             and not any(row.bad for each in branch.staged.values() for row in each.rows)

@@ -715,6 +715,19 @@ LATER = {
             Publish(),
         ),
     ),
+    "a_hook_empties_what_a_failed_test_compares_with": History(
+        (
+            Node("s", "source"),
+            Node("b", "table"),
+        ),
+        (Check("t_b", ("b", "s")),),
+        (
+            Load("s", bad=2),
+            Dbt("build"),
+            Publish(),
+        ),
+        end_hook="s",
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

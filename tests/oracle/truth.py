@@ -294,6 +294,7 @@ class Truth:
                 continue
             earlier, published = target.moved[relation]
             is_same = (before and before.history) == (published and published.history)
+            is_same = is_same or (before and published and before.is_view and before.sql == published.sql)
             require(is_same, "overwritten", f"the undo dropped later work on {relation}")
             require((after and after.history) == (earlier and earlier.history), "undo", f"{relation} is otherwise")
             if before and published:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from dbt.wap.core.evidence import TestResult, Version
 from dbt.wap.core.project import DataTest, Project
@@ -11,7 +12,7 @@ from dbt.wap.gate.record import Record
 class Results:
     def __init__(self, record: Record, project: Project, compiled: Mapping[str, str]) -> None:
         """`compiled` has the digests of tests that were compiled just now. The others are as they last ran."""
-        self._project = project
+        self._record, self._project = record, project
         self._by_test: dict[str, list[TestResult]] = defaultdict(list)
         self._by_rows: dict[tuple[str, str], list[TestResult]] = defaultdict(list)
         self._gone: dict[str, list[TestResult]] = defaultdict(list)  # Of removed or edited tests, by family.
@@ -70,8 +71,26 @@ class Results:
             and each.status != "fail"
             and self.is_current(each)
             and self._succeeds(failure, each.test)
+            and not (since and self._came_too_late(each, failure))
             for each in self._by_rows.get((name, data or failure.reads[name].data), ())
         )
+
+    def _came_too_late(self, result: TestResult, failure: TestResult) -> bool:
+        """Whether a hook of the failed command had changed what the test compares with, as by emptying a landing table.
+
+        Nobody mended anything in between, so the same test's pass says nothing of the rows that it rejected.
+        """
+        if result.waiver or result.compiled != failure.compiled:
+            return False
+        for name in (each for each in failure.reads if result.reads.get(each) != failure.reads[each]):
+            newest_first = reversed(self._record.standing.get(name, ()))
+            for write in takewhile(
+                lambda each: each.version.location != failure.reads[each.relation].location, newest_first
+            ):
+                step = self._record.steps[write.step]
+                if step.command == failure.command and step.kind != "outside" and step.relation != name:
+                    return True
+        return False
 
     def _succeeds(self, failure: TestResult, test: DataTest) -> bool:
         is_gone = failure.test.id not in self._project.tests

@@ -44,6 +44,10 @@ class Version:
     def writer(self):
         return max(self.content, key=lambda step: step.time)
 
+    @property
+    def sql(self):
+        return self.is_view and self.document["versions"][-1]["representations"]
+
     @cached_property
     def rows(self):
         return [row for each in self.manifests for row in self._tables.rows[each["manifest_path"]]]
