@@ -728,6 +728,20 @@ LATER = {
         ),
         end_hook="s",
     ),
+    "the_bad_row_came_by_an_unseen_read": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",)),
+            Node("b", "table", reads=("a",), typed=True),
+        ),
+        (Check("t_b", ("b",)),),
+        (
+            Load("s", bad=2),
+            Dbt("run"),
+            FollowAdvice(),
+        ),
+        sight="nothing",
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

@@ -94,10 +94,12 @@ def _on_a_standing_branch(outcome: Outcome, on_branch: str, flags: str) -> Itera
 def _upstream(outcome: Outcome) -> set[str]:
     """The sound, staged tables from which what was rejected or did not build is made."""
     record, project, faults = outcome.record, outcome.project, outcome.verdict.blocked
+    flows = Ties(record, project).flows
 
     def inputs(name: str) -> set[str]:
         declared = project.reads(project.builders[name].parents) if name in project.builders else set()
-        read = (each for write in record.standing.get(name, ()) for each, _ in write.reads)
+        steps = {write.step for write in record.standing.get(name, ())}
+        read = (each for step in steps for write, reads in flows[step] if write.relation == name for each, _ in reads)
         return {each for each in (*declared, *read) if each in record.staged}
 
     def stays(name: str) -> bool:
