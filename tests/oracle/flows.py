@@ -61,6 +61,7 @@ class Flows:
             return
         for relation, version in versions.items():
             is_free = relation not in staged and not any(relation in each.reads for each in steps)
+            is_free = is_free and not any(each.torn for each in version.history)  # Its half is still staged.
             if is_free and relation in site.main and version.history <= site.published:
                 is_present = version.history == site.main[relation].history
                 require(is_present, "present", f"a test read {version.rows} in {relation}")

@@ -742,6 +742,35 @@ LATER = {
         ),
         sight="nothing",
     ),
+    "an_unseen_read_after_a_part_was_published": History(
+        (
+            Node("s", "source"),
+            Node("c", "table"),
+            Node("d", "table", reads=("s",)),
+        ),
+        (
+            Check("t_s", ("s",)),
+            Check("t_d", ("d",)),
+        ),
+        (
+            Load("s", bad=1),
+            Dbt("run"),
+            Publish(passing=True),
+            FollowAdvice(),
+        ),
+        sight="nothing",
+    ),
+    "a_build_reads_what_is_staged_in_conflict": History(
+        (
+            Node("fct", "table"),
+            Node("c", "table", reads=("fct",)),
+        ),
+        (),
+        (
+            Dbt("run", meanwhile=Maintain("fct", expire="pyiceberg")),
+            Dbt("build", exclude=("fct",)),
+        ),
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

@@ -183,7 +183,7 @@ class Truth:
             branch.troubles.add("failure")
             branch.passed.pop(check.name, None)
             for step in {each for version in versions.values() for each in version.history} - published:
-                step.doubted |= (check.name, auditor.limits[check.name]) not in step.passed
+                step.doubted |= owed or (check.name, auditor.limits[check.name]) not in step.passed
             for version in versions.values():
                 version.writer.doubted = True
             branch.failed_on |= {name for name, version in versions.items() if version.history <= published}
@@ -314,6 +314,7 @@ class Truth:
             or not step.finished
             or branch.troubles - {"error", "failure", "manual"}
             or branch.failed_on & step.reads
+            or ("error" in branch.troubles and self.world.history.end_hook == "s" and "raw.s" in step.reads)
             or site.cleaned > branch.since
             or any(
                 site.moved.get(name, 0) > branch.since for name in {*step.writes, *(step.reads & branch.staged.keys())}

@@ -89,6 +89,41 @@ def test_a_build_does_not_take_up_an_emptied_source_without_the_rows_that_it_hel
     assert (shop.rows("a.orders"), shop.rows("raw.sales")) == (FIXED, [])
 
 
+CLEAR = {"macros/clear.sql": "{% macro clear() %}{% do run_query('delete from raw.sales') %}{% endmacro %}"}
+
+
+def test_a_build_is_refused_when_the_emptying_of_its_source_was_never_published(shop):
+    shop.write({"models/orders.sql": model(SALES, **APPEND), **CLEAR, **properties(priced("orders"))})
+    load(shop, "raw.sales", GOOD)
+    shop.dbt("build")
+    shop.dbt("run-operation", "clear")
+    load(shop, "raw.sales", FIXED)
+    assert "deleted rows of raw.sales on branch staging_" in shop.dbt("build", ok=False)
+
+    load(shop, "raw.sales", FIXED[1:])
+    shop.wap("branch", "drop", "staging", "--yes")
+    for command in (["build"], ["run-operation", "clear"], ["test"]):
+        shop.dbt(*command)
+    assert (shop.rows("a.orders"), shop.rows("raw.sales")) == (FIXED, [])
+
+
+def test_a_rolled_back_model_gets_its_input_back_though_that_was_emptied_again(shop):
+    loaders = {f"models/{name}.sql": model(SALES, **APPEND) for name in ("orders", "copy")}
+    shop.write({**loaders, **CLEAR, **properties(priced("orders"))})
+    load(shop, "raw.sales", BAD)
+    shop.dbt("run", branch="task")
+    shop.dbt("run-operation", "clear", branch="task")
+    shop.dbt("test", branch="task", ok=False)
+    load(shop, "raw.sales", FIXED)
+    for command in (["run", "-s", "orders"], ["run-operation", "clear"], ["run", "-s", "copy"]):
+        shop.dbt(*command, branch="task")
+    assert "a.orders: rolled back along with another step" in shop.wap("publish", "task", code=1)
+
+    shop.dbt("build", "-s", "orders", branch="task")
+    shop.wap("publish", "task")
+    assert shop.rows("a.orders") == shop.rows("a.copy") == FIXED
+
+
 @pytest.mark.parametrize("mover", ["hook", "macro"])
 def test_rows_that_were_moved_to_a_work_table_outlive_the_rollback_of_their_model(shop, mover):
     move = "insert overwrite raw.sales select * from raw.landing; delete from raw.landing"

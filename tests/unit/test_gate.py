@@ -339,6 +339,21 @@ def test_passing_holds_back_whole_steps_and_what_is_made_from_them():
     assert story.held() == {"orders", "log", "report"}
 
 
+@pytest.mark.parametrize("is_repair", [False, True])
+def test_a_watermark_model_goes_back_with_the_load_that_read_it_unless_it_was_rebuilt_as_a_repair(is_repair):
+    story = Story().edit(replace(PROJECT.nodes["orders"], accumulates=True)).run("orders", "free")
+    if is_repair:
+        story.command("test", status="failed")
+    story.run("free").test("orders_ok", status="fail")
+    assert story.restart("orders").discarded == ({1} if is_repair else {1, 2})
+
+
+def test_a_hook_that_went_back_with_a_model_goes_back_again_before_that_model_is_rebuilt():
+    story = Story().run("orders", status="discarded").run("report", hook={"source": []}, status="discarded")
+    story.run("lookup", hook={"source": []}).run("report", hook={"source": []})
+    assert story.restart("orders").discarded == {4}
+
+
 def command(number, name="run", status="succeeded", **more):
     return Command(number, name, status, **{"signature": name, "wrote": name != "test", **more})
 

@@ -48,9 +48,12 @@ class Record:
         """Each write with what it read. One that nobody saw read everything that was staged."""
         found: list[tuple[Write, Collection[tuple[str, Version]]]] = []
         then: dict[str, Version] = {}
+        on_main = {write.relation: write for write in self.writes if write.published}
         for write in self.writes:
             found.append((write, {*then.items(), *write.reads} if write.is_blind else write.reads))
-            if self.steps[write.step].status != "discarded":
+            if write is on_main.get(write.relation):
+                then.pop(write.relation, None)
+            elif self.steps[write.step].status != "discarded":
                 then[write.relation] = write.version
         return found
 

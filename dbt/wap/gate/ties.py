@@ -33,11 +33,26 @@ class Ties:
                 self._followers[earlier.step].add(later.step)
                 if earlier.version == later.version:  # They wrote at the same time.
                     self._followers[later.step].add(earlier.step)
-        for step in (each for each in record.steps.values() if each.name in project.nodes and not each.is_done):
-            for name in project.reads(project.nodes[step.name].parents):  # The hooks at the end ran without it.
-                steps = (record.steps[each.step] for each in record.standing.get(name, ()))
+        self._tie_to_what_ran_without_them(
+            each for each in record.steps.values() if each.name in project.nodes and not each.is_done
+        )
+
+    def _tie_to_what_ran_without_them(self, undone: Iterable[Step]) -> None:
+        """The hooks at the end, and a hook or macro that went back with the step and has used up its input again."""
+        record, project = self._record, self._project
+        reads: dict[int, set[str]] = defaultdict(set)
+        last_undone: dict[str, dict[str, int]] = defaultdict(dict)  # By relation and step name, the command.
+        for write in (each for each in record.writes if record.steps[each.step].status == "discarded"):
+            step = record.steps[write.step]
+            reads[step.number] |= {name for name, _ in write.reads}
+            if step.kind != "outside" and step.relation != write.relation:
+                last_undone[write.relation][step.name] = step.command
+        for step in undone:
+            for name in project.reads(project.nodes[step.name].parents) | reads[step.number]:
+                again = {each for each, command in last_undone[name].items() if command >= step.command}
+                others = (record.steps[each.step] for each in record.standing.get(name, ()))
                 self._followers[step.number] |= {
-                    each.number for each in steps if each.name == END_HOOKS and each.command >= step.command
+                    each.number for each in others if each.name in (END_HOOKS, *again) and each.command >= step.command
                 }
 
     def _tie_to_consumers(self, reader: Write, writes: Sequence[Write]) -> None:
@@ -47,6 +62,8 @@ class Ties:
         """
         record, step = self._record, self._record.steps[reader.step]
         later = [each for each in writes if record.is_later(each, reader)]
+        if later and self._is_watermark(later[0], reader):
+            self._followers[step.number].add(later[0].step)
         consumer = next((each for each in later if self._consumes(each, step)), None)
         if consumer is not None:
             self.used_up.setdefault(step.number, set()).add(consumer.relation)
@@ -60,9 +77,26 @@ class Ties:
         """A rebuild does not, and neither does a person's repair: from outside, or by a macro once a command failed."""
         step = self._record.steps[write.step]
         if step.kind == "macro":
-            between = (each for each in self._record.commands if reader.command <= each.number < step.command)
-            return all(each.status == "succeeded" for each in between)
+            return not self._may_repair(step, reader)
         return step.kind != "outside" and write.relation != step.relation
+
+    def _is_watermark(self, write: Write, reader: Write) -> bool:
+        """A model that an incremental one reads without `ref`, so that it can be rebuilt afterwards."""
+        record, project = self._record, self._project
+        mark, loader = project.builders.get(write.relation), project.builders.get(reader.relation)
+        return (
+            mark is not None
+            and loader is not None
+            and loader.accumulates
+            and not mark.accumulates
+            and any(name == write.relation for name, _ in reader.reads)
+            and write.relation not in project.reads(loader.parents)
+            and not self._may_repair(record.steps[write.step], record.steps[reader.step])
+        )
+
+    def _may_repair(self, step: Step, reader: Step) -> bool:
+        between = (each for each in self._record.commands if reader.command <= each.number < step.command)
+        return any(each.status != "succeeded" for each in between)
 
     def relations(self, steps: Iterable[int]) -> set[str]:
         return {write.relation for step in steps for write, _ in self.flows[step]}

@@ -17,7 +17,7 @@ from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.record import catch_up_record, record_of
 from dbt.wap.lake.workspace import Workspace, take
 from dbt.wap.write.rollback import move_on, roll_back
-from dbt.wap.write.take_up import take_up
+from dbt.wap.write.take_up import require_no_lost_delete, take_up
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,7 @@ def begin(
     project = lake.projects.adopt(lake.branches.recover(branch).entry, current)
     if branch.entry.kind == "build" and not branch.ledger.commands():  # It has only just been opened.
         _require_other_halves(project, request, [])
+        require_no_lost_delete(lake, project, command)
         branch.checkpoints.add(None, "as main", Changes(), branch.ledger.picture())
         take(lake, branch, project.all_relations)
         command = _register(lake, branch, command, request)

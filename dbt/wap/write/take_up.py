@@ -27,6 +27,36 @@ def take_up(lake: Lake, branch: Branch, project: Project, command: Command, noti
             _take(lake, staging, branch, project, command, names, notify)
 
 
+def require_no_lost_delete(lake: Lake, project: Project, command: Command) -> None:
+    """A macro that empties a landing table after each build waits for tests. Main then keeps rows that were loaded."""
+    loaders = (each for each in project.builders.values() if each.accumulates and each.id in command.selection)
+    sources = project.reads(parent for each in loaders for parent in each.parents) - project.builders.keys()
+    emptied: list[str] = []
+    with suppress(WapError):
+        if sources and (staging := lake.branches.find(STAGING)) and staging.entry.publish == "auto":
+            overtaken = _changed(lake, staging, sources) - _staged(lake, staging, sources)
+            emptied = [name for name in sorted(overtaken) if _was_emptied_by_a_macro(lake, staging, name)]
+    if emptied and staging:
+        raise WapError(
+            f"A `dbt run-operation` deleted rows of {some(emptied)} on branch {staging.name}, and that was never "
+            "published. Main has changed since, so this build could load those rows a second time. It built nothing.\n"
+            f"Delete on main the rows that were loaded already, if any, and run: dbt-wap branch drop {staging.name}"
+            f"{lake.settings.flags}\nFrom then on, run `dbt test` after the macro, or call it from a post-hook."
+        )
+
+
+def _was_emptied_by_a_macro(lake: Lake, branch: Branch, name: str) -> bool:
+    _, write = branch.ledger.last_write(name) or (0, None)
+    step = write and branch.ledger.steps()[write.step]
+    pointers = branch.pointers.get([name]).get(name), branch.pointers.base.get([name]).get(name)
+    if not (step and step.kind == "macro" and step.is_done and pointers[0] and pointers[1]):
+        return False
+    now, before = (lake.storage.metadata(each.location) for each in pointers if each)
+    operation = now.snapshot.get("summary", {}).get("operation")
+    has_shrunk = operation == "delete" or (now.total("records") or 0) < (before.total("records") or 0)
+    return has_shrunk and bool(before.total("records"))
+
+
 def left_elsewhere(lake: Lake, branch: Branch, project: Project, command: Command) -> Iterator[str]:
     """For a build's last lines: what it read in main's version, though a newer one is staged on another branch."""
     steps, writes = branch.ledger.steps(), branch.ledger.writes()
@@ -38,6 +68,8 @@ def left_elsewhere(lake: Lake, branch: Branch, project: Project, command: Comman
     for other in filter(None, [lake.branches.find(STAGING), *map(lake.branches.at, builds)]):
         try:
             names = _staged(lake, other, (read | built if other.entry.kind == "staging" else read - built) - taken)
+            if other.entry.kind == "staging":
+                names |= _changed(lake, other, read - built - taken)
         except WapError:
             yield f"Branch {other.name} cannot be read, so nothing that is staged there was used."
             continue
@@ -55,11 +87,15 @@ def _inputs(project: Project, command: Command) -> set[str]:
     return project.reads(parent for each in selected for parent in each.parents) - built
 
 
+def _changed(lake: Lake, branch: Branch, names: Collection[str]) -> set[str]:
+    now, base = lake.branches.recover(branch).pointers.get(names), branch.pointers.base.get(names)
+    return {name for name in names if now.get(name) != base.get(name)}
+
+
 def _staged(lake: Lake, branch: Branch, names: Collection[str]) -> set[str]:
     """Without those whose rows or columns main has changed since."""
-    now, base = lake.branches.recover(branch).pointers.get(names), branch.pointers.base.get(names)
-    staged = {name for name in names if now.get(name) != base.get(name)}
-    main = lake.catalog.main.get(staged)
+    staged = _changed(lake, branch, names)
+    base, main = branch.pointers.base.get(staged), lake.catalog.main.get(staged)
     return {name for name in staged if not differs(lake.storage, base.get(name), main.get(name))}
 
 
