@@ -41,6 +41,7 @@ class Flows:
         history = self.world.history
         uses_up = history.end_hook == "s" or any(each.hook in ("consume", "watermark") for each in history.nodes)
         uses_up = uses_up or any(each.into for each in history.nodes)  # A hook's write to another's input may be that.
+        uses_up = uses_up or any(each.run and each.run.command.verb == "run-operation" for each in steps)
         return (
             not (uses_up and (branch.kind == "staging" or relation.startswith("raw.")))  # That could lose rows.
             and branch.troubles <= ({"error"} if run.continues and branch.kind == "build" else set())

@@ -771,6 +771,65 @@ LATER = {
             Dbt("build", exclude=("fct",)),
         ),
     ),
+    "an_unseen_read_of_a_view_that_is_then_rolled_back": History(
+        (
+            Node("s", "source"),
+            Node("a", "view", reads=("s",)),
+            Node("b", "table", reads=("a",), typed=True),
+        ),
+        (Check("t_a", ("a",)),),
+        (
+            Load("s", bad=1),
+            Dbt("run"),
+            FollowAdvice(),
+        ),
+        sight="nothing",
+    ),
+    "an_unseen_read_of_a_table_that_is_then_rolled_back": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",)),
+            Node("b", "table", reads=("a",), typed=True),
+        ),
+        (Check("t_a", ("a",)),),
+        (
+            Load("s", bad=1),
+            Dbt("run"),
+            Dbt("test"),
+            Mend("s"),
+            Dbt("run", select=("a",), attended=True),
+            Dbt("test"),
+        ),
+        sight="nothing",
+    ),
+    "an_unseen_repair_under_a_tested_view": History(
+        (
+            Node("seed", "seed"),
+            Node("stg", "view", reads=("seed",)),
+        ),
+        (Check("t_stg", ("stg",)),),
+        (
+            Dbt("run"),
+            Load("seed", bad=1),
+            Dbt("seed"),
+            ByHand("seed", unseen=True),
+            FollowAdvice(),
+        ),
+    ),
+    "a_removed_test_had_rejected_mains_version": History(
+        (
+            Node("s", "source"),
+            Node("a", "append", reads=("s",), hook="copy"),
+        ),
+        (Check("t_a", ("a", "s")),),
+        (
+            Load("s", bad=2),
+            Dbt("test", branch="task"),
+            Dbt("run", branch="task"),
+            Edit("t_a", None),
+            FollowAdvice(),
+        ),
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

@@ -86,7 +86,8 @@ class Write:
     # What it was made from, with the relation's own earlier version if it built on that.
     reads: frozenset[tuple[str, Version]]
     published: bool = False  # With a part of the branch.
-    is_blind: bool = False  # Nobody saw what else it read.
+    is_blind: bool = False  # Nobody saw what else it read, so it may be anything that was staged.
+    out_of_reach: frozenset[int] = frozenset()  # For a blind one, the steps that had been rolled back by then.
 
 
 class Waiver(TypedDict):

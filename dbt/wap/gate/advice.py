@@ -10,6 +10,7 @@ from dbt.wap.core.settings import Settings
 from dbt.wap.core.words import MOST_NAMES, some
 from dbt.wap.gate.blocked import blocked
 from dbt.wap.gate.outcome import Outcome
+from dbt.wap.gate.record import rolled_back
 from dbt.wap.gate.restart import plan_restart
 from dbt.wap.gate.results import Results
 from dbt.wap.gate.ties import Ties
@@ -66,7 +67,8 @@ def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
 def _on_a_standing_branch(outcome: Outcome, on_branch: str, flags: str) -> Iterator[tuple[str, str]]:
     record, project, verdict, name = outcome.record, outcome.project, outcome.verdict, outcome.branch.name
     was_waived = [each for each in verdict.failed if any(other.waiver for other in verdict.results.of(each.test))]
-    for failure in [*was_waived, *(each for each in verdict.failed if each.test.id not in project.tests)][:1]:
+    removed = [each for each in verdict.failed if each.test.id not in project.tests]
+    for failure in [*was_waived, *removed][:1]:
         why = "a waiver covers one version" if was_waived else "removing a test does not clear its failure"
         yield (
             "Waive",
@@ -75,11 +77,14 @@ def _on_a_standing_branch(outcome: Outcome, on_branch: str, flags: str) -> Itera
     # The wrong rows may have come from further up, where no test looks.
     upstream = [project.builders[each] for each in sorted(_upstream(outcome))]
     keepers = [str(each.relation) for each in upstream if each.accumulates]
-    has_recurred = any(step.status == "discarded" for step in record.steps.values()) and any(
+    undone = [record.steps[each].command for each in rolled_back(record.steps)]
+    has_recurred = bool(undone) and any(
         sum(each.status == "fail" for each in verdict.results.of(failure.test)) > 1 for failure in verdict.failed
     )
     refreshed = {each.id for each in upstream if not each.accumulates}
-    if not ((keepers or was_waived) and has_recurred) and (rebuild := _rebuild(outcome, refreshed, on_branch, flags)):
+    tries = {command for command in undone for failure in removed if command > failure.command}
+    is_futile = ((keepers or was_waived) and has_recurred) or len(tries) > 1
+    if not is_futile and (rebuild := _rebuild(outcome, refreshed, on_branch, flags)):
         yield "Mend", rebuild
     why = f"   (if the wrong rows are in {some(keepers)}, which a rebuild only adds to)" if keepers else ""
     if loaded := sorted(

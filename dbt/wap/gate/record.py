@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -46,16 +46,19 @@ class Record:
     @cached_property
     def flows(self) -> Sequence[tuple[Write, Collection[tuple[str, Version]]]]:
         """Each write with what it read. One that nobody saw read everything that was staged."""
-        found: list[tuple[Write, Collection[tuple[str, Version]]]] = []
-        then: dict[str, Version] = {}
-        on_main = {write.relation: write for write in self.writes if write.published}
-        for write in self.writes:
-            found.append((write, {*then.items(), *write.reads} if write.is_blind else write.reads))
-            if write is on_main.get(write.relation):
-                then.pop(write.relation, None)
-            elif self.steps[write.step].status != "discarded":
-                then[write.relation] = write.version
-        return found
+        return [
+            (write, {*self._staged_before(position), *write.reads} if write.is_blind else write.reads)
+            for position, write in enumerate(self.writes)
+        ]
+
+    def _staged_before(self, position: int) -> Iterator[tuple[str, Version]]:
+        gone = self.writes[position].out_of_reach
+        last = {each.relation: each for each in self.writes[:position] if each.step not in gone}
+        return ((name, each.version) for name, each in last.items() if each is not self._on_main.get(name))
+
+    @cached_property
+    def _on_main(self) -> Mapping[str, Write]:
+        return {write.relation: write for write in self.writes if write.published}
 
     @cached_property
     def ancestry(self) -> Sequence[tuple[Write, Collection[tuple[str, Version]]]]:
@@ -91,6 +94,10 @@ class Record:
         }
         last = {name: writes[-1].version for name, writes in replace(self, steps=steps).standing.items()}
         return replace(self, steps=steps, staged=last.keys() & self.staged, present=last)
+
+
+def rolled_back(steps: Mapping[int, Step]) -> frozenset[int]:
+    return frozenset(number for number, step in steps.items() if step.status == "discarded")
 
 
 def copies_of_rejected_rows(record: Record, project: Project) -> set[str]:

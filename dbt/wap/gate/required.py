@@ -79,6 +79,7 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
         for test in {each.id: each for name, _ in reads if name != write.relation for each in guards[name]}.values():
             subjects = project.subjects(test)
             names = record.expanded(subjects)
+            names -= {write.relation} if write.is_blind else set()  # Its own tests judge what it kept of itself.
             has_run = results.has_run(test)
             for versions in _combinations((name, each) for name, each in reads if name in names):
                 holds = {name for name, each in versions.items() if _needs(record, results, test, name, each)}

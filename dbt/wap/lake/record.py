@@ -8,7 +8,7 @@ from dbt.wap.core.evidence import Step, Version, Write
 from dbt.wap.core.parallel import in_parallel
 from dbt.wap.core.pointers import Changes, Listing
 from dbt.wap.core.project import Project
-from dbt.wap.gate.record import Record, copies_of_rejected_rows
+from dbt.wap.gate.record import Record, copies_of_rejected_rows, rolled_back
 from dbt.wap.lake.branch import version_of
 from dbt.wap.lake.versions import Versions, is_readable
 from dbt.wap.lake.workspace import Workspace
@@ -67,7 +67,7 @@ def catch_up_record(workspace: Workspace, project: Project) -> tuple[Changes, Re
 
 def _with_unseen(record: Record, project: Project, versions: Versions, now: Listing, base: Listing) -> Record:
     """A change that is not in the record is the work of a step that was cut short, or else of another program."""
-    steps, writes = dict(record.steps), list(record.writes)
+    steps, writes, gone = dict(record.steps), list(record.writes), rolled_back(record.steps)
     suspects = [step for step in steps.values() if step.status in ("writing", "migrated")]
     for name in sorted({*Changes.between(base, now).relations, *record.standing} - project.stores):
         location, first = version_of(now.relations.get(name)), version_of(base.relations.get(name))
@@ -87,7 +87,8 @@ def _with_unseen(record: Record, project: Project, versions: Versions, now: List
         is_new = location not in (first, *(each.location for each in earlier))  # Otherwise it was only put back.
         is_source = name in project.all_relations and name not in project.builders  # Loaded from beyond the project.
         version, reads = versions.of_file(location, first), frozenset([(name, earlier[-1])] * (is_new and is_source))
-        writes += [Write(step.number, name, version, reads, is_blind=is_new and not is_source) for step in authors]
+        write = Write(0, name, version, reads, is_blind=is_new and not is_source, out_of_reach=gone)
+        writes += [replace(write, step=step.number) for step in authors]
     return replace(record, steps=steps, writes=writes)
 
 

@@ -40,13 +40,15 @@ def step_from(row: Row) -> Step:
 
 def write_row(write: Write) -> dict[str, Any]:
     facts = {"step": write.step, "relation": write.relation, "version": write.version, "published": write.published}
-    return {**facts, "reads": {"at_least": sorted(write.reads)} if write.is_blind else sorted(write.reads)}
+    reads = sorted(write.reads)
+    return {**facts, "reads": {"at_least": reads, "not_steps": sorted(write.out_of_reach)} if write.is_blind else reads}
 
 
 def write_from(row: Row) -> Write:
     is_blind = isinstance(row["reads"], dict)
     reads = frozenset((name, Version(*each)) for name, each in (row["reads"]["at_least"] if is_blind else row["reads"]))
-    return Write(row["step"], row["relation"], Version(*row["version"]), reads, row["published"], is_blind)
+    gone = frozenset(row["reads"]["not_steps"] if is_blind else ())
+    return Write(row["step"], row["relation"], Version(*row["version"]), reads, row["published"], is_blind, gone)
 
 
 def result_row(result: TestResult) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.evidence import UNVERSIONED, Step, Version, Write
 from dbt.wap.core.project import Project
+from dbt.wap.gate.record import rolled_back
 from dbt.wap.gate.ties import END_HOOKS
 from dbt.wap.lake.branch import version_of
 from dbt.wap.lake.versions import Versions, is_file
@@ -135,6 +136,8 @@ class BuildRecorder:
                 write = Write(current.step.number, name, version, frozenset())
                 if name in now and now[name].kind == "table":  # Nothing else holds rows.
                     write = replace(write, reads=frozenset([*reads, *own]), is_blind=current.is_blind)
+                if write.is_blind:
+                    write = replace(write, out_of_reach=rolled_back(self._ledger.steps()))
                 self._ledger.add_writes([write])
 
     def _unrecorded(self, current: _Open) -> set[str]:

@@ -142,7 +142,7 @@ def _take(
         replace(record.steps[each], command=command.number, taken=True) for each in numbers
     )
     renumbered = {old: new.number for old, new in zip(numbers, copies, strict=True)}
-    branch.ledger.add_writes(replace(each, step=renumbered[each.step]) for each in writes)
+    branch.ledger.add_writes(replace(each, step=renumbered[each.step], out_of_reach=frozenset()) for each in writes)
     for result in record.results:  # A waiver has to come along, and a test that has run there is required here.
         if not names.isdisjoint(result.reads) or any(name in result.reads for each in writes for name, _ in each.reads):
             branch.ledger.add_result(replace(result, command=command.number - 1))

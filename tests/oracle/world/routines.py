@@ -53,6 +53,9 @@ class Routines:
             for command in commands:
                 world.transcript.append(f"  {command}")
                 answer = self._type(user, command, as_before)
+                retried |= getattr(command, "verb", None) == "retry" and "Nothing to publish" in getattr(
+                    answer, "text", ""
+                )
                 if answer is None or answer.failed:
                     break
             if len(site.publications) > before or not commands or answer is None:
