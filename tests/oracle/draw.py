@@ -78,6 +78,15 @@ class Draw:
             sight=self.pick(("nothing", "shortcuts", "shortcuts")) if self.chance(0.25) else "full",
             backwards=self.chance(0.5),
         )
+        if history.sight == "nothing":  # Only a read that dbt's graph does not show is then really unknown.
+            hidden = replace(
+                history,
+                nodes=tuple(
+                    replace(each, typed=True) if each.reads and each.kind != "source" and self.chance(0.4) else each
+                    for each in history.nodes
+                ),
+            )
+            history = hidden if s.is_valid(hidden) else history
         moving = replace(history, end_hook="s", hook_first=True, hook_into="s2")
         return moving if self.chance(0.3) and s.is_valid(moving) else history
 
