@@ -830,6 +830,20 @@ LATER = {
             FollowAdvice(),
         ),
     ),
+    "an_unseen_read_through_mains_view": History(
+        (
+            Node("s", "source"),
+            Node("stg", "view", reads=("s",)),
+            Node("fct", "table", reads=("stg",), typed=True),
+        ),
+        (Check("t_stg", ("stg",)),),
+        (
+            Load("s", bad=2),
+            Dbt("run"),
+            FollowAdvice(),
+        ),
+        sight="nothing",
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}

@@ -1,11 +1,11 @@
 """Records what one command's steps write, and from which versions, as the catalog saw it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 
 from dbt.wap.core.errors import WapError
-from dbt.wap.core.evidence import UNVERSIONED, Step, Version, Write
+from dbt.wap.core.evidence import ABSENT, UNVERSIONED, Step, Version, Write
 from dbt.wap.core.project import Project
 from dbt.wap.gate.record import rolled_back
 from dbt.wap.gate.ties import END_HOOKS
@@ -120,9 +120,8 @@ class BuildRecorder:
             current.reads |= self._versions.seen(
                 activity, but={(name, each.location) for name, each in written.items()}
             )
-        elif written:  # Any source may have been read.
-            sources = (each.id for each in self._project.nodes.values() if each.kind == "source")
-            current.reads.update(self._versions.of(self._project.names(sources) - written.keys()).items())
+        elif written:
+            current.reads.update(self._within_reach(written.keys()).items())
         current.written |= changed
         seen = {name for name, _ in current.reads}
         reads = current.reads | {(name, each) for name, each in current.expected.items() if name not in seen}
@@ -139,6 +138,15 @@ class BuildRecorder:
                 if write.is_blind:
                     write = replace(write, out_of_reach=rolled_back(self._ledger.steps()))
                 self._ledger.add_writes([write])
+
+    def _within_reach(self, written: Collection[str]) -> dict[str, Version]:
+        """Besides what is staged, a statement that nobody saw may have read any source, and through any view of one."""
+        project = self._project
+        sources = project.names(each.id for each in project.nodes.values() if each.kind == "source") - {*written}
+        views = (each for each in project.builders.values() if each.kind == "view")
+        apart = project.relations(each.id for each in views if project.reads([each.id]).isdisjoint(written))
+        versions = self._versions.of(sources | apart)
+        return {name: each for name, each in versions.items() if name in sources or each.location != ABSENT}
 
     def _unrecorded(self, current: _Open) -> set[str]:
         """Where the catalog cannot say what changed, it is whatever no other open step is building."""
