@@ -13,6 +13,7 @@ from dbt.wap.core.errors import SparkError
 from dbt.wap.spark.internals import java_cause
 
 _STACK_OR_PLAN = re.compile(r"\n\s+at [\w.$/<>]+\(|\n\nJVM stacktrace:|\n\s*Driver stacktrace:|(?<=;)\n['\w]")
+_WRAPPING = re.compile(r"^(?:(?:[\w.]+\.\w*(?:Exception|Error)|Error running query): |\[[A-Z_.0-9]+\] (?=org\.))+")
 _JARS = "A Spark server needs the adapter's jars on its class path. Get them: dbt-wap spark jars FOLDER"
 _HINTS = {
     "dbt.wap.WapCatalog": _JARS,
@@ -34,7 +35,7 @@ def translated(prefix: str = "", sql: str = "") -> Iterator[None]:
     try:
         yield
     except (Py4JError, PySparkException, ConnectionError) as error:
-        raise SparkError(prefix + tidy_message(_describe(error), sql)) from None
+        raise SparkError(prefix + _tidy(_describe(error), sql)) from None
 
 
 def _describe(error: Exception) -> str:
@@ -47,17 +48,27 @@ def _describe(error: Exception) -> str:
     return str(error)
 
 
-def tidy_message(text: str, sql: str) -> str:
+def _tidy(text: str, sql: str) -> str:
     text = _ADVICE_FOR_SCALA.sub("", _STACK_OR_PLAN.split(text, maxsplit=1)[0]).strip()
     return _with_excerpt("\n".join([text, *(hint for sign, hint in _HINTS.items() if sign in text)]), sql)
 
 
+def trace_message(trace: str, sql: str) -> str:
+    """For a server that sends a printed Java stack trace."""
+    chain = [_WRAPPING.sub("", _STACK_OR_PLAN.split(each, maxsplit=1)[0]) for each in trace.split("\nCaused by: ")]
+    return _tidy(_most_telling(chain), sql)
+
+
 def _java_message(throwable: Any) -> str:
-    """The first message that says something. Failed jobs and writes wrap their cause in ones that do not."""
     chain: list[str] = []
     while throwable is not None and len(chain) < 10:
         chain.append(throwable.getMessage() or throwable.getClass().getSimpleName())
         throwable = throwable.getCause()
+    return _most_telling(chain)
+
+
+def _most_telling(chain: list[str]) -> str:
+    """The first message that says something. Failed jobs and writes wrap their cause in ones that do not."""
     wrappers = ("Job aborted", "Writing job", "Exception thrown in awaitResult", "Multiple failures", "java.")
     telling = [message for message in chain if not message.startswith(wrappers)] or chain[-1:]
     first, root = telling[0], telling[-1]

@@ -5,7 +5,6 @@ import datetime
 import getpass
 import json
 import logging
-import re
 import ssl
 import time
 from collections.abc import Callable, Iterator
@@ -21,13 +20,12 @@ from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.settings import Server
 from dbt.wap.core.statements import Statement
 from dbt.wap.core.types import Field, parse_type
-from dbt.wap.spark.sessions.errors import tidy_message
+from dbt.wap.spark.sessions.errors import trace_message
 from dbt.wap.spark.sessions.remote import ConnectionLostError, RemoteSession
 from dbt.wap.spark.sessions.rows import Rows
 from dbt.wap.spark.sessions.session import Result
 
 _WAITING = (TOperationState.INITIALIZED_STATE, TOperationState.PENDING_STATE, TOperationState.RUNNING_STATE)
-_WRAPPING = re.compile(r"^(?:(?:[\w.]+\.\w*(?:Exception|Error)|Error running query): |\[[A-Z_.0-9]+\] (?=org\.))+")
 _NO_PYTHON = "A Thrift server runs no Python. Use `method: connect` or `method: session`."
 _HANDSHAKE_SECONDS = 120
 
@@ -93,7 +91,7 @@ class ThriftSession(RemoteSession):
             self._transport.close()  # The server cancels the work of a connection that ends.
             raise
         if status.operationState != TOperationState.FINISHED_STATE:
-            raise SparkError(_message(status.errorMessage or "The server ended the statement.", sql))
+            raise SparkError(trace_message(status.errorMessage or "The server ended the statement.", sql))
 
     def _describe(self, query: str) -> tuple[Field, ...]:
         rows = self._send(f"describe query {query}").rows
@@ -139,13 +137,9 @@ def _translated(sql: str = "") -> Iterator[None]:
         yield
     except exc.Error as error:
         status = getattr(error.args[0], "status", None)
-        raise SparkError(_message(getattr(status, "errorMessage", None) or str(error), sql)) from None
+        raise SparkError(trace_message(getattr(status, "errorMessage", None) or str(error), sql)) from None
     except (TException, OSError, EOFError) as error:
         raise ConnectionLostError(str(getattr(error, "inner", None) or error) or type(error).__name__) from None
-
-
-def _message(text: str, sql: str) -> str:
-    return tidy_message(_WRAPPING.sub("", text), sql)
 
 
 def _typed(columns: tuple[Field, ...], row: tuple[Any, ...]) -> tuple[Any, ...]:
