@@ -48,14 +48,18 @@ def _describe(error: Exception) -> str:
     return str(error)
 
 
+def _without_stack(text: str) -> str:
+    return _STACK_OR_PLAN.split(text, maxsplit=1)[0]
+
+
 def _tidy(text: str, sql: str) -> str:
-    text = _ADVICE_FOR_SCALA.sub("", _STACK_OR_PLAN.split(text, maxsplit=1)[0]).strip()
+    text = _ADVICE_FOR_SCALA.sub("", _without_stack(text)).strip()
     return _with_excerpt("\n".join([text, *(hint for sign, hint in _HINTS.items() if sign in text)]), sql)
 
 
 def trace_message(trace: str, sql: str) -> str:
     """For a server that sends a printed Java stack trace."""
-    chain = [_WRAPPING.sub("", _STACK_OR_PLAN.split(each, maxsplit=1)[0]) for each in trace.split("\nCaused by: ")]
+    chain = [_WRAPPING.sub("", _without_stack(each)) for each in trace.split("\nCaused by: ")]
     return _tidy(_most_telling(chain), sql)
 
 
@@ -74,7 +78,7 @@ def _most_telling(chain: list[str]) -> str:
     first, root = telling[0], telling[-1]
     if root in first:
         return first
-    return f"{_STACK_OR_PLAN.split(first, maxsplit=1)[0].strip()}\nCause: {root}"
+    return f"{_without_stack(first).strip()}\nCause: {root}"
 
 
 def _with_excerpt(message: str, sql: str) -> str:
