@@ -49,7 +49,8 @@ class Versions:
             for name in level:
                 pointer, before = now.get(name), base.get(name)
                 location = at.get(name, version_of(pointer)) if self.has_pointer(name) else UNVERSIONED
-                if name in asked or location != ABSENT:  # Most dotted names in a view are columns.
+                # Most dotted names in a view are columns.
+                if name in asked or location != ABSENT or name in self._project.builders:
                     found.locations[name], found.bases[name] = location, version_of(before)
                     is_view = (
                         pointer.kind == "view" if pointer and pointer.location == location else self._is_view(location)
