@@ -23,11 +23,11 @@ class Ties:
         standing = {id(write) for writes in record.standing.values() for write in writes}
         for write, reads in record.flows:
             if id(write) in standing:
-                self.flows[write.step].append((write, reads))
                 for name, version in reads:
                     self._readers[name, version.location].add(write.step)
-                for name in {name for name, _ in reads} - {write.relation}:
+                for name in self._sources(write, reads):
                     self._tie_to_consumers(write, record.standing.get(name, ()))
+                self.flows[write.step].append((write, reads))
         for writes in record.standing.values():
             for earlier, later in pairwise(writes):
                 self._followers[earlier.step].add(later.step)
@@ -36,6 +36,11 @@ class Ties:
         self._tie_to_what_ran_without_them(
             each for each in record.steps.values() if each.name in project.nodes and not each.is_done
         )
+
+    def _sources(self, write: Write, reads: Collection[tuple[str, Version]]) -> set[str]:
+        """A write has the reads of its whole step. A table that a pre-hook wrote counts only if it was read since."""
+        own = {each.relation: each.version.location for each, _ in self.flows[write.step]}
+        return {name for name, each in reads if own.get(name, each.location) == each.location} - {write.relation}
 
     def _tie_to_what_ran_without_them(self, undone: Iterable[Step]) -> None:
         """The hooks at the end, and a hook or macro that went back with the step and has used up its input again."""
