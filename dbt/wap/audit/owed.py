@@ -113,9 +113,12 @@ class OwedTests:
     def _on_earlier(self, requirement: Requirement, names: Collection[str], gone: Collection[str]) -> TestRun:
         """On a throw-away copy of the branch, with those versions put back."""
         lake, test = self._workspace.lake, requirement.test
-        reads = self._versions.of(
-            {*self._project.names(test.parents), *requirement.versions}, self._as_it_was(requirement, names)
-        )
+        wanted = requirement.versions
+        states = [
+            self._versions.of({*self._project.names(test.parents), *wanted}, each)
+            for each in self._as_it_was(requirement, names)
+        ]
+        reads = max(states, key=lambda state: all(each.is_met_by(state[name]) for name, each in wanted.items()))
         try:
             for name, version in requirement.versions.items():
                 if not version.is_met_by(reads[name]) or not is_readable(lake.storage, version.location):
@@ -131,14 +134,19 @@ class OwedTests:
         self._recorder.add(test, run, reads, untestable=gone)
         return run
 
-    def _as_it_was(self, requirement: Requirement, names: Collection[str]) -> dict[str, str]:
-        """Where the write read from and, for the test's other inputs, where they were when that command ended."""
+    def _as_it_was(self, requirement: Requirement, names: Collection[str]) -> list[dict[str, str]]:
+        """Where the write read from and, for the test's other inputs, where they were when that command ended.
+
+        If it read several versions of its own table, a view may have shown any of them.
+        """
         record, reader = self._record, requirement.reader
         assert reader is not None
         command = record.steps[reader.step].command
         writes = (each for name in names for each in record.standing.get(name, ()))
         then = [(each.relation, each.version) for each in writes if record.steps[each.step].command <= command]
-        return {name: each.location for name, each in (*then, *sorted(reader.reads), *requirement.versions.items())}
+        usual = {name: each.location for name, each in (*then, *sorted(reader.reads), *requirement.versions.items())}
+        own = sorted({each.location for name, each in reader.reads if name == reader.relation})
+        return [usual, *({**usual, reader.relation: each} for each in own if each != usual[reader.relation])]
 
     def _pointers(self, reads: Mapping[str, Version]) -> dict[str, Change[Pointer]]:
         assert self._workspace.branch is not None
