@@ -15,6 +15,7 @@ from tests.oracle.script import (
     Node,
     Publish,
     RemoveOrphans,
+    Reset,
     Schedule,
     Status,
     Undo,
@@ -844,6 +845,125 @@ LATER = {
         ),
         sight="nothing",
     ),
+    "a_retry_after_a_reset": History(
+        (
+            Node("s", "source"),
+            Node("seed", "table"),
+            Node("a", "ephemeral", reads=("s",)),
+            Node("b", "table", reads=("a",)),
+        ),
+        (Check("t_a", ("a",)),),
+        (
+            Load("s", bad=2),
+            Dbt("build"),
+            Dbt("retry"),
+            Reset(),
+            FollowAdvice(),
+        ),
+    ),
+    "an_ephemeral_model_over_a_table_that_was_never_built": History(
+        (
+            Node("seed", "table"),
+            Node("c", "table"),
+            Node("e", "ephemeral", reads=("c", "seed")),
+        ),
+        (Check("t_e", ("e",)),),
+        (Dbt("build", select=("c",)),),
+        built=False,
+    ),
+    "a_pre_hook_that_reads_its_own_log": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",), hook="pre-copy"),
+            Node("b", "table", reads=("a",)),
+        ),
+        (Check("t_b", ("b",)),),
+        (
+            Dbt("run"),
+            Dbt("run"),
+            Dbt("build", select=("b",)),
+        ),
+    ),
+    "a_pre_hook_that_reads_its_own_log_and_a_tested_model": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",), hook="pre-copy"),
+            Node("c", "table", reads=("a",)),
+        ),
+        (Check("t_a", ("a",)),),
+        (
+            Dbt("run"),
+            Dbt("run"),
+            Dbt("build", select=("c",)),
+        ),
+    ),
+    "a_killed_publish_of_what_was_taken_up": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",), hook="consume"),
+            Node("b", "table", reads=("s",)),
+        ),
+        (Check("t_s", ("s",)),),
+        (
+            Dbt("run", select=("a",)),
+            Dbt("build", select=("b",), at=-1, meanwhile=Kill()),
+            Dbt("retry"),
+            Load("s"),
+            Dbt("test"),
+        ),
+        journalled=True,
+    ),
+    "a_seed_read_through_a_source_is_loaded_first": History(
+        (
+            Node("seed", "seed"),
+            Node("seeded", "source", reads=("seed",)),
+            Node("a", "table", reads=("seeded",)),
+        ),
+        (Check("t_a", ("a",)),),
+        (
+            Load("seed", bad=2),
+            Dbt("seed", branch="task"),
+            Dbt("run", branch="task"),
+            FollowAdvice(),
+        ),
+    ),
+    "an_unseen_hook_empties_what_a_view_shows": History(
+        (
+            Node("s", "source"),
+            Node("s2", "source"),
+            Node("a", "view", reads=("s",), typed=True),
+            Node("d", "table"),
+            Node("e", "view", reads=("s",)),
+        ),
+        (Check("t_e", ("e",)),),
+        (
+            Dbt("run", select=("d+",)),
+            Load("d"),
+            FollowAdvice(),
+        ),
+        end_hook="s",
+        hook_into="s2",
+        sight="nothing",
+    ),
 }
 
-EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER}
+# No rebuild helps in these, so the advice has to end by giving the branch up.
+HOPELESS = {
+    "an_unseen_seed_may_have_read_the_model_that_reads_it": History(
+        (
+            Node("seed", "seed"),
+            Node("seeded", "source", reads=("seed",)),
+            Node("a", "table", reads=("seeded",)),
+        ),
+        (Check("t_a", ("a",)),),
+        (
+            Load("seed", bad=2),
+            Dbt("seed", branch="task"),
+            Dbt("run", branch="task"),
+            FollowAdvice(),
+        ),
+        sight="nothing",
+    ),
+}
+
+EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER, **HOPELESS}

@@ -7,7 +7,8 @@ import pytest
 
 from tests.oracle.draw import draw
 from tests.oracle.drivers.main import Driver
-from tests.oracle.regressions import EVERY
+from tests.oracle.regressions import EVERY, HOPELESS
+from tests.oracle.script import Check, Dbt, History, Kill, Load, Node, Remove
 from tests.oracle.shrink import shrink
 from tests.oracle.truth import watching
 from tests.oracle.world.world import play
@@ -24,16 +25,55 @@ def test_a_history_that_once_broke_a_promise_keeps_them_all(name):
     with Driver() as driver:
         world, broken = play(EVERY[name], driver)
     assert broken is None, "\n".join([*world.transcript, str(broken)])
+    assert world.counts["last resorts"] == (name in HOPELESS), "\n".join(world.transcript)
+
+
+def said(*events, **options):
+    """The transcript of a history in which two incremental models read one source."""
+    nodes = Node("s", "source"), Node("a", "append", reads=("s",)), Node("b", "append", reads=("s",))
+    with Driver() as driver:
+        world, broken = play(History(nodes, (Check("t_a", ("a",)),), events, **options), driver)
+    assert broken is None
+    return world.transcript
+
+
+def test_a_retry_is_not_advised_if_its_rollback_takes_along_what_it_would_not_build():
+    events = Load("s"), Dbt("build", breaks="b")
+    assert "dbt retry" in said(*events)[-1]
+    assert "dbt retry" not in said(*events, end_hook="s")[-1]
+
+
+def test_a_retry_after_a_kill_says_that_it_did_not_retry_the_killed_command():
+    last = said(Dbt("build"), Load("s"), Dbt("build", at=3, meanwhile=Kill()), Dbt("retry"))[-1]
+    assert "run `dbt build` again" in last
+
+
+def test_the_reminder_of_vars_outlasts_the_command_that_had_them():
+    assert "the same --vars again" in said(Load("s", bad=2), Dbt("run", loose=True), Dbt("test"))[-1]
+
+
+def test_a_model_that_has_left_the_project_does_not_pin_its_source():
+    events = Dbt("run", ("a",), branch="task"), Load("s"), Remove("a"), Dbt("run", ("b",), branch="task")
+    assert "Moved on to main's newer raw.s" in said(*events)[-1]
+
+
+def test_starting_again_is_advised_first_only_at_the_third_refusal():
+    rounds = [Dbt("run", branch="task"), Dbt("test", branch="task")]
+    second, third = (said(Load("s", bad=2), *rounds * times)[-1] for times in (2, 3))
+    assert second.index("Mend:") < second.index("Give up:")
+    assert third.index("Give up:") < third.index("refused 3 times") < third.index("Mend:")
 
 
 def test_no_history_breaks_a_promise():
-    publications = refusals = 0
+    publications = refusals = last_resorts = 0
     with Driver() as driver:
         for seed in range(1000):
             world, broken = play(draw(seed), driver)
             assert broken is None, f"{broken}\nShrink it: python -m tests.oracle --seed {seed} --histories 1"
             publications += world.counts["publications"]
             refusals += world.counts["refusals"]
+            last_resorts += world.counts["last resorts"]
+    assert last_resorts <= 20, "The shortest advice often fails"
     assert publications > 500 and refusals > 500, "The histories no longer reach the gate"
 
 

@@ -20,4 +20,8 @@ def assess(workspace: Workspace, project: Project, ask: Ask, views: ViewCheck | 
         verdict = replace(verdict, broken_views=views.broken(changes, record, project))
     set_aside = [mark.relation for mark in branch.ledger.marks() if mark.kind == "aside_reported"]
     calls = branch.ledger.held_calls()
-    return Outcome(branch.entry, project, changes, record, verdict, held_calls=calls, set_aside=set_aside)
+    outcome = Outcome(branch.entry, project, changes, record, verdict, held_calls=calls, set_aside=set_aside)
+    last = record.last_command
+    if last and (same := [each.number for each in record.commands if each.signature == last.signature][:-1]):
+        outcome = replace(outcome, earlier_endings=branch.ledger.endings(same))
+    return replace(outcome, can_retry=ask.command is not None or not branch.ledger.is_last_reset_away())

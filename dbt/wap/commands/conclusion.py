@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from dbt.wap.commands.running import Running
+from dbt.wap.commands.status import reminder
 from dbt.wap.core.errors import Notify
 from dbt.wap.core.settings import Settings
 from dbt.wap.core.words import count
-from dbt.wap.gate.advice import next_steps
 from dbt.wap.gate.commands import is_stalled
 from dbt.wap.gate.explain import summary
 from dbt.wap.gate.outcome import Outcome
@@ -34,9 +34,7 @@ def _judged(lake: Lake, running: Running, outcome: Outcome, notify: Notify) -> C
     text, automatic = summary(outcome, settings), running.branch.publishes_itself(settings)
     if outcome.released:
         return after_publish(lake, outcome, text, notify)
-    given = [*["--vars"] * running.request.has_vars, *running.request.flags]
-    if given and any(label in ("Test", "Mend") for label, _ in next_steps(outcome, settings)):
-        text += f"\nGive dbt the same {', '.join(given)} again."  # They are not repeated, as this also goes to alerts.
+    text = "\n".join([text, *reminder(lake, outcome)])
     if _is_stalled(running, outcome, settings):
         ways = "Add the awaited tests to it, use `dbt build`, or set `publish: manual`."
         if not automatic:

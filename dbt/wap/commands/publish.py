@@ -1,14 +1,13 @@
 """Asks the gate about a branch and, if it opens, publishes."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
 from dbt.wap.audit.assess import assess
 from dbt.wap.audit.views import ViewCheck
 from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.core.author import Origin
-from dbt.wap.core.errors import Notify, WapError
+from dbt.wap.core.errors import Notify
 from dbt.wap.core.project import Project
 from dbt.wap.gate.decide import Ask
 from dbt.wap.gate.outcome import Outcome
@@ -18,7 +17,7 @@ from dbt.wap.publish import journal
 from dbt.wap.publish.conflicts import with_conflicts
 from dbt.wap.publish.journal import begin
 from dbt.wap.publish.prepare import measures_of, publication_of
-from dbt.wap.write.take_up import hand_back
+from dbt.wap.write.take_up import hand_back_failures
 
 
 def rehearse(workspace: Workspace, project: Project, ask: Ask, views: ViewCheck | None) -> Outcome:
@@ -47,7 +46,7 @@ def publish(
         first()
         outcome = rehearse(workspace, project, ask, views)
         if not outcome.may_publish:
-            hand_back(lake, outcome)
+            hand_back_failures(lake, outcome)
             return outcome
         if not outcome.changes:
             is_spent = branch.settle()
@@ -59,9 +58,4 @@ def publish(
     ended = journal.finish(lake, number)
     if ended.status == "abandoned":
         return replace(outcome, conflicts=ended.conflicts, held_back={})
-    outcome = replace(
-        outcome, publication=number, released=True, held_calls=() if ended.held_back else outcome.held_calls
-    )
-    with suppress(WapError):  # The staging branch would only find a conflict later.
-        hand_back(lake, outcome)
-    return outcome
+    return replace(outcome, publication=number, released=True, held_calls=() if ended.held_back else outcome.held_calls)

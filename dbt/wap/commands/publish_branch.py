@@ -9,6 +9,7 @@ from dbt.wap.commands.conclusion import Conclusion, after_publish
 from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.commands.publish import publish, rehearse
 from dbt.wap.commands.running import Running, write_history
+from dbt.wap.commands.status import reminder
 from dbt.wap.core.author import Origin
 from dbt.wap.core.errors import Notify
 from dbt.wap.core.evidence import Command
@@ -49,6 +50,8 @@ def publish_branch(
         else publish(workspace, project, ask, views, origin, progress)
     )
     text = summary(outcome, lake.settings, rehearsal=dry_run)
+    if not outcome.may_publish:
+        text = "\n".join([text, *reminder(lake, outcome)])
     conclusion = (
         after_publish(lake, outcome, text, progress) if outcome.released else Conclusion(text, not outcome.may_publish)
     )

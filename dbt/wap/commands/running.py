@@ -87,6 +87,7 @@ def write_history(lake: Lake, running: Running, outcome: Outcome, notify: Notify
         "changes": outcome.changes.to_json(),
         "reasons": [reason.to_json() for reason in reasons(outcome)],
         "tests": running.tests.history,
+        "flags": list(running.request.flags),
     }
     words = "" if outcome.verdict.is_open and not outcome.conflicts else headline(outcome)
     try:

@@ -39,6 +39,16 @@ def look_at(lake: Lake, branch: Branch) -> Outcome:
     )
 
 
+def reminder(lake: Lake, outcome: Outcome) -> list[str]:
+    """Names the flags of the last command and of the last that wrote. Their values stay out, as alerts carry this."""
+    commands = [each for each in outcome.record.commands if each.signature]
+    numbers = {each.number for each in (*[each for each in commands if each.writes][-1:], *commands[-1:])}
+    flags = lake.branches.at(outcome.branch).ledger.flags_of(numbers)
+    if flags and any(label in ("Test", "Mend", "Give up") for label, _ in next_steps(outcome, lake.settings)):
+        return [f"Give dbt the same {', '.join(flags)} again."]
+    return []
+
+
 def describe(lake: Lake, outcome: Outcome) -> dict[str, Any]:
     return {
         "branch": outcome.branch.name,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from dbt.wap.core.evidence import Command
 from dbt.wap.core.graph import reachable
@@ -15,9 +16,40 @@ from dbt.wap.gate.restart import plan_restart
 from dbt.wap.gate.results import Results
 from dbt.wap.gate.ties import Ties
 
+_TRIES = 3
+
 
 def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
-    """Labelled commands that lead from here to a publish. `Mend` is a label that programs read."""
+    """Labelled commands that lead from here to a publish. `Mend` is a label that programs read.
+
+    The shortest way is a forecast, as nobody knows what a model will read. So if the same command keeps being
+    refused, the way that depends on nothing in the record comes first: to start again from main.
+    """
+    steps, tries = _shortest_way(outcome, settings), _refusals(outcome)
+    if tries < _TRIES:
+        return steps
+    why = f"refused {tries} times: if the data and the project were right this time"
+    if outcome.branch.kind == "build":
+        afresh = "Mend", f"dbt build{settings.flags}   ({why}, start again from main)"
+    else:
+        afresh = "Give up", f"dbt-wap branch drop {outcome.branch.name}{settings.flags}   ({why}, build afresh)"
+    looks = [each for each in steps if each[0] == "Look"]
+    return [*looks, afresh, *(each for each in steps if each[0] not in ("Look", afresh[0]))]
+
+
+def _refusals(outcome: Outcome) -> int:
+    """How many times in a row the last command has left the gate shut. To wait for other tests is no refusal."""
+    last, verdict = outcome.record.last_command, outcome.verdict
+    shut = {"rejected", "conflict"}
+    if last and any(test.id in last.selection for test in verdict.awaited):
+        shut.add("awaiting")
+    is_sound = replace(verdict, command_failed=False).is_open and not outcome.conflicts
+    if is_sound or outcome.state not in shut:
+        return 0
+    return 1 + len(list(takewhile(shut.__contains__, reversed(outcome.earlier_endings))))
+
+
+def _shortest_way(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
     verdict, branch, flags = outcome.verdict, outcome.branch, settings.flags
     usual = branch.name == settings.staging_branch and not settings.branch
     on_branch = "" if usual else f"DBT_WAP_BRANCH={branch.name} "
@@ -34,14 +66,7 @@ def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
     ]
     if "repaired" in causes and not verdict.command_failed:  # To rebuild would roll the repair back.
         return [("Test", f"{on_branch}dbt test{flags}   (what was rejected has changed since)")]
-    last = [each for each in outcome.record.commands if each.signature][-1:]
-    is_older = not verdict.blocked.keys() <= outcome.project.relations(node for each in last for node in each.selection)
-    is_beyond_retry = is_older or outcome.conflicts or outcome.set_aside or verdict.failed or verdict.unfinished
-    if (
-        (verdict.command_failed or (branch.kind == "build" and causes))
-        and not is_beyond_retry
-        and causes <= {"pending"}
-    ):
+    if (verdict.command_failed or (branch.kind == "build" and causes)) and _would_retry_do(outcome):
         steps.append(("Retry", f"dbt retry{flags}{'   (once the model or Spark is fixed)' * verdict.command_failed}"))
         if not causes:
             return steps
@@ -62,6 +87,19 @@ def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
     if verdict.command_failed and verdict.failed:
         steps.append(("Retry", f"dbt retry{flags}   (if the test was wrong: it rebuilds nothing that was built)"))
     return steps
+
+
+def _would_retry_do(outcome: Outcome) -> bool:
+    """A retry builds only what the last command left undone, and not what a rollback takes along with that."""
+    record, project, verdict, last = outcome.record, outcome.project, outcome.verdict, outcome.record.last_command
+    pending = {name for name, fault in verdict.blocked.items() if fault.cause == "pending"}
+    if outcome.conflicts or outcome.set_aside or verdict.failed or verdict.unfinished or not outcome.can_retry:
+        return False
+    if not verdict.blocked.keys() <= pending & project.relations(last.selection if last else ()):
+        return False
+    undone = frozenset(project.builders[name].id for name in pending & project.builders.keys())
+    plan = plan_restart(record, project, Command(0, "build", "live", undone), is_retry=True)
+    return all(record.steps[each].kind != "node" or record.steps[each].name in undone for each in plan.discarded)
 
 
 def _on_a_standing_branch(outcome: Outcome, on_branch: str, flags: str) -> Iterator[tuple[str, str]]:
@@ -148,6 +186,12 @@ def _rebuild(outcome: Outcome, also: set[str], on_branch: str, flags: str) -> st
     commands = [f"{on_branch}dbt {name}{' MACRO' * (name == 'run-operation')}{flags}" for name in sorted(again)]
     # A source without versions counts as fixed only once its test has passed.
     first = [each.test for each in verdict.failed if any(read.is_unversioned for read in each.reads.values())]
+    # dbt does not know that what reads a seed through `source()` has to wait for it.
+    sources = project.relations(each.id for each in project.nodes.values() if each.kind == "source")
+    if len(verbs) > 1 and (seeds := [each for each in nodes if each.verb == "seed" and each.relation in sources]):
+        commands.append(f"{on_branch}dbt seed{_select(each.selector for each in seeds)}{flags}")
+        nodes = [each for each in nodes if each not in seeds]
+        verbs = {node.verb for node in nodes}
     if len(verbs) > 1 or (nodes and first):  # One command, as only dbt knows their order.
         tests = (test.name for test in (*first, *verdict.awaited) if test.id in project.tests)
         selectors = [*(node.selector for node in nodes), *tests]

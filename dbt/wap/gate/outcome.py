@@ -29,6 +29,8 @@ class Outcome:
     maintained: Mapping[str, Pointer] = field(default_factory=dict)
     set_aside: Sequence[str] = ()  # Relations whose tests were refused, as their staged versions were set aside.
     errors: Sequence[str] = ()  # The names of the asking command's nodes and tests that ended in an error.
+    can_retry: bool = True  # False once a reset has taken back the last command.
+    earlier_endings: Sequence[str] = ()  # The states in which the last command left the branch when it ran before.
 
     @property
     def passing(self) -> Changes:

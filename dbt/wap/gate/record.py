@@ -31,6 +31,11 @@ class Record:
         return {command.number: command for command in self.commands if command.status == "live"}
 
     @cached_property
+    def last_command(self) -> Command | None:
+        """The last of dbt's. `dbt-wap publish` leaves one without a signature when it runs tests."""
+        return next((each for each in reversed(self.commands) if each.signature), None)
+
+    @cached_property
     def narrowing(self) -> Mapping[int, Command]:
         return {command.number: command for command in self.commands if command.narrows}
 

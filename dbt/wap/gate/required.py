@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 from dbt.wap.core.evidence import ABSENT, TestResult, Version, Write
 from dbt.wap.core.project import DataTest, Project
@@ -75,13 +76,17 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
     for test in project.tests.values():
         for name in record.expanded(project.subjects(test)) if test.blocking and test.per_row else ():
             guards[name].append(test)
+    ran = cache(results.has_run)
     for write, reads in record.ancestry:
-        for test in {each.id: each for name, _ in reads if name != write.relation for each in guards[name]}.values():
+        by_name = defaultdict(list)
+        for name, version in reads:
+            by_name[name].append(version)
+        for test in {each.id: each for name in by_name if name != write.relation for each in guards[name]}.values():
             subjects = project.subjects(test)
             names = record.expanded(subjects)
             names -= {write.relation} if write.is_blind else set()  # Its own tests judge what it kept of itself.
-            has_run = results.has_run(test)
-            for versions in _combinations((name, each) for name, each in reads if name in names):
+            has_run = ran(test)
+            for versions in _combinations((name, each) for name in names for each in by_name.get(name, ())):
                 holds = {name for name, each in versions.items() if _needs(record, results, test, name, each)}
                 # Main's version of a table that has been rebuilt is on its way out, whatever it holds.
                 is_rebuilt = any(name in record.staged and name in tables for name in versions)

@@ -144,9 +144,9 @@ def pinned(record: Record, project: Project, command: Command, *, is_retry: bool
     for failure in results.failures:  # Until the test has run again, on what may have been fixed.
         if failure.status == "fail" and failure is next(iter(results.of(failure.test))):
             kept -= failure.reads.keys()
-    again = (
-        set() if is_retry else {step.name for step in record.steps.values()} & command.selection & project.nodes.keys()
-    )
-    kept -= {name for write, reads in record.flows if record.steps[write.step].name in again for name, _ in reads}
+    built = set() if is_retry else {step.name for step in record.steps.values() if step.kind == "node"}
+    again = built & command.selection & project.nodes.keys()
+    replaced = again | (built - project.nodes.keys())  # A model that has left the project may be here under a new name.
+    kept -= {name for write, reads in record.flows if record.steps[write.step].name in replaced for name, _ in reads}
     kept -= project.reads(parent for each in again for parent in project.nodes[each].parents)
     return kept - project.relations(command.selection & {each.id for each in project.builders.values()})

@@ -4,12 +4,15 @@ Nothing notes the steps one by one: main itself shows which of them have landed.
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from dbt.wap.catalogs.protocol import Resumable
 from dbt.wap.core.errors import ConflictError, RefusedError, UnknownOutcomeError, WapError
-from dbt.wap.core.evidence import Step
+from dbt.wap.core.evidence import BranchEntry, Step
+from dbt.wap.core.names import split_name
 from dbt.wap.core.pointers import Changes, Progress
+from dbt.wap.lake.branch import version_of
 from dbt.wap.lake.lake import Lake
 from dbt.wap.state.publications import Publication, Status
 
@@ -120,8 +123,11 @@ def _update_branch(lake: Lake, publication: Publication) -> None:
     branch = lake.branches.at(entry)
     staged = {name: each.staged for name, each in publication.relations.items()}
     lake.drafts.remove(entry.id, [pointer.location for pointer in staged.values() if pointer])
-    steps = branch.ledger.steps()
-    writes: list[tuple[str | None, Step]] = [(each.relation, steps[each.step]) for each in branch.ledger.writes()]
+    steps, flows = branch.ledger.steps(), branch.ledger.writes()
+    taken = {each.relation: each.version.location for each in flows if steps[each.step].taken}
+    with suppress(WapError):  # The staging branch would only find a conflict later.
+        _release_taken(lake, entry, {name: each for name, each in taken.items() if name in staged})
+    writes: list[tuple[str | None, Step]] = [(each.relation, steps[each.step]) for each in flows]
     writes += [(each.relation, each) for each in steps.values()]
     runs = {(name, step.command) for name, step in writes if name in staged and step.is_done and step.kind == "node"}
     lake.metrics.mark_published(runs, publication.number)
@@ -133,6 +139,20 @@ def _update_branch(lake: Lake, publication: Publication) -> None:
     if is_spent and {name: each.after for name, each in branch.changes().relations.items()} == staged:
         lake.branches.close(branch, "published")
         lake.publications.mark_settled(publication.number)
+
+
+def _release_taken(lake: Lake, build: BranchEntry, taken: Mapping[str, str]) -> None:
+    """Unstages what a build took up from a staging branch. Any user's command may finish its publication."""
+    mine = "staging", build.project, build.target
+    entries = lake.register.open() if taken else ()
+    for staging in (lake.branches.at(each) for each in entries if (each.kind, each.project, each.target) == mine):
+        now = staging.pointers.get(taken.keys())
+        published = {name for name, location in taken.items() if version_of(now.get(name)) == location}
+        published &= staging.changes().relations.keys()
+        if published and not lake.branches.is_in_use(staging):
+            staging.restart(lake.catalog, published, {split_name(name)[0] for name in published})
+            staging.ledger.mark_published(published)
+            staging.checkpoints.clear()
 
 
 def _listing(label: str, names: Sequence[str]) -> str:

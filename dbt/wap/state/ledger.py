@@ -2,15 +2,21 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Executable, RowMapping, Table, func, select
 
 from dbt.wap.core.author import Origin
 from dbt.wap.core.clock import now_ms
-from dbt.wap.core.evidence import Command, Mark, MarkKind, Step, TestResult, Write
+from dbt.wap.core.evidence import Command, Mark, MarkKind, Step, TestResult, Version, Write
 from dbt.wap.database.base import Database
 from dbt.wap.state import rows, schema
+
+
+class LastWrite(NamedTuple):
+    position: int
+    step: int
+    version: Version
 
 
 class Ledger:
@@ -52,6 +58,22 @@ class Ledger:
         columns = schema.commands.c
         return bool(self._rows(schema.commands, columns.invocation_id == invocation_id, columns.void))
 
+    def is_last_reset_away(self) -> bool:
+        """Whether `dbt retry` would be refused, as a reset took back the last dbt command."""
+        columns = schema.commands.c
+        found = self._rows(schema.commands, ~columns.settled, columns.signature != "")
+        return bool(found and found[-1]["void"] and rows.command_from(found[-1]).writes)
+
+    def endings(self, commands: Collection[int]) -> list[str]:
+        """The state in which each left the branch. Oldest first."""
+        query = select(schema.runs.c.state).where(schema.runs.c.command.in_(commands)).order_by(schema.runs.c.command)
+        return [row.state for row in self._database.read(query)]
+
+    def flags_of(self, commands: Collection[int]) -> list[str]:
+        """The names of the flags that shaped what they built."""
+        query = select(schema.runs.c.document).where(schema.runs.c.command.in_(commands))
+        return sorted({flag for row in self._database.read(query) for flag in row.document.get("flags", ())})
+
     def add_command(self, command: Command, origin: Origin) -> int:
         """Returns the command's number."""
         values = {
@@ -86,14 +108,15 @@ class Ledger:
     def writes(self) -> list[Write]:
         return [rows.write_from(row) for row in self._rows(schema.flows)]
 
-    def last_write(self, relation: str) -> tuple[int, Write] | None:
-        """The latest that is neither published nor rolled back, and its position."""
+    def last_writes(self, relations: Collection[str]) -> dict[str, LastWrite]:
+        """Of each, the latest that is neither published nor rolled back."""
         flows, steps = schema.flows.c, schema.steps.c
-        query = select(schema.flows).filter_by(branch_id=self._branch_id, relation=relation, published=False)
+        query = select(flows.id, flows.step, flows.relation, flows.version).where(
+            flows.branch_id == self._branch_id, flows.relation.in_(relations), ~flows.published
+        )
         query = query.where(steps.branch_id == flows.branch_id, steps.number == flows.step, steps.status != "discarded")
-        with self._database.transaction(write=False) as connection:
-            row = connection.execute(query.order_by(flows.id.desc()).limit(1)).mappings().first()
-        return (row["id"], rows.write_from(row)) if row else None
+        found = self._database.read(query.order_by(flows.id)) if relations else ()
+        return {row.relation: LastWrite(row.id, row.step, Version(*row.version)) for row in found}
 
     def last_position(self) -> int:
         """No write has a later one."""

@@ -32,8 +32,7 @@ class Request:
     half_built: frozenset[str] = frozenset()  # The nodes of which that retry runs only the part that failed.
     follows: str | None = None  # The invocation by whose results it selects.
     partial: bool = False  # `--empty` or `--sample`.
-    has_vars: bool = False
-    flags: Sequence[str] = ()  # The names of the others that shape what it builds.
+    flags: Sequence[str] = ()  # The names of those that shape what it builds, such as `--vars`.
     attended: bool = False  # Someone at a terminal reads what it says.
 
 
@@ -109,6 +108,7 @@ def begin(
     assert branch is not None
     command, is_retry = _describe(lake, branch, request), request.retries is not None
     project = lake.projects.adopt(lake.branches.recover(branch).entry, current)
+    killed = _passed_over(lake, branch) if is_retry else []
     if branch.entry.kind == "build" and not branch.ledger.commands():  # It has only just been opened.
         _require_other_halves(project, request, [])
         require_no_lost_delete(lake, project, command)
@@ -116,7 +116,7 @@ def begin(
         take(lake, branch, project.all_relations)
         command = _register(lake, branch, command, request)
         take_up(lake, branch, project, command, notify)
-        return Begun(branch, project, command, _plan_steps(branch, [], project, command, request), [])
+        return Begun(branch, project, command, _plan_steps(branch, [], project, command, request), killed)
 
     alone, is_staging = not branch.ledger.live_commands(), branch.entry.kind == "staging"
     if alone and command.writes:
@@ -135,7 +135,7 @@ def begin(
             return begin(
                 Workspace(lake, _set_aside(lake, branch, project, plan, notify)), current, request, tuple, notify
             )
-    notes = roll_back(lake, branch, record, plan, notify)
+    notes = [*roll_back(lake, branch, record, plan, notify), *killed]
     _forget_stored_failures(lake, branch, project, command)
     if alone:
         notes += move_on(lake, branch, record.without(plan.discarded), project, command, notify, is_retry=is_retry)
@@ -144,6 +144,21 @@ def begin(
         checkpoints.catch_up(lake, branch)
     command = _register(lake, branch, command, request)
     return Begun(branch, project, command, _plan_steps(branch, resumed, project, command, request), notes)
+
+
+def _passed_over(lake: Lake, retrying: Branch) -> list[str]:
+    """A command that is killed writes no run_results.json, so `dbt retry` takes the one before it for the last."""
+    entry = lake.register.last_used()
+    if entry is None or entry.status != "open" or entry.id == retrying.entry.id:
+        return []
+    other = lake.branches.at(entry)
+    lake.branches.reap(other)
+    return [
+        f"This was a retry of an earlier command. The last `dbt {each.name}`, on branch {other.name}, was interrupted, "
+        f"and its work is not published. dbt cannot retry a command that was killed: run `dbt {each.name}` again."
+        for each in other.ledger.commands()[-1:]
+        if each.status == "interrupted" and each.signature
+    ]
 
 
 def _require_other_halves(project: Project, request: Request, resumed: Sequence[Step]) -> None:

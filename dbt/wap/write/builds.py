@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.evidence import ABSENT, UNVERSIONED, Step, Version, Write
@@ -126,10 +127,11 @@ class BuildRecorder:
         seen = {name for name, _ in current.reads}
         reads = current.reads | {(name, each) for name, each in current.expected.items() if name not in seen}
         with self._lock() if written else nullcontext():
-            for name, version in written.items():
-                at, last = self._ledger.last_write(name) or (0, None)
+            known = self._ledger.last_writes(written.keys())
+            for name, version in sorted(written.items(), key=lambda each: (each[0] != current.step.relation, each)):
+                last = known.get(name)
                 before = last.version if last else self._versions.of_file(*[version_of(base.get(name))] * 2)
-                if before.location == version.location and at <= position:
+                if before.location == version.location and (last is None or last.position <= position):
                     continue  # If it was recorded since, another step wrote at the same time, and both count.
                 own = [(name, before)] if self._builds_on(version, before) else []
                 write = Write(current.step.number, name, version, frozenset())
@@ -143,10 +145,15 @@ class BuildRecorder:
         """Besides what is staged, a statement that nobody saw may have read any source, and through any view of one."""
         project = self._project
         sources = project.names(each.id for each in project.nodes.values() if each.kind == "source") - {*written}
-        views = (each for each in project.builders.values() if each.kind == "view")
-        apart = project.relations(each.id for each in views if project.reads([each.id]).isdisjoint(written))
+        apart = {name for name, shown in self._views.items() if not any(each in written for each in shown)}
         versions = self._versions.of(sources | apart)
         return {name: each for name, each in versions.items() if name in sources or each.location != ABSENT}
+
+    @cached_property
+    def _views(self) -> Mapping[str, Collection[str]]:
+        """The project's, each with the relations that a query on it reads."""
+        project = self._project
+        return {name: project.reads([each.id]) for name, each in project.builders.items() if each.kind == "view"}
 
     def _unrecorded(self, current: _Open) -> set[str]:
         """Where the catalog cannot say what changed, it is whatever no other open step is building."""

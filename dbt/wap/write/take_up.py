@@ -14,7 +14,7 @@ from dbt.wap.core.words import some
 from dbt.wap.gate.decide import Ask, decide
 from dbt.wap.gate.outcome import Outcome
 from dbt.wap.gate.ties import Ties
-from dbt.wap.lake.branch import Branch, version_of
+from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.record import catch_up_record
 from dbt.wap.lake.versions import differs
@@ -46,7 +46,7 @@ def require_no_lost_delete(lake: Lake, project: Project, command: Command) -> No
 
 
 def _was_emptied_by_a_macro(lake: Lake, branch: Branch, name: str) -> bool:
-    _, write = branch.ledger.last_write(name) or (0, None)
+    write = branch.ledger.last_writes([name]).get(name)
     step = write and branch.ledger.steps()[write.step]
     pointers = branch.pointers.get([name]).get(name), branch.pointers.base.get([name]).get(name)
     if not (step and step.kind == "macro" and step.is_done and pointers[0] and pointers[1]):
@@ -149,26 +149,11 @@ def _take(
     notify(f"Taking up what is staged on {staging.name}, as this build reads it: {some(sorted(names))}")
 
 
-def hand_back(lake: Lake, outcome: Outcome) -> None:
-    """Tells the staging branch what came of the work that a build took up: it was published, or rejected."""
-    record = outcome.record
-    taken = {each.relation: each.version for each in record.writes if record.steps[each.step].taken}
-    with lake.lock():
-        staging = lake.branches.find(STAGING) if taken else None
-        if staging is None or lake.branches.is_in_use(staging):
-            return
-        if outcome.publication is None:
-            known = {(each.test.id, digest(each.reads)) for each in staging.ledger.results(passes=False)}
-            for failure in outcome.verdict.results.failures:
-                if (failure.test.id, digest(failure.reads)) not in known:
-                    staging.ledger.add_result(failure)
-            return
-        now = staging.pointers.get(taken.keys() & outcome.passing.relations.keys())
-        published = {
-            name
-            for name in taken.keys() & outcome.passing.relations.keys()
-            if version_of(now.get(name)) == taken[name].location
-        }
-        staging.restart(lake.catalog, published, {split_name(name)[0] for name in published})
-        staging.ledger.mark_published(published)
-        staging.checkpoints.clear()
+def hand_back_failures(lake: Lake, outcome: Outcome) -> None:
+    """Tells the staging branch that the work which a build took up was rejected. Call it under the lock."""
+    staging = lake.branches.find(STAGING) if any(each.taken for each in outcome.record.steps.values()) else None
+    if staging is not None and not lake.branches.is_in_use(staging):
+        known = {(each.test.id, digest(each.reads)) for each in staging.ledger.results(passes=False)}
+        for failure in outcome.verdict.results.failures:
+            if (failure.test.id, digest(failure.reads)) not in known:
+                staging.ledger.add_result(failure)

@@ -109,7 +109,7 @@ class Session(common.Catalog):
                 half_built=frozenset(id_of(run.checkout, each) for each in run.half_done.keys() & run.selection),
                 follows=run.continues,
                 partial=command.empty,
-                has_vars=command.loose,
+                flags=["--vars"] * command.loose,
                 attended=command.attended,
             )
             self._running = dbt_command.start(lake, request, lambda _: project_of(run.checkout), notify, notify)

@@ -17,7 +17,7 @@ def advised(text):
             continue
         commands = [_parse(each) for each in re.split(r"\s{2,}|\s\(", found[1])[0].rstrip(".").split(" && ")]
         if isinstance(commands[0], Dbt) or not _DETOURS.intersection(commands[0][:2]):
-            yield commands, "as before" in line
+            yield commands, line
 
 
 def _parse(command):

@@ -6,7 +6,7 @@ from tests.oracle import script
 from tests.oracle.truth import require
 from tests.oracle.world.advice import advised
 
-_ROUNDS_OF_ADVICE = 5
+_ROUNDS_OF_ADVICE = 6
 
 
 class Routines:
@@ -46,13 +46,14 @@ class Routines:
                 require(lines or "MACRO" in status.text, "advice", f"status has none: {status.text}")
             # Only the user knows which command dbt would retry. Once that has led nowhere, they read on.
             others = [each for each in lines if not retried or getattr(each[0][0], "verb", None) != "retry"]
-            commands, as_before = (others or lines or [([], False)])[0]
+            commands, line = (others or lines or [([], "")])[0]
+            world.counts["last resorts"] += "(refused " in line
             retried |= any(getattr(each, "verb", None) == "retry" for each in commands) and bool(
                 user.results and user.results.command.empty
             )
             for command in commands:
                 world.transcript.append(f"  {command}")
-                answer = self._type(user, command, as_before)
+                answer = self._type(user, command, "as before" in line)
                 retried |= getattr(command, "verb", None) == "retry" and "Nothing to publish" in getattr(
                     answer, "text", ""
                 )

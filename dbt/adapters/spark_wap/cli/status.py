@@ -6,7 +6,7 @@ import click
 
 from dbt.adapters.spark_wap.cli.output import json_option, print_json, print_table, progress
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
-from dbt.wap.commands.status import current_branch, describe, look_at
+from dbt.wap.commands.status import current_branch, describe, look_at, reminder
 from dbt.wap.core.words import aligned
 from dbt.wap.gate.advice import next_steps
 from dbt.wap.gate.explain import headline, reasons
@@ -53,7 +53,7 @@ def status(target: Target, branch: str | None, as_json: bool) -> None:
     lines = [f"  {reason.subject}: {reason.text}" for reason in shown]
     lines += ["  {test}: waived by {actor}: {reason}".format(**each) for each in document["waivers"]]
     lines += [f"  held until the publish: {call.splitlines()[-1].strip()}" for call in outcome.held_calls]
-    for block in (lines, aligned(next_steps(outcome, lake.settings))):
+    for block in (lines, [*aligned(next_steps(outcome, lake.settings)), *reminder(lake, outcome)]):
         if block:
             click.echo("\n" + "\n".join(block))
 

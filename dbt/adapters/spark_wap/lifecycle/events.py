@@ -26,7 +26,7 @@ from dbt.wap.lake.storage_check import needs_probe, probe_storage
 from dbt.wap.write.begin import Request, open_for_reading
 
 _GATED = ("build", "seed", "run", "snapshot", "clone", "run-operation", "test")
-_SHAPING = ("full-refresh", "event-time-start", "event-time-end")
+_SHAPING = ("vars", "full-refresh", "event-time-start", "event-time-end")
 _READING = ("show", "compile", "generate")
 
 
@@ -76,7 +76,6 @@ class Lifecycle:
             half_built=invocation.retried.half_built if invocation.retried else frozenset(),
             follows=invocation.followed,
             partial=invocation.is_partial,
-            has_vars=bool(invocation.option("vars")),
             flags=[f"--{name}" for name in _SHAPING if invocation.option(name.replace("-", "_"))],
             attended=sys.stdin is not None and sys.stdin.isatty(),
         )
