@@ -14,6 +14,7 @@ _LARGEST_NUMBER = 2**31 - 1
 
 def relation_among(lake: Lake, typed: str, known: Collection[str], what: str) -> str:
     """By `schema.table`, with or without the catalog, or by a model's or table's name alone. Case is ignored."""
+    _require(typed, what)
     wanted = typed.replace("`", "").lower().removeprefix(f"{lake.settings.catalog.name.lower()}.")
     project = lake.projects.of_target()
     quarantines = project.relations(map(quarantine_id, project.nodes))  # Each has its model's selector.
@@ -31,12 +32,18 @@ def relation_among(lake: Lake, typed: str, known: Collection[str], what: str) ->
 
 def test_among(typed: str, names: Mapping[str, str], what: str) -> str:
     """`names` has each test's name by its id. Returns the id."""
+    _require(typed, what)
     found = [test_id for test_id, name in names.items() if typed in (test_id, name)]
     if len(found) > 1:
         raise WapError(f"Several tests are called {typed}. Give one of their ids: {', '.join(sorted(found))}")
     if not found:
         raise WapError(f"There is no {typed} among {what}.{suggestion(typed, names.values())}")
     return found[0]
+
+
+def _require(typed: str, what: str) -> None:
+    if not typed.strip():
+        raise WapError(f"The name is empty. Give one of {what}.")
 
 
 def _number(text: str) -> int:
