@@ -73,7 +73,7 @@ def test_no_history_breaks_a_promise():
             publications += world.counts["publications"]
             refusals += world.counts["refusals"]
             last_resorts += world.counts["last resorts"]
-    assert last_resorts <= 20, "The shortest advice often fails"
+    assert last_resorts <= 5, "The shortest advice often fails"
     assert publications > 500 and refusals > 500, "The histories no longer reach the gate"
 
 

@@ -7,6 +7,7 @@ from tests.oracle.truth import require
 from tests.oracle.world.advice import advised
 
 _ROUNDS_OF_ADVICE = 6
+_LAST_RESORT = "(refused "
 
 
 class Routines:
@@ -39,15 +40,17 @@ class Routines:
                 world.outsiders.write_outside(user, relation, script.Mend(relation))
         text, before = "" if ask else user.last_words, len(site.publications)
         retried = False
-        for _ in range(_ROUNDS_OF_ADVICE):
+        for tries in range(_ROUNDS_OF_ADVICE):
             if not (lines := list(advised(text))):
                 status = world.command_line.status(user, branch.name, None)
                 lines = list(advised(status.text))
                 require(lines or "MACRO" in status.text, "advice", f"status has none: {status.text}")
+            if not tries:  # The last resort is for those whose data was right when it was refused.
+                lines.sort(key=lambda each: ("if the test was wrong" in each[1], _LAST_RESORT in each[1]))
             # Only the user knows which command dbt would retry. Once that has led nowhere, they read on.
             others = [each for each in lines if not retried or getattr(each[0][0], "verb", None) != "retry"]
             commands, line = (others or lines or [([], "")])[0]
-            world.counts["last resorts"] += "(refused " in line
+            world.counts["last resorts"] += bool(tries) and _LAST_RESORT in line
             retried |= any(getattr(each, "verb", None) == "retry" for each in commands) and bool(
                 user.results and user.results.command.empty
             )
