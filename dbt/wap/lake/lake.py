@@ -13,6 +13,7 @@ from dbt.wap.database.sqlite import Sqlite
 from dbt.wap.iceberg.storage import Storage
 from dbt.wap.lake.branches import Branches
 from dbt.wap.lake.ownership import Ownership
+from dbt.wap.lake.temporary_copy import refuse_temporary_lake
 from dbt.wap.state.branches import BranchRegister
 from dbt.wap.state.metrics import Metrics
 from dbt.wap.state.migrations import migrate
@@ -25,6 +26,7 @@ from dbt.wap.state.unpublished import Drafts
 
 class Lake:
     def __init__(self, settings: Settings) -> None:
+        refuse_temporary_lake(settings)
         self.settings = settings
         self.database = open_database(settings.state)
         migrate(self.database)

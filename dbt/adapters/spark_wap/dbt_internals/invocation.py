@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -32,13 +32,6 @@ EVENTS = {
 }
 _RETRIED_STATUSES = ("error", "fail", "skipped", "runtime error", "partial success")
 _LOCATING_FLAGS = ("project_dir", "profiles_dir", "profile", "target")
-
-
-class NotPublished(click.ClickException):
-    """Raised from dbt's last event, this makes the exit status 1. The reason has been logged already."""
-
-    def show(self, file: IO[Any] | None = None) -> None:
-        pass
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from dbt.adapters.spark_wap.dbt_internals import messages
-from dbt.adapters.spark_wap.dbt_internals.invocation import Event, Invocation, NotPublished
+from dbt.adapters.spark_wap.dbt_internals.failure import NotPublished, failed_publish
+from dbt.adapters.spark_wap.dbt_internals.invocation import Event, Invocation
 from dbt.adapters.spark_wap.lifecycle import run_results
 from dbt.adapters.spark_wap.lifecycle.context import CommandContext
 from dbt.adapters.spark_wap.lifecycle.nodes import NodeEvents
@@ -148,7 +149,7 @@ class Lifecycle:
             log = messages.error if conclusion.failed else messages.success if conclusion.published else messages.info
             log(conclusion.text)
         if conclusion.failed and success:
-            raise NotPublished(conclusion.text)
+            raise failed_publish(run_results.publish_row_id(context.settings.project), conclusion.text)
 
     def _conclude(self, success: bool) -> Conclusion:
         context, is_gated = self._context, self._invocation.command in _GATED

@@ -42,11 +42,15 @@ class NodeFacts:
         return {"snapshot_id": self.snapshot_id, "rows_affected": self.rows_affected, **told}
 
 
+def publish_row_id(project: str) -> str:
+    return f"operation.{project}.wap_publish"
+
+
 def complete(path: Path, branch: str, facts: Mapping[str, NodeFacts], project: str, failure: str | None) -> None:
     document = json.loads(path.read_text(encoding="utf-8"))
     if failure is not None:
         # `dbt retry` passes over rows of operations, and then asks the gate again.
-        row = {"unique_id": f"operation.{project}.wap_publish", "status": "error", "message": failure, "failures": 1}
+        row = {"unique_id": publish_row_id(project), "status": "error", "message": failure, "failures": 1}
         row |= {"timing": [], "thread_id": "main", "execution_time": 0.0, "adapter_response": {}}
         document["results"].append(row | dict.fromkeys(("compiled", "compiled_code", "relation_name", "batch_results")))
     for result in document["results"]:
