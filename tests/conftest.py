@@ -1,4 +1,5 @@
 import os
+from unittest import mock
 
 import pytest
 
@@ -9,6 +10,9 @@ for name in [name for name in os.environ if name.startswith("DBT_")]:
     if name not in ("DBT_WAP_CACHE", "DBT_WAP_JARS", "DBT_WAP_IVY_SETTINGS"):
         del os.environ[name]
 os.environ.update(DO_NOT_TRACK="1", DBT_SEND_ANONYMOUS_USAGE_STATS="false", AWS_EC2_METADATA_DISABLED="true", TZ="UTC")
+for name in [name for name in os.environ if name.startswith("OPENLINEAGE_") and name != "OPENLINEAGE_SPEC"]:
+    del os.environ[name]
+os.environ["OPENLINEAGE_DISABLED"] = "true"
 os.environ["DBT_WAP_ARCHIVE"] = "false"  # It would be made by a process that outlives the tests.
 for name in [name for name in os.environ if name.startswith("AWS_") and name != "AWS_EC2_METADATA_DISABLED"]:
     del os.environ[name]
@@ -61,6 +65,17 @@ def shop(tmp_path):
     from tests.support.project import Project
 
     return Project(tmp_path)
+
+
+@pytest.fixture
+def receiver():
+    """OpenLineage is configured to send to it."""
+    from tests.support.lineage import Receiver
+
+    # The client adds variables of its own.
+    with Receiver() as server, mock.patch.dict(os.environ, OPENLINEAGE_URL=server.url, OPENLINEAGE_DISABLED="false"):
+        yield server
+        server.answering.set()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -24,6 +24,7 @@ from dbt.wap.gate.outcome import Outcome
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.monitor.alerts import alert_failure, alert_on
+from dbt.wap.monitor.lineage.announce import announce_error, announce_rejection
 from dbt.wap.write.begin import Request, begin, choose_branch
 from dbt.wap.write.take_up import left_elsewhere
 
@@ -49,10 +50,13 @@ def finish(lake: Lake, running: Running, status: CommandStatus, tester: Tester, 
         with suppress(WapError), lake.lock():  # The publish failed, but the command did end: a retry need only publish.
             running.end(status)
         alert_failure(lake, "rejected", type(error).__name__, (), str(error), notify)
+        announce_error(lake, error, notify)
         raise
     write_history(lake, running, outcome, notify)
     conclusion = conclude(lake, running, outcome, notify)
     alert_on(lake, outcome, conclusion.text, failed=conclusion.failed, notify=notify)
+    if conclusion.failed:
+        announce_rejection(lake, outcome, conclusion.text, notify)
     return conclusion
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from dbt.wap.commands.carry_out import carry_out
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
-from dbt.wap.publish import journal
 
 
 @contextmanager
@@ -26,5 +26,5 @@ def exclusive(lake: Lake, notify: Notify, branch: Branch | None = None, *, idle:
                 yield
                 return
         for each in pending:
-            if journal.finish(lake, each.number).status == "complete":
+            if carry_out(lake, each.number, notify).status == "complete":
                 notify(f"Finished publication {each.number} from branch {each.branch}, which had been left half done.")

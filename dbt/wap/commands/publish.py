@@ -7,12 +7,13 @@ from dbt.wap.audit.assess import assess
 from dbt.wap.audit.views import ViewCheck
 from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.core.author import Origin
-from dbt.wap.core.errors import Notify
+from dbt.wap.core.errors import Notify, UnknownOutcomeError
 from dbt.wap.core.project import Project
 from dbt.wap.gate.decide import Ask
 from dbt.wap.gate.outcome import Outcome
 from dbt.wap.gate.partial import held_back
 from dbt.wap.lake.workspace import Workspace
+from dbt.wap.monitor.lineage.announce import announce_publication
 from dbt.wap.publish import journal
 from dbt.wap.publish.conflicts import with_conflicts
 from dbt.wap.publish.journal import begin
@@ -55,7 +56,12 @@ def publish(
             return replace(outcome, released=True)
         number = begin(lake, publication_of(lake, branch, outcome, origin))
         lake.metrics.observe(number, measures_of(outcome))
-    ended = journal.finish(lake, number)
+    try:
+        ended = journal.finish(lake, number)
+    except UnknownOutcomeError:
+        announce_publication(lake, number, notify, outcome)
+        raise
     if ended.status == "abandoned":
         return replace(outcome, conflicts=ended.conflicts, held_back={})
+    announce_publication(lake, number, notify, outcome)
     return replace(outcome, publication=number, released=True, held_calls=() if ended.held_back else outcome.held_calls)

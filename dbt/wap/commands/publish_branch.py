@@ -11,7 +11,7 @@ from dbt.wap.commands.publish import publish, rehearse
 from dbt.wap.commands.running import Running, write_history
 from dbt.wap.commands.status import reminder
 from dbt.wap.core.author import Origin
-from dbt.wap.core.errors import Notify
+from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.evidence import Command
 from dbt.wap.core.project import Project
 from dbt.wap.gate.decide import Ask
@@ -20,6 +20,7 @@ from dbt.wap.gate.outcome import Outcome
 from dbt.wap.lake.record import catch_up_record
 from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.monitor.alerts import alert_on
+from dbt.wap.monitor.lineage.announce import announce_error, announce_rejection
 from dbt.wap.write.begin import Begun, Request
 
 
@@ -44,11 +45,14 @@ def publish_branch(
         with lake.lock():
             running.end("succeeded")
         write_history(lake, running, assess(workspace, project, ask, views), progress)
-    outcome = (
-        rehearse(workspace, project, ask, views)
-        if dry_run
-        else publish(workspace, project, ask, views, origin, progress)
-    )
+    if dry_run:
+        outcome = rehearse(workspace, project, ask, views)
+    else:
+        try:
+            outcome = publish(workspace, project, ask, views, origin, progress)
+        except WapError as error:
+            announce_error(lake, error, progress)
+            raise
     text = summary(outcome, lake.settings, rehearsal=dry_run)
     if not outcome.may_publish:
         text = "\n".join([text, *reminder(lake, outcome)])
@@ -58,6 +62,8 @@ def publish_branch(
     conclusion = conclusion.with_notes(notes)
     if not dry_run:
         alert_on(lake, outcome, conclusion.text, failed=conclusion.failed, notify=progress)
+        if conclusion.failed:
+            announce_rejection(lake, outcome, conclusion.text, progress)
     return outcome, conclusion
 
 

@@ -1,6 +1,7 @@
 """Takes a publication back, as a new publication."""
 
 from dbt.wap.audit.views import ViewCheck
+from dbt.wap.commands.carry_out import carry_out
 from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.core.author import Origin
 from dbt.wap.core.clock import now_ms
@@ -83,7 +84,7 @@ def undo(lake: Lake, publication: Publication, changes: Changes, origin: Origin,
         }
         undoing = Publication("", "undo", origin, at_ms, entries, changes.schemas, undoes=publication.number)
         number = journal.begin(lake, undoing)
-    ended = journal.finish(lake, number)
+    ended = carry_out(lake, number, notify)
     if ended.status == "abandoned":
         raise ConflictError(ended.conflicts)
     return number

@@ -7,13 +7,13 @@ import click
 from dbt.adapters.spark_wap.cli.output import json_option, print_json, progress, working
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
 from dbt.adapters.spark_wap.project.manifest import project_of
+from dbt.wap.commands.carry_out import carry_out
 from dbt.wap.commands.publish_branch import publish_branch
 from dbt.wap.commands.status import describe, required_branch
 from dbt.wap.core.author import current_origin
 from dbt.wap.core.errors import WapError
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
-from dbt.wap.publish import journal
 
 
 @click.command()
@@ -58,7 +58,7 @@ def publish(target: Target, branch: str | None, dry_run: bool, passing: bool, gi
 
 def _finish_pending(lake: Lake, branch: str | None, *, give_up: bool, as_json: bool) -> bool:
     """Whether that was all that the command was asked for."""
-    ended = [journal.finish(lake, each.number, give_up=give_up) for each in lake.publications.pending()]
+    ended = [carry_out(lake, each.number, progress, give_up=give_up) for each in lake.publications.pending()]
     if give_up and not ended:
         raise WapError("No publication is unfinished, so there is none to give up.")
     ended = [each for each in ended if give_up or each.status == "complete"]
