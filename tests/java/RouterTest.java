@@ -45,6 +45,22 @@ class RouterTest extends Fixture {
   }
 
   @Test
+  void aLogGoesToMainAndTheRestOfItsSchemaDoesNot() {
+    Namespace schema = Namespace.of("edr");
+    branch.createNamespace(schema);
+    Catalog catalog = routed(Map.of("wap.logs", "edr.runs\tedr.alerts"));
+    catalog.buildTable(name("EDR.Runs"), SCHEMA).create();
+    view(catalog, name("edr.alerts")).create();
+    catalog.buildTable(name("edr.other"), SCHEMA).create();
+    assertEquals(List.of(name("edr.runs")), main.listTables(schema));
+    assertEquals(List.of(name("edr.alerts")), main.listViews(schema));
+    assertEquals(List.of(name("edr.other")), branch.listTables(schema));
+    assertEquals(List.of(name("edr.other"), name("edr.runs")), catalog.listTables(schema));
+    assertTrue(catalog.tableExists(name("edr.runs.files")));
+    assertThrows(UnsupportedOperationException.class, () -> catalog.renameTable(T, name("edr.runs")));
+  }
+
+  @Test
   void whatWasBegunBeforeTheFenceWentUpCannotCommit() {
     Catalog catalog = routed(Map.of());
     Table table = catalog.loadTable(T);

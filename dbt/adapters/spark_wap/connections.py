@@ -12,6 +12,7 @@ from dbt.adapters.spark.connections import SparkConnectionManager
 from dbt_common.events.contextvars import get_node_info
 from dbt_common.events.functions import fire_event
 
+from dbt.adapters.spark_wap.adapter_type import ADAPTER_TYPE
 from dbt.adapters.spark_wap.dbt_internals import messages
 from dbt.adapters.spark_wap.dbt_internals.data_tests import gives_verdict
 from dbt.adapters.spark_wap.lifecycle.context import CommandContext
@@ -82,7 +83,7 @@ class Cursor:
 
 
 class SparkWapConnectionManager(SparkConnectionManager):
-    TYPE = "spark_wap"
+    TYPE = ADAPTER_TYPE
 
     command: CommandContext
 

@@ -32,6 +32,7 @@ from dbt.adapters.spark_wap.lifecycle.context import CommandContext
 from dbt.adapters.spark_wap.lifecycle.events import Lifecycle
 from dbt.adapters.spark_wap.lifecycle.metering import Meter
 from dbt.adapters.spark_wap.lifecycle.tester import DbtTester
+from dbt.adapters.spark_wap.project import elementary
 from dbt.adapters.spark_wap.python_models import run_python
 from dbt.adapters.spark_wap.relation import SparkWapColumn, SparkWapRelation
 from dbt.wap.audit.owed import Tester
@@ -75,6 +76,7 @@ class SparkWapAdapter(SparkAdapter):
     @user_errors()
     def __init__(self, config: Any, mp_context: SpawnContext) -> None:
         super().__init__(config, mp_context)
+        SparkWapRelation.catalogs = config.credentials.catalogs
         invocation = Invocation.current(config)
         settings = config.credentials.settings(
             project_root(config),
@@ -83,7 +85,8 @@ class SparkWapAdapter(SparkAdapter):
             Path(getattr(config, "log_path", None) or "logs"),
             invocation.locating_flags if invocation else "",
         )
-        if invocation and invocation.is_partial:  # Cut rows must not reach main by any way.
+        self._is_partial = bool(invocation and invocation.is_partial)  # Cut rows must not reach main by any way.
+        if self._is_partial:
             settings = replace(settings, unbranched=())
         self._settings: Settings = settings
         self._command: CommandContext = CommandContext(settings, config.credentials)
@@ -107,6 +110,7 @@ class SparkWapAdapter(SparkAdapter):
     def tester(self, workspace: SparkWorkspace, project: Project) -> Iterator[Tester]:
         """For `dbt-wap publish`, after the command that parsed the project has ended."""
         self._command.opened, self._command.project = workspace, project
+        elementary.prepare(self, self._command.manifest)
         try:
             yield DbtTester(self, self._command)
         finally:
@@ -115,6 +119,7 @@ class SparkWapAdapter(SparkAdapter):
     def set_macro_resolver(self, macro_resolver: Any) -> None:
         super().set_macro_resolver(macro_resolver)
         self._command.manifest = macro_resolver
+        self._command.logs = frozenset() if self._is_partial else elementary.logs_in(macro_resolver)
 
     @contextmanager
     def connection_named(

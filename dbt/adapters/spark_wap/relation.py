@@ -17,10 +17,18 @@ class SparkWapRelation(SparkRelation):
     include_policy: Policy = field(default_factory=lambda: SparkIncludePolicy(database=True))
     is_iceberg: bool | None = True
 
+    # The adapter sets them. Like dbt's own adapter, they are one for the process.
+    catalogs: ClassVar[frozenset[str]] = frozenset()
+
     def __post_init__(self) -> None:
         """dbt-spark refuses a database here."""
 
     def render(self) -> str:
+        """dbt-spark never shows a database, so packages leave one on a bare name, or repeat the schema there."""
+        repeats_schema = self.database == self.schema and self.database not in self.catalogs
+        is_bare = self.is_temporary and self.identifier and self.include_policy.identifier
+        if is_bare or (repeats_schema and not self.is_temporary) or self.database == "":
+            return BaseRelation.render(self.include(database=False))
         return BaseRelation.render(self)
 
     def _render_event_time_filtered(self, event_time_filter: EventTimeFilter) -> str:

@@ -11,6 +11,7 @@ from dbt.wap.core.errors import WapError
 MAIN = "main"
 STAGING = "staging"
 _BRANCH_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_./:+-]{0,199}")
+_SCRATCH = re.compile(r"__tmp_\d{20}$")
 _QUOTED_TABLE = re.compile(r"(.*?)\.`((?:[^`]|``)*)`", re.DOTALL)
 
 
@@ -26,6 +27,11 @@ def split_name(name: str) -> tuple[str, str]:
         return quoted[1], quoted[2].replace("``", "`")
     schema, _, table = name.rpartition(".")
     return schema, table
+
+
+def is_scratch(name: str) -> bool:
+    """Whether it is one of Elementary's temporary tables. They live on a branch, and are never published."""
+    return _SCRATCH.search(name) is not None
 
 
 def check_branch_name(name: str) -> str:

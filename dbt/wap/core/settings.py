@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from dbt.wap.core.digest import sha256
+from dbt.wap.core.names import split_name
 
 PublishMode = Literal["auto", "manual"]
 
@@ -118,6 +119,7 @@ class Settings:
     branch: str | None = None
     publish: PublishMode | None = None
     unbranched: tuple[str, ...] = ()
+    logs: frozenset[str] = frozenset()  # Relations that are written straight to main in any schema. In lower case.
     require_tests: Literal["all", "selected"] = "all"
     views_as: Literal["view", "table"] = "view"
     shortcuts: bool = True
@@ -144,3 +146,6 @@ class Settings:
     def is_unbranched(self, schema: str) -> bool:
         pattern = self.unbranched_pattern
         return pattern is not None and re.fullmatch(pattern, schema.split(".")[0], re.IGNORECASE) is not None
+
+    def is_branched(self, name: str) -> bool:
+        return name.lower() not in self.logs and not self.is_unbranched(split_name(name)[0])

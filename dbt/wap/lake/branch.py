@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from dbt.wap.catalogs.open import Catalog
 from dbt.wap.catalogs.protocol import BranchPointers
 from dbt.wap.core.evidence import ABSENT, BranchEntry
-from dbt.wap.core.pointers import EXISTS, MARKER_PREFIX, Change, Changes, Pointer
+from dbt.wap.core.names import is_scratch
+from dbt.wap.core.pointers import EXISTS, MARKER_PREFIX, Change, Changes, Listing, Pointer
 from dbt.wap.core.settings import Settings
 from dbt.wap.state.checkpoints import Checkpoints
 from dbt.wap.state.ledger import Ledger
@@ -51,8 +52,16 @@ class Branch:
 
     def changes(self) -> Changes:
         """Found by comparing pointers, so it includes what hooks and other programs wrote."""
-        now, base = self.pointers.read_with_base()
+        now, base = self.listings()
         return Changes.between(base, now)
+
+    def listings(self) -> tuple[Listing, Listing]:
+        """The branch and its base, without what is never published."""
+        now, base = (
+            Listing({name: pointer for name, pointer in each.relations.items() if not is_scratch(name)}, each.schemas)
+            for each in self.pointers.read_with_base()
+        )
+        return now, base
 
     def refresh(self, catalog: Catalog, keep: Callable[[str, Change[Pointer]], bool] = lambda *_: False) -> Changes:
         """Takes main's present version of what the branch has not changed and does not `keep`. Returns what it took."""

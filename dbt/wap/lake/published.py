@@ -1,13 +1,12 @@
 """Reads main's version of a relation from a branch."""
 
-from dbt.wap.core.names import split_name
 from dbt.wap.core.statements import Statement
 from dbt.wap.lake.workspace import Workspace, take
 
 
 def published_sql(workspace: Workspace, name: str) -> str | None:
     """What to select from, or None if main has no such relation. Main is read as the branch took it."""
-    if workspace.branch is None or workspace.settings.is_unbranched(split_name(name)[0]):
+    if workspace.branch is None or not workspace.is_branched(name):
         return workspace.sql_name(name) if workspace.pointers([name]) else None
     take(workspace.lake, workspace.branch, [name])
     pointer = workspace.branch.pointers.base.get([name]).get(name)

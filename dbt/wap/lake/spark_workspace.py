@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from dbt.wap.catalogs.open import CAPABILITIES
 from dbt.wap.core.errors import Notify
+from dbt.wap.core.names import split_name
 from dbt.wap.core.settings import Settings
 from dbt.wap.core.statements import SESSION_CATALOG
 from dbt.wap.lake.branch import Branch
@@ -64,11 +65,13 @@ class SparkWorkspace(Workspace):
         options = {**pointers.spark_options(), "wap.access": "write"}
         if self.command is not None:
             options["wap.fence"] = self.branch.fence(self.command)
-        if pattern := self.lake.settings.unbranched_pattern:
-            options |= {"wap.unbranched": pattern, **{f"wap.main.{key}": value for key, value in main.items()}}
+        logs = [name for name in self.settings.logs if not self.settings.is_unbranched(split_name(name)[0])]
+        direct = {"wap.unbranched": self.settings.unbranched_pattern, "wap.logs": "\t".join(sorted(logs))}
+        if given := {key: value for key, value in direct.items() if value}:
+            options |= {**given, **{f"wap.main.{key}": value for key, value in main.items()}}
         settings |= self._catalog(self.catalog_name, options)
         settings |= self._catalog(self.published_catalog, {**pointers.base.spark_options(), "wap.access": "read"})
-        return Destination(self.catalog_name, settings, pointers.marker)
+        return Destination(self.catalog_name, settings, pointers.marker, has_logs=bool(logs))
 
     def _catalog(self, name: str, options: Mapping[str, str]) -> dict[str, str]:
         spellings = "\t".join(part for pair in self.spellings.pairs() for part in pair)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from dbt.wap.core.digest import digest
 from dbt.wap.core.evidence import ABSENT, BEHIND, UNVERSIONED, TestResult, Version
 from dbt.wap.core.graph import reachable
+from dbt.wap.core.names import is_scratch
 from dbt.wap.core.parallel import in_parallel
 from dbt.wap.core.pointers import Listing, Pointer
 from dbt.wap.core.project import Project
@@ -38,7 +39,7 @@ class Versions:
         return self._workspace.pointers(relations), branch.pointers.base.get(relations)
 
     def has_pointer(self, name: str) -> bool:
-        return name not in self._project.nodes and self._workspace.is_branched(name)
+        return name not in self._project.nodes and self._workspace.is_branched(name) and not is_scratch(name)
 
     def shown(self, names: Iterable[str], at: Mapping[str, str] = {}) -> "Shown":
         """The names, and what lies behind those that are views or ephemeral. `at` has locations to use instead."""
@@ -89,7 +90,9 @@ class Versions:
 
     def seen(self, activity: Activity, but: Collection[tuple[str, str]] = ()) -> set[tuple[str, Version]]:
         """What a session read: the tables that it scanned, and the views that it looked through."""
-        loaded = sorted(each for each in activity.loaded if each not in but)
+        logs = self._workspace.settings.logs
+        notes = {name for name, _ in activity.loaded if is_scratch(name) or name.lower() in logs}
+        loaded = sorted(each for each in activity.loaded if each not in but and each[0] not in notes)
         read = [
             (name, location)
             for name, location in loaded

@@ -37,8 +37,8 @@ class Workspace:
     def name(self) -> str:
         return self.branch.name if self.branch else MAIN
 
-    def _home(self, schema: str) -> Pointers:
-        if self.branch is None or self.settings.is_unbranched(schema):
+    def _home(self, name: str) -> Pointers:
+        if self.branch is None or not self.is_branched(name):
             return self.lake.catalog.main
         return self.branch.pointers
 
@@ -57,7 +57,10 @@ class Workspace:
                 relations = {
                     name: kind for name, kind in self.lake.outline.relations.items() if name not in taken
                 } | relations
-            if settings.unbranched and (wanted is None or settings.is_unbranched(wanted)):
+            homes = {split_name(name)[0] for name in settings.logs}
+            if (settings.unbranched or homes) and (
+                wanted is None or settings.is_unbranched(wanted) or wanted.lower() in homes
+            ):
                 main = catalog.main.outline(wanted)
                 relations = {name: kind for name, kind in relations.items() if self.is_branched(name)}
                 relations |= {name: kind for name, kind in main.relations.items() if not self.is_branched(name)}
@@ -67,7 +70,7 @@ class Workspace:
         return Outline(relations, schemas | {split_name(name)[0] for name in relations})
 
     def is_branched(self, name: str) -> bool:
-        return not self.settings.is_unbranched(split_name(name)[0])
+        return self.settings.is_branched(name)
 
     def schemas(self) -> list[str]:
         return sorted(self.outline().schemas)
@@ -115,7 +118,7 @@ class Workspace:
     def pointers(self, names: Collection[str]) -> dict[str, Pointer]:
         if self.branch is not None:
             take(self.lake, self.branch, [name for name in names if self.is_branched(name)])
-        homes = {name: self._home(split_name(name)[0]) for name in names}
+        homes = {name: self._home(name) for name in names}
         found: dict[str, Pointer] = {}
         for home in set(homes.values()):
             found |= home.get([name for name in names if homes[name] is home])

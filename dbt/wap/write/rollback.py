@@ -2,7 +2,6 @@
 
 from dbt.wap.core.errors import Notify
 from dbt.wap.core.evidence import Command, Write
-from dbt.wap.core.names import split_name
 from dbt.wap.core.pointers import Change, Changes, Pointer
 from dbt.wap.core.project import Project
 from dbt.wap.core.words import some
@@ -70,8 +69,7 @@ def move_on(
     """Takes main's present version of all that the run need not keep reading as it did. Returns what to say."""
     storage, pins, kept = lake.storage, pinned(record, project, command, is_retry=is_retry), []
 
-    def is_branched(name: str) -> bool:
-        return not lake.settings.is_unbranched(split_name(name)[0])
+    is_branched = lake.settings.is_branched
 
     def keep(name: str, change: Change[Pointer]) -> bool:
         if (

@@ -1,11 +1,13 @@
 """`dbt-wap publish`."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import click
 
 from dbt.adapters.spark_wap.cli.output import json_option, print_json, progress, working
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
+from dbt.adapters.spark_wap.project import elementary
 from dbt.adapters.spark_wap.project.manifest import project_of
 from dbt.wap.commands.carry_out import carry_out
 from dbt.wap.commands.publish_branch import publish_branch
@@ -40,8 +42,10 @@ def publish(target: Target, branch: str | None, dry_run: bool, passing: bool, gi
     if not dry_run and _finish_pending(lake, branch, give_up=give_up, as_json=as_json):
         return
     found = lake.branches.get(branch or lake.settings.branch or _last_branch(lake, dry_run=dry_run))
-    with closing(SparkWorkspace(lake, found, progress)) as workspace, working("Asking the gate"):
+    with working("Reading the project"):
         manifest, adapter = target.parse()
+    lake.settings = replace(lake.settings, logs=elementary.logs_in(manifest))
+    with closing(SparkWorkspace(lake, found, progress)) as workspace, working("Asking the gate"):
         project, origin = project_of(manifest, target.credentials, workspace.spellings), current_origin(target.root)
         with adapter.tester(workspace, project) as tester:
             outcome, conclusion = publish_branch(

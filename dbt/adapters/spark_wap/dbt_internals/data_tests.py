@@ -1,7 +1,8 @@
 """How dbt compiles, runs and judges a data test."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from dbt.wap.core.evidence import TestStatus
@@ -28,6 +29,22 @@ def make_lenient(test: Any) -> Callable[[], None]:
             setattr(config, key, value)
 
     return restore
+
+
+@contextmanager
+def as_test_command() -> Iterator[None]:
+    """Under another `flags.WHICH`, a test may compile to a query that always passes. Elementary's do."""
+    from dbt.flags import get_flags, set_flags
+
+    flags = get_flags()
+    testing = copy.copy(flags)
+    if flags.WHICH not in ("build", "test", "retry"):
+        object.__setattr__(testing, "WHICH", "test")
+    set_flags(testing)
+    try:
+        yield
+    finally:
+        set_flags(flags)
 
 
 def compile_test(adapter: Any, manifest: Any, test_id: str) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dbt.adapters.base.relation import BaseRelation
@@ -18,6 +18,8 @@ from dbt.wap.iceberg.evolution import ColumnChange, plan_columns, unwritten_fiel
 from dbt.wap.iceberg.fitting import Advice, projection
 from dbt.wap.iceberg.layout import Layout, LayoutChange
 
+_DATA_FORMATS = ("parquet", "orc", "avro")
+
 
 @dataclass(frozen=True)
 class DocumentedColumn:
@@ -32,13 +34,25 @@ class Tables:
 
     @user_errors()
     def layout(self, config: Any, description: str | None = None) -> Layout:
-        file_format = config.get("file_format") or "iceberg"
-        if str(file_format).lower() != "iceberg":
+        layout = Layout.configured(config, _comment(config, description))
+        file_format = str(config.get("file_format") or "iceberg").lower()
+        if file_format in _DATA_FORMATS:
+            return replace(layout, properties={"write.format.default": file_format, **layout.properties})
+        if file_format != "iceberg" and not self._was_chosen_for_any_spark():
             raise WapError(
                 f"`file_format` is {file_format}, but only Iceberg tables can be branched. Remove it, or set it to "
-                "iceberg. To choose the format of data files, use tblproperties={'write.format.default': ...}."
+                "iceberg. With parquet, orc or avro you get an Iceberg table of such files."
             )
-        return Layout.configured(config, _comment(config, description))
+        return layout
+
+    def _was_chosen_for_any_spark(self) -> bool:
+        """A package, or a check of the adapter's type, asks for Delta only to get a table that can be merged into."""
+        node = self._context.node
+        if node is None or node.package_name != self._context.settings.project:
+            return True
+        return bool(
+            re.search(r"target\.type|adapter\.type", f"{node.unrendered_config.get('file_format')}{node.raw_code}")
+        )
 
     @user_errors()
     def view_properties(self, config: Any, description: str | None) -> Mapping[str, str]:

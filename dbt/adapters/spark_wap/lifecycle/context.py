@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 from dbt.adapters.spark_wap.dbt_internals import messages
@@ -23,6 +24,7 @@ class CommandContext:
         self.settings = settings
         self.credentials = credentials
         self.manifest: Any = None
+        self.logs: frozenset[str] = frozenset()  # As in `Settings`. They are known once the project is parsed.
         self.facts: dict[str, NodeFacts] = defaultdict(NodeFacts)
         self.running: Running | None = None  # Set while a command that will ask the gate is at work.
         self.project: Project | None = None  # Set while tests are audited.
@@ -35,7 +37,7 @@ class CommandContext:
         """Where this command works. The first call opens the branch."""
         with self._lock:
             if self.opened is None:
-                lake = Lake(self.settings)
+                lake = Lake(replace(self.settings, logs=self.logs))
                 try:
                     self.opened = self.opener(lake)
                 except BaseException:

@@ -8,9 +8,10 @@ from typing import Any
 
 from dbt_common.exceptions import DbtBaseException
 
-from dbt.adapters.spark_wap.dbt_internals.data_tests import compile_test, execute_test
+from dbt.adapters.spark_wap.dbt_internals.data_tests import as_test_command, compile_test, execute_test
 from dbt.adapters.spark_wap.lifecycle.context import CommandContext
 from dbt.adapters.spark_wap.lifecycle.run_results import NodeFacts
+from dbt.adapters.spark_wap.project import elementary
 from dbt.wap.audit.results import TestRun
 from dbt.wap.core.errors import WapError
 from dbt.wap.lake.spark_workspace import SparkWorkspace
@@ -28,13 +29,15 @@ class DbtTester:
         kept = context.opened, context.running, context.facts
         context.opened, context.running, context.facts = workspace or context.opened, None, defaultdict(NodeFacts)
         try:
-            with self._adapter.connection_named(test_id):
+            with self._adapter.connection_named(test_id), as_test_command():
                 yield context.facts[test_id]
         finally:
             context.opened, context.running, context.facts = kept
 
     def compile(self, test_id: str) -> str | None:
         if test_id not in self._context.manifest.nodes:  # Another project's, which ran on the same branch.
+            return None
+        if elementary.remembers(self._context.manifest.nodes[test_id]):  # Its SQL is never the same twice.
             return None
         try:
             with self._as_test(test_id, None):

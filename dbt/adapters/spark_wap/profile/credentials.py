@@ -9,6 +9,7 @@ from typing import Any
 
 from dbt.adapters.spark.connections import SparkCredentials
 
+from dbt.adapters.spark_wap.adapter_type import ADAPTER_TYPE
 from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
 from dbt.adapters.spark_wap.profile.catalog import catalog_of
 from dbt.adapters.spark_wap.profile.checks import check_choice, check_keys
@@ -128,21 +129,27 @@ class SparkWapCredentials(SparkCredentials):
 
     def owns(self, database: str | None, schema: str | None) -> bool:
         """Whether a relation is in the branched catalog. dbt-spark leaves `database` out, or repeats the schema."""
-        if database is None or database.strip("`").lower() == str(self.database).lower():
+        if not database or database.strip("`").lower() == str(self.database).lower():
             return True
-        is_catalog = database == "spark_catalog" or f"spark.sql.catalog.{database}" in self.server_side_parameters
-        return database == schema and not is_catalog
+        return database == schema and database not in self.catalogs
+
+    @property
+    def catalogs(self) -> frozenset[str]:
+        """The names of those that the profile tells of."""
+        others = (re.fullmatch(r"spark\.sql\.catalog\.([^.]+)", key) for key in self.server_side_parameters)
+        return frozenset([str(self.database), "spark_catalog", *(each[1] for each in others if each)])
 
     @property
     def type(self) -> str:
-        return "spark_wap"
+        return ADAPTER_TYPE
 
     @property
     def unique_field(self) -> str:
         return f"{self.host or self.method}/{self.database}"
 
     def _connection_keys(self) -> tuple[str, ...]:
-        return ("method", "host", "port", "database", "schema", "wap", "unbranched", "require_tests")
+        """dbt parses a project afresh when these change."""
+        return ("method", "host", "port", "database", "schema", "wap", "unbranched", "require_tests", "views_as")
 
     def connection_info(self, *, with_aliases: bool = False) -> Iterable[tuple[str, Any]]:
         """What `dbt debug` prints and `target` holds. `catalog` is the name, never the mapping with its secrets."""

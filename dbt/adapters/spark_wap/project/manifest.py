@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any, Literal
 
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
+from dbt.adapters.spark_wap.project import elementary
 from dbt.adapters.spark_wap.project.quarantine import quarantining_tests
 from dbt.wap.core.digest import digest
 from dbt.wap.core.graph import reachable
@@ -45,6 +46,7 @@ def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spell
             blocking = node.config.severity.lower() == "error"
             family = digest(generic.namespace, generic.name, parents, node.column_name) if generic else ""
             per_row = not generic or not (generic.name in _WHOLE_TABLE_TESTS or "max_age" in generic.kwargs)
+            per_row = per_row and not elementary.remembers(node)
             facts = relation(node), getattr(node, "attached_node", None), family, per_row
             return DataTest(node.unique_id, node.name, parents, definition, blocking, *facts)
         if node.is_external_node:

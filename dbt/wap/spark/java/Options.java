@@ -3,6 +3,7 @@ package dbt.wap;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.apache.iceberg.catalog.Catalog;
@@ -19,6 +20,7 @@ record Options(CaseInsensitiveStringMap given) {
 
   private static final String SPELLINGS = "wap.spellings";
   private static final String UNBRANCHED = "wap.unbranched";
+  private static final String LOGS = "wap.logs";
   private static final String FENCE = "wap.fence";
   private static final String MAIN_PREFIX = "wap.main.";
 
@@ -39,6 +41,11 @@ record Options(CaseInsensitiveStringMap given) {
     return pattern == null ? schema -> false : Pattern.compile(pattern, Pattern.CASE_INSENSITIVE).asMatchPredicate();
   }
 
+  /** The relations that are written straight to main though their schemas are branched, in lower case. */
+  Set<String> logs() {
+    return given.containsKey(LOGS) ? Set.of(given.get(LOGS).split("\t")) : Set.of();
+  }
+
   /** The options of the Iceberg catalog that holds the session's own pointers. */
   CaseInsensitiveStringMap own() {
     Map<String, String> own = shared();
@@ -51,9 +58,9 @@ record Options(CaseInsensitiveStringMap given) {
     return new CaseInsensitiveStringMap(own);
   }
 
-  /** The options of main's catalog, which is needed only for unbranched schemas. */
+  /** The options of main's catalog, which is needed only for unbranched schemas and logs. */
   Optional<CaseInsensitiveStringMap> main() {
-    if (!given.containsKey(UNBRANCHED)) {
+    if (!given.containsKey(UNBRANCHED) && !given.containsKey(LOGS)) {
       return Optional.empty();
     }
     Map<String, String> main = shared();

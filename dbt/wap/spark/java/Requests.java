@@ -36,6 +36,7 @@ record Requests(Activity activity, Consumer<String> writeProbe) {
       return Optional.of("computed");
     }
     return switch (request) {
+      case "__wap_logs" -> Optional.of("routed");
       case "__wap_scans" -> Optional.of(activity.scans.totals());
       case "__wap_activity" -> Optional.of(toJson(activity.take()));
       default -> Optional.empty();

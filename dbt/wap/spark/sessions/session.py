@@ -29,6 +29,7 @@ class Destination:
     catalog: str
     settings: Mapping[str, str] = field(repr=False)
     marker: str | None = None  # A schema that exists on this branch alone. None for main.
+    has_logs: bool = False  # Whether it needs the option `wap.logs`, which an older jar would ignore.
 
 
 @dataclass(frozen=True)
@@ -89,12 +90,22 @@ class Session(ABC):
         told = re.fullmatch(r"dbt-spark-wap\.jar (\d+)", comment)
         self._jar_records = told is not None
         if told and int(told[1]) != JAR_VERSION:
-            self.close()
-            raise WapError(
+            self._refuse_jar(
                 f"Spark has version {told[1]} of dbt-spark-wap.jar, and this release of the adapter needs version "
-                f"{JAR_VERSION}, so nothing was run. Renew the jar, then restart the server: "
-                'dbt-wap spark jars "$SPARK_HOME/jars"'
+                f"{JAR_VERSION}"
             )
+        if self._destination.has_logs:
+            try:
+                self._comment_of("__wap_logs")
+            except SparkError:
+                self._refuse_jar("Spark's dbt-spark-wap.jar is too old for a project with Elementary")
+
+    def _refuse_jar(self, cause: str) -> None:
+        self.close()
+        raise WapError(
+            f"{cause}, so nothing was run. Renew the jar, then restart the server: "
+            'dbt-wap spark jars "$SPARK_HOME/jars"'
+        )
 
     def _comment_of(self, schema: str) -> str:
         rows = self._text_rows(f"describe namespace {quote_name(self._destination.catalog)}.{schema}")
