@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Builds the sdist and from it the wheel, installs that outside the checkout, and runs the demo and `dbt init` with it.
-# With --all it installs with pip, as the README does, checks the class-data archive, and also builds the sample from the
-# sdist and from a git URL.
+# Builds the sdist and from it the wheel, installs that outside the checkout, and builds the sample and runs
+# `dbt init` with it. With --all it installs with pip, as the README does, runs the whole demo, checks the class-data
+# archive, and also builds the sample from the sdist and from a git URL.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 python=${VENV_PYTHON:-$checkout/.venv/bin/python}
@@ -22,17 +22,24 @@ install() {
   fi
 }
 
+build_sample() {
+  rm -rf sample && cp -r "$checkout/sample_project" sample && rm -rf sample/lake sample/target
+  (cd sample && ../env/bin/dbt build | grep "Published .* relations")
+}
+
 cd "$work"
 export DBT_WAP_CACHE="$work/cache" DBT_WAP_ARCHIVE=false
 [ "$all" != --all ] || DBT_WAP_ARCHIVE=true
 uv build --quiet --python "$python" --out-dir dist "$checkout"
 "$python" -m venv env
 install dist/*.whl
-env/bin/python "$checkout/scripts/demo.py" "$work/demo"
 
-# The demo's first command left a process to make the class-data archive.
 if [ "$all" = --all ]; then
+  env/bin/python "$checkout/scripts/demo.py" "$work/demo"
+  # Its first command left a process to make the class-data archive.
   for _ in $(seq 300); do compgen -G "cache/classes-*.jsa" >/dev/null && break || sleep 1; done
+else
+  build_sample
 fi
 
 # `dbt init` lists only adapters that are really installed, so it is tried here.
@@ -53,6 +60,5 @@ git -C repository -c user.name=test -c user.email=test@localhost commit --quiet 
 for source in dist/*.tar.gz "git+file://$work/repository"; do
   env/bin/python -m pip uninstall --quiet --yes dbt-spark-wap
   install "$source"
-  rm -rf sample && cp -r "$checkout/sample_project" sample && rm -rf sample/lake sample/target
-  (cd sample && ../env/bin/dbt build | grep "Published .* relations")
+  build_sample
 done

@@ -8,7 +8,7 @@ QUICK_JVM = [
 ]
 
 # All tests of a process share one JVM, so they must agree on the settings that it starts with.
-# The demo, which CI runs too, has Spark's and the adapter's own defaults.
+# The test of an installed wheel has Spark's and the adapter's own defaults.
 SPARK_SETTINGS = {
     "spark.master": "local[2]",
     "spark.driver.memory": "2g",
