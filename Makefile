@@ -12,7 +12,7 @@ export AWS_EC2_METADATA_DISABLED := true
 # uv leaves each module to be compiled at its first import, which must not happen again in every process.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all check lint types unit suite format bench release-test matrix oracle oracle-released values
+.PHONY: demo test test-all check lint types unit suite format bench release-test matrix oracle oracle-released values packages
 
 demo: .venv/installed
 	$(BIN)/python scripts/demo.py build/demo
@@ -59,6 +59,10 @@ SEEDS ?= 100-119
 values: .venv/installed
 	VALUES_SEEDS=$(SEEDS) $(BIN)/pytest -q -n $(WORKERS) tests/values
 	SEED_FILES=50000 $(BIN)/pytest -q tests/unit/test_seeds_against_dbt.py
+
+# FROM names a folder of the packages, in place of `dbt deps`. ONLY names some suites.
+packages: .venv/installed
+	$(BIN)/python -m tests.packages $(if $(FROM),--from $(FROM)) $(ONLY)
 
 # The release has to fail each regression. Then the oracle searches it afresh, and shows what it finds.
 RELEASED := 6a7457e652bbf09b287f3bb9d375f8aba6ed2fcf

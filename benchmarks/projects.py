@@ -15,7 +15,7 @@ THREADS = 4
 _HEAP = {"spark.driver.memory": "4g"}
 
 
-def _target(contestant: str, folder: Path) -> dict[str, Any]:
+def target_for(contestant: str, folder: Path) -> dict[str, Any]:
     if contestant == "dbt-duckdb":
         return {"type": "duckdb", "path": "lake.duckdb"}
     if contestant != "dbt-spark":
@@ -54,7 +54,7 @@ def create(root: Path, contestant: str, files: Mapping[str, object]) -> Path:
     folder.mkdir(parents=True)
     on_iceberg = {} if contestant == "dbt-duckdb" else {"+file_format": "iceberg"}
     project = {"name": "bench", "profile": "bench", "flags": {"send_anonymous_usage_stats": False}}
-    target = {**_target(contestant, folder), "schema": "bench", "threads": THREADS}
+    target = {**target_for(contestant, folder), "schema": "bench", "threads": THREADS}
     profile = {"bench": {"target": "bench", "outputs": {"bench": target}}}
     write(
         folder,

@@ -1,0 +1,76 @@
+"""The real projects that are compared, and the commands that their makers run on them."""
+
+from dataclasses import dataclass, field
+
+# By the name in each one's dbt_project.yml.
+PACKAGES = {
+    "dbt_utils": ("dbt-labs/dbt_utils", "1.4.1"),
+    "dbt_date": ("godatadriven/dbt_date", "0.21.0"),
+    "dbt_expectations": ("metaplane/dbt_expectations", "0.10.9"),
+    "audit_helper": ("dbt-labs/audit_helper", "0.12.2"),
+    "dbt_project_evaluator": ("dbt-labs/dbt_project_evaluator", "1.3.2"),
+    "dbt_external_tables": ("dbt-labs/dbt_external_tables", "0.12.2"),
+    "elementary": ("elementary-data/elementary", "0.25.1"),
+    "stripe": ("fivetran/stripe", "1.10.1"),
+    "mixpanel": ("fivetran/mixpanel", "0.17.1"),
+    "fivetran_utils": ("fivetran/fivetran_utils", "0.4.10"),
+    "spark_utils": ("dbt-labs/spark_utils", "0.3.1"),
+}
+JAFFLE_SHOP = {
+    "git": "https://github.com/dbt-labs/jaffle-shop.git",
+    "revision": "7be2c5838dbdeca8e915d4e46db70e910753d7f6",
+}
+
+BUILD = (("build", "--full-refresh"),)
+STEPWISE = (("seed", "--full-refresh"), ("run", "--full-refresh"), ("run",), ("test",))
+
+
+@dataclass(frozen=True)
+class Suite:
+    package: str
+    needs: tuple[str, ...] = ()
+    commands: tuple[tuple[str, ...], ...] = BUILD
+    folder: str = "integration_tests"
+    schema: str = "trial"
+    variables: dict = field(default_factory=dict)
+    # Patterns of `node.column`, each with the reason why two runs or two adapters cannot agree on it.
+    unequal: dict[str, str] = field(default_factory=dict)
+
+
+SUITES = {
+    each.package: each
+    for each in (
+        Suite("dbt_utils"),
+        Suite("dbt_date"),
+        Suite("dbt_expectations", ("dbt_date",)),
+        Suite("audit_helper", ("dbt_utils",)),
+        Suite("dbt_project_evaluator", ("dbt_utils",)),
+        Suite(
+            "stripe",
+            ("dbt_utils", "fivetran_utils", "spark_utils"),
+            STEPWISE,
+            schema="stripe_integrations_tests",
+            variables={"stripe_schema": "stripe_integrations_tests"},
+        ),
+        Suite(
+            "mixpanel",
+            ("dbt_utils", "fivetran_utils", "spark_utils"),
+            STEPWISE,
+            schema="mixpanel_integration_tests",
+            variables={"mixpanel_database": "mixpanel_integration_tests"},
+        ),
+        Suite(
+            "elementary",
+            ("dbt_utils",),
+            # The metrics models need seeds that only its pytest suite makes. The test of `orders` is meant to fail.
+            (("build", "--exclude", "path:models/metrics"), ("build", "-s", "one", "+customers")),
+            folder="integration_tests/dbt_project",
+        ),
+        Suite(
+            "jaffle_shop",
+            ("dbt_utils", "dbt_date", "audit_helper"),
+            (("seed", "--full-refresh", "--vars", '{"load_source_data": true}'), ("build",)),
+            folder=".",
+        ),
+    )
+}
