@@ -964,6 +964,21 @@ HOPELESS = {
         ),
         sight="nothing",
     ),
+    "a_start_hook_failed_to_empty_the_source": History(
+        (
+            Node("s", "source"),
+            Node("stg", "table", reads=("s",)),
+            Node("fct", "append", reads=("stg",)),
+        ),
+        (Check("t_stg", ("stg",)),),
+        (
+            Load("s", bad=2),
+            Dbt("run", breaks="end"),
+            FollowAdvice(),
+        ),
+        end_hook="s",
+        hook_first=True,
+    ),
 }
 
 EVERY = {**{name: history for name, (_, history) in RELEASED.items()}, **LATER, **HOPELESS}

@@ -132,7 +132,7 @@ class Truth:
             self.live[step, relation] = None
             node = step.checkout.nodes.get(step.name)
             if node and node.kind in ("append", "merge") and relation == step.checkout.relations[node.name]:
-                step.branch.taken.update(row.id for row in rows)
+                step.branch.taken.update(row.id for row in rows if not self._is_windfall(row))
         for name, version in query.versions.items():
             if name == relation and new.content == {step}:
                 continue
@@ -141,6 +141,13 @@ class Truth:
             step.emptied |= not new.is_view and any(each.emptied for each in version.content - site.published)
             if run is not None and name != relation and not new.is_view and not step.stores_failures:
                 self.world.flows.read(run, step, name, version)
+
+    def _is_windfall(self, row):
+        """It is from a source that `on-run-start` empties, so a model gets it only in a run where that hook fails."""
+        history = self.world.history
+        while history.hook_first and row and not (row.relation or "").startswith("raw."):
+            row = row.origin
+        return history.hook_first and row and row.relation == f"raw.{history.end_hook}"
 
     def emptying(self, step, relation, locations):
         checkout, held = step.checkout, {name: self.world.tables.version(each) for name, each in locations.items()}
