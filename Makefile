@@ -78,7 +78,7 @@ release-test: .venv/installed
 
 matrix:
 	scripts/core_test.sh 3.10
-	scripts/core_test.sh 3.13 dbt-core==1.12.0 dbt-core-experimental-parser==2.0.0a4
+	scripts/core_test.sh 3.13 dbt-1.12.txt
 
 # uv takes a quarter of pip's time. pip is there for a mirror that only its own configuration names.
 .venv/installed: pyproject.toml constraints.txt
