@@ -6,7 +6,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 micromamba create --quiet --yes --channel conda-forge --prefix "$work/env" "python=$1" pip
-packages=("$checkout[pandas,openlineage]" "dbt-tests-adapter<1.21" "pytest<10" sqlglot)
+packages=("$checkout[connect,openlineage]" "dbt-tests-adapter<1.21" "pytest<10" sqlglot)
 if [ $# -gt 1 ]; then
   "$work/env/bin/python" -m pip install --quiet uv
   "$work/env/bin/uv" pip install --quiet --python "$work/env/bin/python" --override "$2" "${packages[@]}"
