@@ -8,7 +8,7 @@ import pytest
 
 from tests.recipes.tools import Tools, recipe
 from tests.servers.support.process import LOOPBACK, Server, free_port, wait_until
-from tests.support.models import append_outside
+from tests.support.models import TABLE, append_outside, checks
 
 pytestmark = pytest.mark.slow
 
@@ -96,3 +96,26 @@ def test_a_run_publishes_once_and_a_failed_task_can_be_cleared(pipeline, airflow
     assert pipeline.ids("a.orders") == pipeline.ids("a.landed") == [1, 2]
     assert airflow.announced() == [("first", "publish"), ("second", "publish")]
     assert len(pipeline.wap("log", "--published", "--json")) == 2 and pipeline.wap("branches", "--json") == []
+
+
+@pytest.mark.parametrize("required", ["all", "selected"])
+def test_a_test_through_a_view_waits_for_its_own_task_if_only_selected_tests_are_required(shop, required):
+    """The commands of Cosmos' tasks, on a day when both sides of a relationship get a new row."""
+    known = {"relationships": {"name": "known", "arguments": {"to": "ref('customers')", "field": "id"}}}
+    models = {"customers": TABLE, "landed": TABLE, "orders": "select id from {{ ref('landed') }}"}
+    shop.write({f"models/{name}.sql": sql for name, sql in models.items()})
+    shop.write({"models/checks.yml": checks("orders", tests=[known])})
+    shop.profile(require_tests=required)
+    shop.dbt("build", ids=[1])
+
+    def task(*command, ok=True):
+        return shop.dbt(*command, ids=[1, 2], branch="run", ok=ok)
+
+    first = task("build", "--select", "landed", "--exclude", "known", ok=required == "selected")
+    assert ("The gate also ran" in first) == (required == "all")
+    if required == "selected":
+        for name in ("orders", "customers"):
+            task("build", "--select", name, "--exclude", "known")
+        task("test", "--select", "known")
+        shop.wap("publish", "run")
+        assert shop.ids("a.landed") == shop.ids("a.customers") == [1, 2]

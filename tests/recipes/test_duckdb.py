@@ -8,7 +8,7 @@ pytestmark = pytest.mark.slow
 # In place of `INSTALL iceberg`, which needs DuckDB's own server. DuckDB checks that its makers signed the files.
 INSTALL = """
 import duckdb, duckdb_extension_avro, duckdb_extension_iceberg, pathlib
-duckdb.execute("set autoinstall_known_extensions = false")
+duckdb.execute("set autoinstall_known_extensions = false; set enable_progress_bar = false")
 for each in (duckdb_extension_avro, duckdb_extension_iceberg):
     duckdb.install_extension(str(next(pathlib.Path(each.__file__).parent.rglob("*.duckdb_extension"))))
 """

@@ -56,7 +56,9 @@ def test_a_copy_of_the_files_is_known_by_its_name(tmp_path):
 def test_a_link_to_a_lasting_lake_and_a_project_of_its_own_in_the_temp_directory_are_allowed(project):
     create_outside(project, "raw.events", 1)
     with tempfile.TemporaryDirectory() as linked, tempfile.TemporaryDirectory() as own:
-        assert "PASS=1" in linked_copy(project, linked).dbt("test")
+        advice = linked_copy(project, linked).wap("branch", "create", "b", "--project-dir", linked)
+        assert advice.endswith(f"--project-dir {project.root.resolve()}\n")  # The copy will be gone.
+        assert project.wap("status", "b", "--json")["state"] == "empty"
         assert Project(Path(own)).wap("branches", "--json") == []
 
 

@@ -1,4 +1,4 @@
-"""Refuses a lake in the copy of a project that an orchestrator makes for one task, and then deletes."""
+"""The copy of a project that an orchestrator makes for one task, and then deletes."""
 
 import re
 import tempfile
@@ -27,6 +27,12 @@ def refuse_temporary_lake(settings: Settings) -> None:
             "Relative paths start there, and so does the default `lake/`. Give the profile places that last, such as:\n"
             + "\n".join(lost)
         )
+
+
+def lasting_folder(project: str) -> str:
+    """The folder to name in advice, which is read after the copy has gone."""
+    root = Path(project).resolve()
+    return str((root / "dbt_project.yml").resolve().parent) if _is_temporary_copy(root) else project
 
 
 def _is_temporary_copy(root: Path) -> bool:

@@ -19,6 +19,7 @@ from dbt_common.invocation import get_invocation_id
 
 from dbt.adapters.spark_wap.dbt_internals.collector import seldom_collecting
 from dbt.wap.core.errors import WapError
+from dbt.wap.lake.temporary_copy import lasting_folder
 
 # Each event that the adapter follows, with the fields that it reads.
 EVENTS = {
@@ -161,7 +162,8 @@ def locating_flags(context: click.Context) -> str:
     for each in (context.parent, context):
         for name in _LOCATING_FLAGS:
             if each is not None and each.get_parameter_source(name) == ParameterSource.COMMANDLINE:
-                flags[name] = f" --{name.replace('_', '-')} {shlex.quote(str(each.params[name]))}"
+                value = lasting_folder(str(each.params[name])) if name == "project_dir" else str(each.params[name])
+                flags[name] = f" --{name.replace('_', '-')} {shlex.quote(value)}"
     return "".join(flags.values())
 
 
