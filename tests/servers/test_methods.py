@@ -14,7 +14,7 @@ from dbt.wap.core.errors import SparkError
 from tests.servers.support import sparks
 from tests.servers.support.process import LOOPBACK, free_port
 from tests.servers.support.relay import Relay
-from tests.support import activity
+from tests.support import activity, landing
 from tests.support.models import APPENDED, TABLE, checks, model, table, when_finished
 from tests.support.project import Project
 from tests.support.tutorial import copy_sample
@@ -112,6 +112,19 @@ class OnAnyServer:
         ]
         assert remote.rows("days") == [(1, {"a": 1, "b": None}), (2, {"a": 1, "b": 2})]
         assert remote.table("days").schema().find_field("nested").doc == "It's nested"
+
+    @pytest.mark.slow
+    def test_files_are_sources_and_are_never_written(self, remote):
+        folder = landing.assert_files_are_sources(remote, lambda: remote.ids("kept"))
+        before, orders = landing.contents(folder), f"{remote.schema}.orders"
+        remote.wap("branch", "create", remote.schema)
+        for statement in (
+            f"insert overwrite {orders} values (9, 'x', '09')",
+            f"truncate table {orders}",
+            f"create or replace table {orders} using csv location '{folder}' as select 1 as id",
+        ):
+            assert " files " in remote.wap("sql", "-b", remote.schema, statement, code=2)
+        assert landing.contents(folder) == before
 
     def test_a_merge_takes_random_values_and_changes_none(self, remote):
         rows = "select 1 as id, uuid() as u, map('k', {{ var('n') }}) as m"

@@ -18,6 +18,7 @@ from dbt.adapters.spark_wap.dbt_internals.data_tests import gives_verdict
 from dbt.adapters.spark_wap.lifecycle.context import CommandContext
 from dbt.adapters.spark_wap.lifecycle.verdicts import answer
 from dbt.wap.core.errors import SparkError, WapError
+from dbt.wap.core.files import located, path_in
 from dbt.wap.core.secrets import without_secrets
 from dbt.wap.core.statements import split
 from dbt.wap.core.words import count
@@ -165,13 +166,19 @@ class SparkWapConnectionManager(SparkConnectionManager):
         fire_event(ConnectionUsed(conn_type=self.TYPE, conn_name=name, node_info=node_info))
         fire_event(SQLQuery(conn_name=name, sql=without_secrets(logged or sql), node_info=node_info))
         with messages.user_errors():
-            executor = Executor(self.command.workspace(), self.session, self.writing)
+            executor = Executor(self.command.workspace(), self.session, self.writing, source_paths=self._source_paths)
             executions = self._execute(executor, sql, fetch=fetch, limit=limit)
             if self.node is None:
                 self.command.session_setup += [each.sql for each in split(sql) if each.shapes_session]
             response = self._account(executor, executions)
         fire_event(SQLQueryStatus(status=str(response), elapsed=perf_counter() - started, node_info=node_info))
         return Cursor(executions[-1].result if executions else Result(), response)
+
+    def _source_paths(self) -> list[str]:
+        paths = (
+            path_in(each.schema, each.identifier) for each in getattr(self.command.manifest, "sources", {}).values()
+        )
+        return [located(path, self.command.workspace().settings.root) for path in paths if path]
 
     def _execute(self, executor: Executor, sql: str, *, fetch: bool, limit: int | None) -> list[Execution]:
         node = self.node

@@ -10,9 +10,11 @@ from dbt_common.contracts.metadata import CatalogTable, ColumnMetadata, StatsIte
 from dbt.adapters.spark_wap.lifecycle.context import CommandContext
 from dbt.adapters.spark_wap.relation import SparkWapRelation
 from dbt.wap.core.errors import SparkError, WapError
+from dbt.wap.core.files import BY_PATH, located, path_in
 from dbt.wap.core.names import split_name
 from dbt.wap.core.types import Field
 from dbt.wap.iceberg.metadata import Metadata
+from dbt.wap.spark.sessions.files import newest_file_ms
 from dbt.wap.spark.sessions.session import Session
 
 if TYPE_CHECKING:
@@ -34,9 +36,9 @@ class Introspection:
         self._session = session
 
     def name_of(self, relation: BaseRelation) -> str | None:
-        """Its name in the branched catalog. None for a temporary view, or a relation of another catalog."""
+        """Its name in the branched catalog. None for a temporary view, a path, or a relation of another catalog."""
         schema, table = relation.schema, relation.identifier
-        if not schema or not table or not relation.include_policy.schema:
+        if not schema or not table or not relation.include_policy.schema or path_in(schema, table):
             return None
         owned = self._credentials.owns(relation.database, schema)
         return self._workspace().spellings.relation(schema.strip("`"), table.strip("`")) if owned else None
@@ -100,7 +102,12 @@ class Introspection:
         return agate.Table(rows, list(columns), list(columns.values()))
 
     def _documentation_rows(self, database: str | None, relation: BaseRelation) -> Iterator[list[Any]]:
-        described = self.describe(relation)
+        try:
+            described = self.describe(relation)
+        except SparkError as error:
+            if "PATH_NOT_FOUND" not in str(error):
+                raise
+            return  # Like a table that does not exist.
         if described is None:
             return
         table = described.metadata
@@ -139,11 +146,21 @@ class Introspection:
 
     def last_change(self, relation: BaseRelation) -> datetime | None:
         """When the table's rows last changed. None if it was never written."""
+        changed = self._last_change_ms(relation)
+        return None if changed is None else datetime.fromtimestamp(changed / 1000, timezone.utc)
+
+    def _last_change_ms(self, relation: BaseRelation) -> int | None:
+        workspace = self._workspace()
+        if path := path_in(relation.schema, relation.identifier):
+            file_format, root = str(relation.schema).strip("`").lower(), workspace.settings.root
+            return newest_file_ms(self._session(), workspace.catalog_name, [BY_PATH, file_format, located(path, root)])
         metadata = self.metadata(relation)
+        if metadata is not None and metadata.declared_files:
+            schema, table = split_name(str(self.name_of(relation)))
+            return newest_file_ms(self._session(), workspace.catalog_name, [*schema.split("."), table])
         if metadata is None or metadata.is_view:
             raise WapError(
                 f"{relation} is not a table of the catalog {self._credentials.database}, so it has no snapshots "
                 "to take its freshness from. Check its name, or give the source a `loaded_at_field`."
             )
-        changed = metadata.last_change_ms()
-        return None if changed is None else datetime.fromtimestamp(changed / 1000, timezone.utc)
+        return metadata.last_change_ms()

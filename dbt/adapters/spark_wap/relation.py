@@ -8,6 +8,8 @@ from dbt.adapters.contracts.relation import HasQuoting, Policy, RelationConfig
 from dbt.adapters.spark.column import SparkColumn
 from dbt.adapters.spark.relation import SparkIncludePolicy, SparkRelation
 
+from dbt.adapters.spark_wap.dbt_internals.invocation import project_root
+from dbt.wap.core.files import located, path_in
 from dbt.wap.core.sql import quote_name
 from dbt.wap.write.windows import in_window
 
@@ -25,6 +27,8 @@ class SparkWapRelation(SparkRelation):
 
     def render(self) -> str:
         """dbt-spark never shows a database, so packages leave one on a bare name, or repeat the schema there."""
+        if path := path_in(self.schema, self.identifier):
+            return f"{_folded(self.schema)}.{quote_name(located(path, project_root(None)))}"
         repeats_schema = self.database == self.schema and self.database not in self.catalogs
         is_bare = self.is_temporary and self.identifier and self.include_policy.identifier
         if is_bare or (repeats_schema and not self.is_temporary) or self.database == "":

@@ -135,7 +135,8 @@ def data_behind(workspace: Workspace, project: Project, node_id: str) -> tuple[s
     names = {name for name in project.reads([node_id]) if workspace.is_branched(name)}
     now, base = workspace.pointers(names), workspace.branch.pointers.base.get(names)
     nodes = [project.nodes[each] for each in project.read_nodes([node_id])]
-    if any(each.kind != "ephemeral" and each.relation not in now for each in nodes):
+    tables = [workspace.storage.metadata(now[name].location) for name in sorted(now)]
+    is_elsewhere = any(each.kind != "ephemeral" and each.relation not in now for each in nodes)
+    if is_elsewhere or any(each.declared_files for each in tables):
         return uuid.uuid4().hex, now != base  # Nobody knows when it changes.
-    tables = (workspace.storage.metadata(now[name].location) for name in sorted(now))
     return sha256(repr([each.view_sql if each.is_view else data_snapshot(each) for each in tables]))[:32], now != base

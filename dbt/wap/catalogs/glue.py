@@ -125,7 +125,7 @@ def _describe(table: str, old: Mapping[str, Any], metadata: Metadata, replaced: 
             },
             **({"Comment": " ".join(column.comment.split())[:255]} if column.comment else {}),
         }
-        for column, stored in zip(metadata.columns, metadata.schema["fields"], strict=True)
+        for column, stored in zip(metadata.stored_columns, metadata.schema["fields"], strict=True)
     ]
     comment = metadata.properties.get("comment")
     return {

@@ -197,7 +197,8 @@ def _entry(client: Any, name: str) -> Any:
 
 def _describe(entry: Any, metadata: Metadata, replaced: Metadata | None) -> None:
     columns = [
-        ttypes.FieldSchema(each.name, hive_type(each), each.comment and each.comment[:255]) for each in metadata.columns
+        ttypes.FieldSchema(each.name, hive_type(each), each.comment and each.comment[:255])
+        for each in metadata.stored_columns
     ]
     entry.sd = entry.sd or ttypes.StorageDescriptor(
         inputFormat="org.apache.hadoop.mapred.FileInputFormat",

@@ -95,7 +95,8 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
                 )
                 if holds or is_rejected or (has_run and subjects & versions.keys() and not is_rebuilt):
                     result = results.latest(test, versions)
-                    if result and _may_pass_now(result, versions, record.steps[write.step].command):
+                    command = record.steps[write.step].command
+                    if result and (_may_pass_now(result, versions, command) or _is_dated(result, versions, command)):
                         result = None
                     yield Requirement(test, versions, frozenset([write.relation]), result, write)
 
@@ -103,6 +104,12 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
 def _may_pass_now(result: TestResult, versions: Collection[str], command: int) -> bool:
     """The cause of an earlier failure may have been in the test's other inputs, and fixed since."""
     return result.status == "fail" and result.command < command and any(name not in versions for name in result.reads)
+
+
+def _is_dated(result: TestResult, versions: Mapping[str, Version], command: int) -> bool:
+    """What has no version, such as files, may have changed between an earlier command's pass and this one's read."""
+    has_passed = result.status != "fail" and not result.waiver
+    return has_passed and result.command < command and any(each.is_unversioned for each in versions.values())
 
 
 def _combinations(reads: Iterable[tuple[str, Version]]) -> list[dict[str, Version]]:

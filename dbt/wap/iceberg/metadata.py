@@ -3,6 +3,7 @@
 The JSON is kept as it is, because a copy must keep fields and format versions that pyiceberg's models drop.
 """
 
+import json
 import re
 import uuid
 from collections.abc import Iterator, Mapping
@@ -10,12 +11,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from dbt.wap.core.types import Field, fields_from_iceberg
+from dbt.wap.core.types import Field, fields_from_iceberg, fields_from_spark
 from dbt.wap.iceberg.merges import merged_rows
 
 Json = Mapping[str, Any]
 
 _COMPACTION = "replace"
+# The property and the one column of a table that stands for plain files, as in Declaration.java.
+_FILES, _FILES_COLUMN = "wap.files", "readable_only_through_dbt_spark_wap"
 # For each list in a table's metadata: its key, the key of an item's id, and the key of the current item's id.
 LAYOUT_PARTS = (
     ("schemas", "schema-id", "current-schema-id"),
@@ -72,8 +75,19 @@ class Metadata:
         return self._current("schemas", "schema-id", wanted) or self.document["schema"]
 
     @cached_property
-    def columns(self) -> tuple[Field, ...]:
+    def declared_files(self) -> Json | None:
+        """The format, location, options and schema of the plain files that this table stands for, if it does."""
+        is_declaration = _FILES in self.properties and any(each.name == _FILES_COLUMN for each in self.stored_columns)
+        return json.loads(self.properties[_FILES]) if is_declaration else None
+
+    @cached_property
+    def stored_columns(self) -> tuple[Field, ...]:
         return fields_from_iceberg(self.schema)
+
+    @cached_property
+    def columns(self) -> tuple[Field, ...]:
+        """As a query sees them."""
+        return fields_from_spark(self.declared_files["schema"]) if self.declared_files else self.stored_columns
 
     @property
     def partition_fields(self) -> list[Json]:
@@ -100,7 +114,7 @@ class Metadata:
 
     def total(self, key: str) -> int | None:
         value = self.snapshot.get("summary", {}).get(f"total-{key}")
-        return None if value is None else int(value)
+        return None if value is None or self.declared_files else int(value)
 
     def ancestry(self) -> Iterator[Json]:
         """The current snapshot, then those it came from."""
@@ -137,7 +151,7 @@ class Metadata:
         """Rows inserted, updated or deleted. Rows merely copied into a rewritten file are not counted."""
         known = earlier.snapshots if earlier else {}
         new = [snapshot for snapshot in self.ancestry() if snapshot["snapshot-id"] not in known]
-        return sum(_rows_written(snapshot.get("summary", {})) for snapshot in new)
+        return 0 if self.declared_files else sum(_rows_written(snapshot.get("summary", {})) for snapshot in new)
 
     def as_published(self, base: "Metadata | None", now_ms: int) -> tuple[str, Json]:
         """A location and a copy of this version whose logs say that it followed `base` just now.

@@ -106,12 +106,24 @@ class Versions:
 
     def _own(self, name: str, location: str, base: str) -> Version:
         if location != UNVERSIONED:
-            return self.of_file(location, base)
+            version = self.of_file(location, base)
+            # Only the declaration has a version, and the files that it names have none.
+            return (
+                version._replace(data=f"{self._unversioned(name)} {version.data}")
+                if self._is_declaration(location)
+                else version
+            )
         node = self._project.nodes.get(name)
         if node is not None and node.kind == "ephemeral":
             return Version(location, node.code)
-        # Nobody knows when it changes. So once it has failed a test, it is no longer the same as it was.
-        return Version(location, f"{UNVERSIONED} {sum(name in each.reads for each in self.failures)}")
+        return Version(location, self._unversioned(name))
+
+    def _unversioned(self, name: str) -> str:
+        """Nobody knows when it changes. So once it has failed a test, it is no longer the same as it was."""
+        return f"{UNVERSIONED} {sum(name in each.reads for each in self.failures)}"
+
+    def _is_declaration(self, location: str) -> bool:
+        return self._content(location) != location and bool(self._workspace.storage.metadata(location).declared_files)
 
     def of_file(self, location: str, base: str) -> Version:
         """Without what is behind a view."""

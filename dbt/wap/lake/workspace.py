@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from dbt.wap.catalogs.protocol import Pointers
 from dbt.wap.catalogs.shared.jdbc import base_catalog_name
+from dbt.wap.core.files import path_in
 from dbt.wap.core.names import MAIN, Spellings, split_name
 from dbt.wap.core.pointers import Change, Changes, Listing, Outline, Pointer
 from dbt.wap.core.sql import quote_name
@@ -86,7 +87,7 @@ class Workspace:
         """The relation that a dotted name in SQL would mean, whether or not it exists."""
         qualified = len(parts) > 2 and parts[0].lower() == self.catalog_name.lower()
         *schema, table = parts[1:] if qualified else parts
-        return self.spellings.relation(".".join(schema), table) if schema else None
+        return self.spellings.relation(".".join(schema), table) if schema and not path_in(schema[-1], table) else None
 
     def relations_in(self, statement: Statement) -> set[str]:
         """Those that its dotted names may mean."""

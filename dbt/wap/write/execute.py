@@ -1,6 +1,6 @@
 """Runs SQL in a workspace: guards each statement, holds back maintenance, and finds what was written."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
@@ -11,7 +11,8 @@ from dbt.wap.core.statements import MAINTENANCE_PROCEDURES, SESSION_CATALOG, Sta
 from dbt.wap.lake.on_demand import take_for_statement
 from dbt.wap.lake.workspace import Workspace
 from dbt.wap.spark.sessions.session import Result, Session
-from dbt.wap.write.guards import refuse_metastore_writes, refuse_raw_file_writes
+from dbt.wap.write.file_statements import recovers_declared_partitions, with_files
+from dbt.wap.write.guards import refuse_metastore_writes, refuse_raw_file_writes, refuse_source_writes
 from dbt.wap.write.information_schema import with_information_schema
 
 MOST_ROWS = 1_000_000
@@ -30,6 +31,7 @@ class Executor:
     session: Callable[[], Session]
     writing: Callable[[Session], AbstractContextManager[object]] = nullcontext  # Goes round each writing statement.
     holds: frozenset[str] = MAINTENANCE_PROCEDURES
+    source_paths: Callable[[], Iterable[str]] = tuple  # Of the project's sources that are named by their path.
 
     def run(self, sql: str, *, fetch: bool = True, limit: int | None = None) -> list[Execution]:
         """One entry for each statement of the script. Only the last one's rows are fetched."""
@@ -41,11 +43,14 @@ class Executor:
         if workspace.branch is not None and (procedure := statement.maintenance(workspace.catalog_name)) in self.holds:
             workspace.branch.ledger.hold_call(statement.sql.strip())
             return Execution(held=procedure)
+        if recovers_declared_partitions(statement, workspace):
+            return Execution()
         self._guard(statement)
         take_for_statement(workspace, statement)
         session = self.session()
         if statement.may_change_session:
             session.is_pristine = False
+        statement = with_files(statement, workspace, session)
         sql = with_information_schema(statement, workspace, session)
         if not statement.may_write:
             return Execution(_read(session, statement, sql, fetch, limit))
@@ -65,6 +70,7 @@ class Executor:
                 "Refused: this statement would change main without an audit. Write on a branch, with "
                 "`--branch NAME`, and publish that."
             )
+        refuse_source_writes(statement, self.source_paths)
         if workspace.branch is None:
             return
         refuse_raw_file_writes(statement, workspace.settings.catalog.warehouse)

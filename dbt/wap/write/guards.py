@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise, takewhile
 
 from dbt.wap.core.errors import WapError
@@ -25,12 +25,28 @@ def refuse_raw_file_writes(statement: Statement, warehouse: str) -> None:
             )
 
 
+def refuse_source_writes(statement: Statement, source_paths: Callable[[], Iterable[str]]) -> None:
+    """A source that is named by its path is no table of the catalog, so Spark would write there at once."""
+    for path in _paths_inserted_into(statement):
+        if any(_overlap(path, source) for source in source_paths()):
+            raise WapError(
+                f"Refused: this statement would change the files at {path}, which a source of this project reads. "
+                "Write to a table instead."
+            )
+
+
+def _paths_inserted_into(statement: Statement) -> Iterator[str]:
+    """As in: insert into parquet.`/folder`"""
+    tokens = statement.tokens
+    for name in statement.names if "insert" in statement.words else ():
+        before = [token.value for token in tokens if token.end <= name.start][-2:] if name.parts[0] in _FORMATS else []
+        if len(name.parts) == 2 and {"overwrite", "into"} & {*before}:
+            yield statement.sql[name.start : name.end].partition(".")[2].strip().strip("`")
+
+
 def _paths_written(statement: Statement) -> Iterator[str]:
     words, tokens = statement.words, statement.tokens
-    for name in statement.names if "insert" in words else ():
-        before = [token.value for token in tokens if token.end <= name.start][-2:] if name.parts[0] in _FORMATS else []
-        if len(name.parts) == 2 and {"overwrite", "into"} & {*before}:  # As in: insert into parquet.`/folder`
-            yield statement.sql[name.start : name.end].partition(".")[2].strip().strip("`")
+    yield from _paths_inserted_into(statement)
     overwrites = statement.has("overwrite", "directory") or statement.has("overwrite", "local", "directory")
     formats = {after for word, after in pairwise(words) if word == "using"}
     creates_files = words[0] in ("create", "begin") and ("spark_catalog" in words or bool(formats & _FORMATS))

@@ -7,6 +7,7 @@ from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
 from dbt.adapters.spark_wap.project import elementary
 from dbt.adapters.spark_wap.project.quarantine import quarantining_tests
 from dbt.wap.core.digest import digest
+from dbt.wap.core.files import path_in
 from dbt.wap.core.graph import reachable
 from dbt.wap.core.names import Spellings
 from dbt.wap.core.project import SUFFIX, DataTest, Node, Project, quarantine_id
@@ -18,7 +19,7 @@ _TEST_SETTINGS = ("severity", "where", "limit", "fail_calc", "warn_if", "error_i
 
 def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spellings) -> Project:
     def relation(node: Any, suffix: str = "") -> str | None:
-        ours = credentials.owns(node.database, node.schema)
+        ours = credentials.owns(node.database, node.schema) and not path_in(node.schema, node.identifier)
         return spellings.relation(node.schema.strip("`"), node.identifier.strip("`") + suffix) if ours else None
 
     @cache

@@ -6,9 +6,11 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.ToLongFunction;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.spark.sql.SparkSession;
 
@@ -16,7 +18,7 @@ import org.apache.spark.sql.SparkSession;
  * What dbt asks that SQL has no words for. It describes a made-up schema, whose comment is the answer.
  * The other end is sessions/session.py.
  */
-record Requests(Activity activity, Consumer<String> writeProbe) {
+record Requests(Activity activity, Consumer<String> writeProbe, ToLongFunction<List<String>> lastChange) {
   /** Raise it at both ends when an answer or an option changes its meaning. A new request needs no rise. */
   static final int VERSION = 1;
 
@@ -24,6 +26,7 @@ record Requests(Activity activity, Consumer<String> writeProbe) {
 
   private static final String MARKER_PREFIX = "__wap_";
   private static final String CHECKPOINT = "__wap_checkpoint_";
+  private static final String LAST_CHANGE = "__wap_last_change_";
 
   /** Empty if the name is no request. */
   Optional<String> answer(String request) {
@@ -32,15 +35,23 @@ record Requests(Activity activity, Consumer<String> writeProbe) {
       return Optional.of("written");
     }
     if (request.startsWith(CHECKPOINT)) {
-      checkpoint(new String(HexFormat.of().parseHex(request.substring(CHECKPOINT.length())), StandardCharsets.UTF_8));
+      checkpoint(argument(request, CHECKPOINT));
       return Optional.of("computed");
+    }
+    if (request.startsWith(LAST_CHANGE)) {
+      return Optional.of(Long.toString(lastChange.applyAsLong(List.of(argument(request, LAST_CHANGE).split("\0")))));
     }
     return switch (request) {
       case "__wap_logs" -> Optional.of("routed");
+      case "__wap_reads_files" -> Optional.of("yes");
       case "__wap_scans" -> Optional.of(activity.scans.totals());
       case "__wap_activity" -> Optional.of(toJson(activity.take()));
       default -> Optional.empty();
     };
+  }
+
+  private static String argument(String request, String prefix) {
+    return new String(HexFormat.of().parseHex(request.substring(prefix.length())), StandardCharsets.UTF_8);
   }
 
   /** Computes a temporary view, and makes it a view of those rows. If an executor loses them, its readers fail. */

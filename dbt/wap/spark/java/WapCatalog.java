@@ -9,7 +9,6 @@ import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.SupportsNamespaces;
 import org.apache.iceberg.catalog.ViewCatalog;
-import org.apache.iceberg.spark.SparkCatalog;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.NoSuchNamespaceException;
 import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
@@ -23,7 +22,7 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap;
  * Iceberg's Spark catalog, with names that ignore case and, on a branch, files that cannot be deleted.
  * Spark makes one for each session. It is compiled against Spark 4.1 and also has to run on 3.5.
  */
-public class WapCatalog extends SparkCatalog implements Closeable {
+public class WapCatalog extends LandingCatalog implements Closeable {
   private Router router;
   private Catalog catalog;
   private Requests requests;
@@ -36,7 +35,8 @@ public class WapCatalog extends SparkCatalog implements Closeable {
     Catalog own = super.buildIcebergCatalog(name, options.own());
     Activity activity = new Activity(() -> !cache.isEmpty(), options.fence(own));
     router = new Router(options, own, main, new Recorder(activity));
-    requests = new Requests(activity, new StorageProbe(name, options.own().asCaseSensitiveMap())::write);
+    StorageProbe probe = new StorageProbe(name, options.own().asCaseSensitiveMap());
+    requests = new Requests(activity, probe::write, this::lastChange);
     catalog = router.asCatalog();
     return catalog;
   }
@@ -74,7 +74,11 @@ public class WapCatalog extends SparkCatalog implements Closeable {
   /** Spark loads the target of a write through this one, which therefore never falls through. */
   @Override
   public Table loadTable(Identifier ident, Set<TableWritePrivilege> privileges) throws NoSuchTableException {
-    return super.loadTable(ident);
+    Table table = super.loadTable(ident);
+    if (table instanceof LandingTable files) {
+      throw files.readOnly();
+    }
+    return table;
   }
 
   /** Where files are kept, walking a table to delete them would only waste time. */
