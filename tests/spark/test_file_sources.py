@@ -43,7 +43,7 @@ def test_another_engine_fails_on_a_declaration_and_does_not_find_it_empty(built)
     (copy := built.root / "elsewhere" / "a" / "orders" / "metadata").mkdir(parents=True)
     shutil.copy(built.table("a.orders").metadata_location.removeprefix("file:"), copy / "v1.metadata.json")
     count = "select count(*) from plain.a.orders"
-    assert "readable_only_through_dbt_spark_wap" in refusal(built, settings + count)
+    assert "is not a Parquet file" in refusal(built, settings + count)
 
 
 def test_docs_have_the_columns_of_both_kinds_and_freshness_is_the_newest_files(built):
@@ -112,7 +112,7 @@ def test_python_declares_files_too_and_undo_drop_and_gc_leave_them_alone(shop):
             try:
                 spark.range(1).write.format("parquet").option("path", "{folder}").saveAsTable("a.written")
             except Exception as error:
-                assert "only reads the files" in str(error)
+                assert "only reads the files" in str(error), str(error)[:600]
             return spark.table("a.orders")
     """
     before = contents(folder)
@@ -162,7 +162,7 @@ def test_a_real_schema_may_be_called_parquet_and_a_source_by_path_cannot_be_writ
         }
     )
     shop.dbt("run", branch="b")
-    assert shop.sql("select * from parquet.second", "b") == [(1,)]
+    assert shop.sql("select * from lake.parquet.second", "b") == [(1,)]
     assert "which a source of this project reads" in shop.dbt("run-operation", "wipe", ok=False)
     assert contents(shop.root / "landing") == before
 
