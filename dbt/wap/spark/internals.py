@@ -6,7 +6,8 @@ elsewhere, because most commands can do without it.
 
 import logging
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -119,15 +120,22 @@ def cancel_for_good(spark: Any, job_group: str) -> None:
     spark.sparkContext._jsc.sc().cancelJobGroupAndFutureJobs(job_group)
 
 
-def catalog(spark: Any, name: str) -> Any:
-    """The session's catalog object in the JVM. Spark chooses `spark_catalog` by the thread's active session."""
+@contextmanager
+def active(spark: Any) -> Iterator[None]:
+    """Outside SQL, as in `saveAsTable`, Spark chooses the default catalog by the thread's active session."""
     sessions = spark._jvm.org.apache.spark.sql.classic.SparkSession
     earlier = sessions.getActiveSession()
     sessions.setActiveSession(spark._jsparkSession)
     try:
-        return spark._jsparkSession.sessionState().catalogManager().catalog(name)
+        yield
     finally:
         sessions.setActiveSession(earlier.get() if earlier.isDefined() else None)
+
+
+def catalog(spark: Any, name: str) -> Any:
+    """The session's catalog object in the JVM."""
+    with active(spark):
+        return spark._jsparkSession.sessionState().catalogManager().catalog(name)
 
 
 def loaded_catalogs(spark: Any) -> list[str]:

@@ -81,7 +81,7 @@ class LocalSession(Session):
 
     def call(self, work: "Callable[[SparkSession], object]") -> None:
         self.is_pristine = False
-        with self._working(), _translated():
+        with self._working(), _translated(), internals.active(self.spark):
             self._cancellable(lambda: work(self.spark))
 
     def _cancellable(self, work: Callable[[], T]) -> T:
