@@ -147,6 +147,23 @@ def test_an_earlier_pass_does_not_cover_later_files_and_a_failure_blocks_what_re
     assert shop.ids("a.kept") == [2]
 
 
+def test_a_build_takes_over_what_a_macro_declared(shop):
+    deliver(shop.root / "landing" / "a.parquet", 1)
+    declared = source("declared", "raw", "orders", data_tests=[{"wap_anomaly": {"arguments": {"metric": "row_count"}}}])
+    declare = "create table raw.orders stored as parquet location 'landing'"
+    shop.write(
+        {
+            "models/sources.yml": {"sources": [declared]},
+            "models/kept.sql": table(ON_FILES),
+            "macros/stage.sql": '{% macro stage() %}{% do run_query("' + declare + '") %}{% endmacro %}',
+        }
+    )
+    assert "Staged, not published yet" in shop.dbt("run-operation", "stage")
+    assert "raw.orders" in shop.wap("diff", shop.last_branch())
+    shop.dbt("build")
+    assert "raw.orders" in shop.pointers() and shop.ids("a.kept") == [1]
+
+
 def test_a_real_schema_may_be_called_parquet_and_a_source_by_path_cannot_be_written(shop):
     deliver(shop.root / "landing" / "a.json", 1)
     before = contents(shop.root / "landing")

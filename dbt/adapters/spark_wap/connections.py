@@ -202,7 +202,7 @@ class SparkWapConnectionManager(SparkConnectionManager):
                 messages.info(f"{execution.held} is held back: it runs on main after the publish.")
         written = [change for execution in executions for change in execution.written.values()]
         rows = sum(map(executor.rows_written, written))
-        has_rows = any(change.after and change.after.kind == "table" for change in written)
+        has_rows = any(map(executor.holds_rows, written))
         return self.respond(f"OK {count(rows, 'row')}" if has_rows else "OK", rows)
 
     def respond(self, message: str, rows: int = 0) -> SparkWapResponse:

@@ -78,6 +78,12 @@ class Executor:
             names = (workspace.relation_named(each.parts) for each in statement.names[:6] if statement.may_write)
             refuse_metastore_writes(statement, any(map(workspace.is_foreign, filter(None, names))))
 
+    def holds_rows(self, change: Change[Pointer]) -> bool:
+        """A view and a declaration of files have none of their own."""
+        if change.after is None or change.after.kind != "table":
+            return False
+        return self.workspace.storage.metadata(change.after.location).declared_files is None
+
     def rows_written(self, change: Change[Pointer]) -> int:
         if change.after is None:
             return 0
