@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from dbt.wap.core.files import BY_PATH, FORMATS, located, path_in
+from dbt.wap.core.files import BY_PATH, located, path_in
 from dbt.wap.core.sql import DottedName, Token, quote_name, quote_string
 from dbt.wap.core.statements import Statement
 from dbt.wap.lake.workspace import Workspace
@@ -66,15 +66,18 @@ def _declared_locations(statement: Statement) -> list[Token]:
     """Of a `create table` in a format other than Iceberg's."""
     if not _creates(statement, "table"):
         return []
-    words = statement.words
-    end = next((index for index, word in enumerate(words) if word == "select"), len(words))
-    tokens = statement.tokens[:end]
-    formats = {after.value for before, after in pairwise(tokens) if before.value in ("using", "as")}
-    if formats.isdisjoint({*FORMATS, "avro", "textfile"}):
-        return []
-    keyed = [token for token in tokens if token[:2] != ("symbol", "=")]
-    return [
-        value
-        for key, value in pairwise(keyed)
-        if value.kind == "string" and (key[:2] == ("word", "location") or key.value.lower() == "path")
-    ]
+    found, has_format, depth, clause = [], False, 0, ""
+    for before, token in pairwise(each for each in statement.tokens if each[:2] != ("symbol", "=")):
+        if token.kind == "symbol":
+            depth += (token.value == "(") - (token.value == ")")
+        elif depth:
+            if token.kind == "string" and clause == "options" and before.value.lower() == "path":
+                found.append(token)
+        elif token[:2] == ("word", "as") and before.value != "stored":
+            break  # The query's strings are data.
+        else:
+            clause = token.value
+            has_format |= before.value in ("using", "as") and token.value != "iceberg"
+            if token.kind == "string" and before[:2] == ("word", "location"):
+                found.append(token)
+    return found if has_format else []
