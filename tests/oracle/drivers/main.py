@@ -5,6 +5,7 @@ from functools import cache, partial
 from types import SimpleNamespace
 
 from dbt.adapters.spark_wap.cli import branches, failures, gc, publish, status, undo
+from dbt.adapters.spark_wap.project import elementary
 from dbt.wap.audit.results import TestRun
 from dbt.wap.audit.views import ViewCheck
 from dbt.wap.catalogs import open as opening
@@ -202,6 +203,7 @@ class Driver(common.Driver):
             return conclude(lake, running, outcome, notify)
 
         self.patch(dbt_command, "conclude", note_the_state)
+        self.patch(elementary, "logs_in", lambda _: frozenset())  # A checkout is no manifest, and has no packages.
         if not self.real:
             self.replace_everywhere("content_id", partial(_once, identity.content_id))
         return super().__enter__()
