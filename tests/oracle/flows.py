@@ -57,7 +57,9 @@ class Flows:
             return
         site, staged = auditor.user.site, auditor.branch.staged
         steps = {each for version in staged.values() for each in version.history} - site.published
-        steps = {each for each in steps.union(*(each.after for each in steps)) if not each.stores_failures}
+        while further := {earlier for each in steps for earlier in each.after} - steps:
+            steps |= further
+        steps = {each for each in steps if not each.stores_failures}
         if steps and self.world.history.sight == "nothing":  # They may have been built from anything.
             return
         for relation, version in versions.items():
