@@ -945,6 +945,50 @@ LATER = {
         hook_into="s2",
         sight="nothing",
     ),
+    "a_start_hook_failed_to_empty_the_source": History(
+        (
+            Node("s", "source"),
+            Node("stg", "table", reads=("s",)),
+            Node("fct", "append", reads=("stg",)),
+        ),
+        (Check("t_stg", ("stg",)),),
+        (
+            Load("s", bad=2),
+            Dbt("run", breaks="end"),
+            FollowAdvice(),
+        ),
+        end_hook="s",
+        hook_first=True,
+    ),
+    "a_test_rejects_what_a_running_build_has_taken_up": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",)),
+            Node("b", "table", reads=("a",)),
+        ),
+        (Check("t_a", ("a",)),),
+        (
+            Load("s", bad=1),
+            Dbt("run"),
+            Dbt("build", select=("b",), meanwhile=Dbt("test")),
+        ),
+        narrows=True,
+    ),
+    "a_source_is_two_published_tables_above_what_is_staged": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",)),
+            Node("b", "table", reads=("a",)),
+            Node("c", "table", reads=("b",)),
+        ),
+        (Check("t_c", ("c", "s")),),
+        (
+            Dbt("run"),
+            Load("s"),
+            Publish(passing=True),
+            FollowAdvice(),
+        ),
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.
@@ -963,21 +1007,6 @@ HOPELESS = {
             FollowAdvice(),
         ),
         sight="nothing",
-    ),
-    "a_start_hook_failed_to_empty_the_source": History(
-        (
-            Node("s", "source"),
-            Node("stg", "table", reads=("s",)),
-            Node("fct", "append", reads=("stg",)),
-        ),
-        (Check("t_stg", ("stg",)),),
-        (
-            Load("s", bad=2),
-            Dbt("run", breaks="end"),
-            FollowAdvice(),
-        ),
-        end_hook="s",
-        hook_first=True,
     ),
 }
 

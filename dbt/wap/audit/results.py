@@ -127,9 +127,22 @@ class TestRecorder:
         self._ledger.add_result(result)
         if status == "fail":
             self._versions.failures.append(result)
+            self._share(result)
         locations = {name: each.location for name, each in reads.items() if each.location != UNVERSIONED}
         details = {} if status == "pass" else {"query": run.query, "reads": locations, "waiver": result.waiver}
         measured = {"measure": run.measure} if run.measure else {}
         self.history.append(
             {"id": test.id, "name": test.name, "status": status, "failures": run.failures, **details, **measured}
         )
+
+    def _share(self, failure: TestResult) -> None:
+        """A build takes up staged versions, so other branches may hold the very rows that were rejected here."""
+        lake, own = self._workspace.lake, self._workspace.branch
+        rejected = {
+            name: each.location for name, each in failure.reads.items() if name in failure.rejects and each.is_new
+        }
+        if rejected and own is not None and own.entry.kind != "named":
+            with lake.lock():
+                for other in (lake.branches.at(each) for each in lake.register.surely_own() if each.id != own.entry.id):
+                    if other.ledger.has_written(rejected):
+                        other.ledger.add_result(failure)

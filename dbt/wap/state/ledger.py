@@ -118,6 +118,13 @@ class Ledger:
         found = self._database.read(query.order_by(flows.id)) if relations else ()
         return {row.relation: LastWrite(row.id, row.step, Version(*row.version)) for row in found}
 
+    def has_written(self, locations: Mapping[str, str]) -> bool:
+        """Whether the record has a write of one of these relations, at that location."""
+        flows = schema.flows.c
+        query = select(flows.relation, flows.version).filter_by(branch_id=self._branch_id)
+        found = self._database.read(query.where(flows.relation.in_(locations.keys())))
+        return any(Version(*row.version).location == locations[row.relation] for row in found)
+
     def last_position(self) -> int:
         """No write has a later one."""
         with self._database.transaction(write=False) as connection:
