@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from tests.packages.compare import faults, tally
+from tests.packages.edr import report_faults
 from tests.packages.projects import OURS, PEER, download, find, lay_out
 from tests.packages.suites import SUITES
 
@@ -46,6 +47,8 @@ def main():
     for suite in suites:
         peer, ours = (outcome(suite, each, sources, work, keep=each in options.keep) for each in (PEER, OURS))
         found = list(faults(suite, peer, ours))
+        if suite.package == "elementary" and OURS not in options.keep:
+            found += report_faults(work / suite.package / OURS, work / "edr")
         wrong += len(found)
         compared = sum(rows is not None for rows in peer["rows"].values())
         summary = f"{tally(ours)} nodes pass, and {tally(peer)} on dbt-spark. {compared} relations compared."

@@ -20,11 +20,17 @@ def play(suite):
         commands.append(
             {"command": command, "success": outcome.success, "error": str(outcome.exception), "nodes": nodes}
         )
+    return {"commands": commands, "rows": rows_of(commands), "staged": staged() if Path.cwd().name == OURS else []}
+
+
+def rows_of(commands):
+    """Of each relation that was built. None if it cannot be read."""
     manifest = dbtRunner().invoke(["parse"]).result
     built = {name for each in commands for name, (status, _) in each["nodes"].items() if status == "success"}
     nodes = [manifest.nodes[each] for each in sorted(built & manifest.nodes.keys())]
-    rows = {each.unique_id: read(each, manifest) for each in nodes if each.relation_name and each.is_refable}
-    return {"commands": commands, "rows": rows, "staged": staged() if Path.cwd().name == OURS else []}
+    nodes = [each for each in nodes if each.relation_name and each.is_refable]
+    batches = (read(nodes[start : start + 16], manifest) for start in range(0, len(nodes), 16))
+    return {node: rows for batch in batches for node, rows in batch.items()}
 
 
 def staged():
@@ -32,12 +38,19 @@ def staged():
     return json.loads(status.stdout)["relations"]
 
 
-def read(node, manifest):
-    """None if it cannot be read."""
-    query = f"select to_json(struct(*)) from {node.relation_name}"
+def read(nodes, manifest):
+    queries = (
+        f"select '{each.unique_id}' as node, to_json(struct(*)) as row from {each.relation_name}" for each in nodes
+    )
     flags = ["--limit", "-1", "--no-populate-cache", "--no-write-json", "--log-level", "none"]
-    outcome = dbtRunner(manifest=manifest).invoke(["show", "--inline", query, *flags])
-    return [json.loads(row[0]) for row in outcome.result.results[0].agate_table] if outcome.success else None
+    outcome = dbtRunner(manifest=manifest).invoke(["show", "--inline", " union all ".join(queries), *flags])
+    if outcome.success:
+        rows = outcome.result.results[0].agate_table
+        return {each.unique_id: [json.loads(row) for node, row in rows if node == each.unique_id] for each in nodes}
+    manifest.nodes.pop(f"sql_operation.{manifest.metadata.project_name}.inline_query", None)  # dbt leaves it behind.
+    if len(nodes) == 1:
+        return {nodes[0].unique_id: None}
+    return read(nodes[: len(nodes) // 2], manifest) | read(nodes[len(nodes) // 2 :], manifest)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,54 @@
+"""Runs Elementary's own command line on the lake that its suite has left."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from benchmarks.projects import write
+from tests.packages.suites import PACKAGES
+
+# As `edr` itself, without its search for a newer release.
+EDR = """
+from elementary.cli import upgrade
+upgrade.recommend_version_upgrade = lambda: None
+from elementary.cli.cli import cli
+cli()
+"""
+REJECTED = "elementary_exposure_schema_validity_orders_"
+
+
+def report_faults(project, environment):
+    """A line for each. The suite's first build is rejected, and the report has to show why."""
+    install(environment)
+    target = yaml.safe_load((project / "profiles.yml").read_text())["elementary_tests"]["outputs"]["trial"]
+    catalog = {"uri": f"sqlite:///{project}/lake/catalog.db", "warehouse": f"{project}/lake/warehouse"}
+    profile = {"target": "trial", "outputs": {"trial": {**target, "schema": "trial_elementary", "catalog": catalog}}}
+    folder = project / "edr"
+    write(folder, {"profiles.yml": {"elementary": profile}, "config.yml": {"anonymous_usage_tracking": False}})
+    flags = ["--profiles-dir", folder, "--config-dir", folder, "--open-browser", "false"]
+    with (folder / "output.txt").open("w") as output:
+        done = subprocess.run(
+            [environment / "bin" / "python", "-c", EDR, "report", *flags],
+            cwd=folder,
+            env={**os.environ, "DBT_PACKAGES_FOLDER": str(project / "dbt_packages")},
+            stdout=output,
+            stderr=output,
+        )
+    if done.returncode:
+        return [f"edr report fails. See {output.name}"]
+    report = json.loads((folder / "edr_target" / "elementary_output.json").read_text())
+    results = (each["metadata"] for model in report["test_results"].values() for each in model)
+    failed = {each["test_unique_id"].split(".")[2] for each in results if each["latest_run_status"] == "fail"}
+    return [] if failed == {REJECTED} else [f"edr report shows these as failed: {sorted(failed)}"]
+
+
+def install(environment):
+    if not (environment / "bin" / "edr").exists():
+        uv, wanted = [sys.executable, "-m", "uv", "--quiet"], f"elementary-data=={PACKAGES['elementary'][1]}"
+        subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, environment], check=True)
+        checkout = Path(__file__).parents[2]
+        subprocess.run([*uv, "pip", "install", "--python", environment, "--editable", checkout, wanted], check=True)
