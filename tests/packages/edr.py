@@ -9,15 +9,10 @@ from pathlib import Path
 import yaml
 
 from benchmarks.projects import write
+from dbt.wap.spark.runtime.jars import cache_folder
 from tests.packages.suites import PACKAGES
 
-# As `edr` itself, without its search for a newer release.
-EDR = """
-from elementary.cli import upgrade
-upgrade.recommend_version_upgrade = lambda: None
-from elementary.cli.cli import cli
-cli()
-"""
+QUIET = {"anonymous_usage_tracking": False, "disable_elementary_version_check": True}
 REJECTED = "elementary_exposure_schema_validity_orders_"
 
 
@@ -28,13 +23,16 @@ def report_faults(project, environment):
     catalog = {"uri": f"sqlite:///{project}/lake/catalog.db", "warehouse": f"{project}/lake/warehouse"}
     profile = {"target": "trial", "outputs": {"trial": {**target, "schema": "trial_elementary", "catalog": catalog}}}
     folder = project / "edr"
-    write(folder, {"profiles.yml": {"elementary": profile}, "config.yml": {"anonymous_usage_tracking": False}})
-    flags = ["--profiles-dir", folder, "--config-dir", folder, "--open-browser", "false"]
+    write(folder, {"profiles.yml": {"elementary": profile}, ".edr/config.yml": QUIET})
+    # Its own project would fetch these, unless it finds them.
+    packages = next(environment.glob("lib/*/site-packages/elementary/monitor/dbt_project")) / "dbt_packages"
+    packages.unlink(missing_ok=True)
+    packages.symlink_to(project / "dbt_packages")
     with (folder / "output.txt").open("w") as output:
         done = subprocess.run(
-            [environment / "bin" / "python", "-c", EDR, "report", *flags],
+            [environment / "bin" / "edr", "report", "--profiles-dir", folder, "--open-browser", "false"],
             cwd=folder,
-            env={**os.environ, "DBT_PACKAGES_FOLDER": str(project / "dbt_packages")},
+            env={**os.environ, "HOME": str(folder), "DBT_WAP_CACHE": str(cache_folder())},
             stdout=output,
             stderr=output,
         )

@@ -1,6 +1,7 @@
 """Runs a suite's commands in the current folder, and notes each node's status and each relation's rows."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -16,11 +17,12 @@ def play(suite):
     for command in suite.commands:
         outcome = dbtRunner().invoke(list(command))
         results = getattr(outcome.result, "results", [])
-        nodes = {each.node.unique_id: [str(each.status), each.message] for each in results if each.node}
+        nodes = {each.node.unique_id: [str(each.status), each.message] for each in results if hasattr(each, "node")}
         commands.append(
             {"command": command, "success": outcome.success, "error": str(outcome.exception), "nodes": nodes}
         )
-    return {"commands": commands, "rows": rows_of(commands), "staged": staged() if Path.cwd().name == OURS else []}
+    staged = look_at_what_is_staged() if Path.cwd().name == OURS else []
+    return {"commands": commands, "rows": rows_of(commands), "staged": staged}
 
 
 def rows_of(commands):
@@ -33,9 +35,23 @@ def rows_of(commands):
     return {node: rows for batch in batches for node, rows in batch.items()}
 
 
-def staged():
+def look_at_what_is_staged():
+    """Where a node fails on both adapters, nothing is published, and the rows are read on the branch."""
     status = subprocess.run([BIN / "dbt-wap", "status", "--json"], capture_output=True, text=True)
-    return json.loads(status.stdout)["relations"]
+    status = json.loads(status.stdout)
+    if status["relations"]:
+        os.environ["DBT_WAP_BRANCH"] = status["branch"]
+    return status["relations"]
+
+
+def bind_as_on_thrift():
+    """dbt-spark's session method loads a seed's null as 'None', and fails on an apostrophe. Its usual one does not."""
+    from dbt.adapters.spark.connections import PyhiveConnectionWrapper
+    from dbt.adapters.spark.session import SessionConnectionWrapper
+    from pyhive.hive import HiveParamEscaper
+
+    escape, convert = HiveParamEscaper().escape_item, PyhiveConnectionWrapper._fix_binding
+    SessionConnectionWrapper._fix_binding = staticmethod(lambda value: escape(convert(value)))
 
 
 def read(nodes, manifest):
@@ -54,4 +70,5 @@ def read(nodes, manifest):
 
 
 if __name__ == "__main__":
+    bind_as_on_thrift()
     Path("outcome.json").write_text(json.dumps(play(SUITES[sys.argv[1]])))

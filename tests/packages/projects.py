@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import yaml
+from dbt_common.utils.dict import deep_merge
 
 from benchmarks.projects import target_for, write
 from tests.packages.suites import JAFFLE_SHOP, PACKAGES
@@ -51,8 +52,15 @@ def lay_out(suite, adapter, sources, folder):
         "packages.yml": {"packages": [{"local": str(path)} for path in installed.values()]},
         "profiles.yml": {project["profile"]: {"target": "trial", "outputs": {"trial": target}}},
     }
-    project["vars"] = {**project.get("vars", {}), **suite.variables}
-    if adapter == PEER:
+    project = deep_merge(project, suite.settings)
+    for name in suite.without:
+        (folder / name).unlink(missing_ok=True)
+    if suite.bucket:
+        for file in (folder / "models").rglob("*.yml"):
+            file.write_text(file.read_text().replace(suite.bucket, str(folder / "public_data")))
+    if adapter == PEER and suite.bucket:  # An Iceberg catalog has no tables of plain files.
+        del target["server_side_parameters"]["spark.sql.defaultCatalog"]
+    elif adapter == PEER:
         files[f"{project.get('macro-paths', ['macros'])[0]}/on_iceberg.sql"] = PEER_MACRO
         for kind in ("models", "seeds", "snapshots"):
             project[kind] = {"+file_format": "iceberg", **(project.get(kind) or {})}

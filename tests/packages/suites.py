@@ -11,8 +11,8 @@ PACKAGES = {
     "dbt_project_evaluator": ("dbt-labs/dbt_project_evaluator", "1.3.2"),
     "dbt_external_tables": ("dbt-labs/dbt_external_tables", "0.12.2"),
     "elementary": ("elementary-data/elementary", "0.25.1"),
-    "stripe": ("fivetran/stripe", "1.10.1"),
-    "mixpanel": ("fivetran/mixpanel", "0.17.1"),
+    "stripe": ("fivetran/stripe", "1.7.0"),
+    "mixpanel": ("fivetran/mixpanel", "0.16.1"),
     "fivetran_utils": ("fivetran/fivetran_utils", "0.4.10"),
     "spark_utils": ("dbt-labs/spark_utils", "0.3.1"),
 }
@@ -21,6 +21,8 @@ JAFFLE_SHOP = {
     "revision": "7be2c5838dbdeca8e915d4e46db70e910753d7f6",
 }
 
+TABLE = {"+materialized": "table"}
+STAGE = ("run-operation", "dbt_external_tables.stage_external_sources")
 BUILD = (("build", "--full-refresh"),)
 STEPWISE = (("seed", "--full-refresh"), ("run", "--full-refresh"), ("run",), ("test",))
 
@@ -32,7 +34,9 @@ class Suite:
     commands: tuple[tuple[str, ...], ...] = BUILD
     folder: str = "integration_tests"
     schema: str = "trial"
-    variables: dict = field(default_factory=dict)
+    bucket: str = ""  # Where its sources are published. The same files are in its `public_data`.
+    without: tuple[str, ...] = ()
+    settings: dict = field(default_factory=dict)  # Added to dbt_project.yml, for both adapters.
     # Patterns of `node.column`, each with the reason why two runs or two adapters cannot agree on it.
     unequal: dict[str, str] = field(default_factory=dict)
 
@@ -40,24 +44,40 @@ class Suite:
 SUITES = {
     each.package: each
     for each in (
-        Suite("dbt_utils"),
+        Suite("dbt_utils", settings={"seeds": {"+keep_empty_rows": True}}),
         Suite("dbt_date"),
         Suite("dbt_expectations", ("dbt_date",)),
         Suite("audit_helper", ("dbt_utils",)),
-        Suite("dbt_project_evaluator", ("dbt_utils",)),
+        Suite(
+            "dbt_project_evaluator",
+            ("dbt_utils",),
+            # As the package does on Databricks. Spark takes minutes to plan each query on the views.
+            settings={
+                "models": {
+                    "dbt_project_evaluator": {
+                        "marts": {"core": {"int_direct_relationships": TABLE, "int_all_dag_relationships": TABLE}}
+                    }
+                }
+            },
+        ),
+        Suite(
+            "dbt_external_tables",
+            ("dbt_utils",),
+            (("seed",), (*STAGE, "--vars", "ext_full_refresh: true"), STAGE, ("test",)),
+            bucket="s3://dbt-external-tables-testing",
+        ),
         Suite(
             "stripe",
             ("dbt_utils", "fivetran_utils", "spark_utils"),
             STEPWISE,
             schema="stripe_integrations_tests",
-            variables={"stripe_schema": "stripe_integrations_tests"},
         ),
         Suite(
             "mixpanel",
             ("dbt_utils", "fivetran_utils", "spark_utils"),
             STEPWISE,
             schema="mixpanel_integration_tests",
-            variables={"mixpanel_database": "mixpanel_integration_tests"},
+            without=("models/srcs.yml",),  # Unused sources, which dbt-spark cannot parse.
         ),
         Suite(
             "elementary",

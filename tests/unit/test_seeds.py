@@ -517,3 +517,11 @@ def test_read_text_drops_only_the_byte_order_mark(file: Path) -> None:
 def test_a_missing_file_is_named(file: Path) -> None:
     with pytest.raises(WapError, match=r"s\.csv cannot be read"):
         read_text(file, "s.csv")
+
+
+def test_empty_rows_can_be_kept_as_in_dbt(file):
+    seed = load(file, "a,b\n1,2\n,\n3,4\n", settings={"keep_empty_rows": True})
+    assert [column.values for column in seed.columns] == [["1", None, "3"], ["2", None, "4"]]
+    assert not seed.notes
+    with pytest.raises(WapError, match="must be true or false"):
+        load(file, CLEAN, settings={"keep_empty_rows": "no"})

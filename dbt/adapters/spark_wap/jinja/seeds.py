@@ -46,6 +46,7 @@ def stage_seed(config: Any, node: Any, session: Session, view: str) -> StagedSee
             column_types=node.config.column_types,
             date_format=date_format,
             decimal_mark=decimal_mark,
+            keep_empty_rows=node.config.get("keep_empty_rows", False),
         )
     except WapError as error:
         raise CompilationError(str(error)) from None

@@ -16,11 +16,13 @@ def header_name(cell: str) -> str:
     return _PADDING.sub("", cell)
 
 
-def to_columns(header: Row, rows: Sequence[Row], declared: Collection[str], messages: Messages) -> list[RawColumn]:
+def to_columns(
+    header: Row, rows: Sequence[Row], declared: Collection[str], messages: Messages, *, keep_empty_rows: bool
+) -> list[RawColumn]:
     names = [header_name(cell) for cell in header.cells]
     if any("\0" in name for name in names):
         raise messages.error(header.line, "a column's name cannot hold a NUL character", REMOVE_NUL)
-    body = _body(header, names, rows, messages)
+    body = _body(header, names, rows, messages, keep_empty_rows)
     lines = tuple(row.line for row in body)
     columns: dict[str, RawColumn] = {}
     for index, written in enumerate(names):
@@ -47,12 +49,14 @@ def to_columns(header: Row, rows: Sequence[Row], declared: Collection[str], mess
     return list(columns.values())
 
 
-def _body(header: Row, names: Sequence[str], rows: Sequence[Row], messages: Messages) -> list[Row]:
+def _body(header: Row, names: Sequence[str], rows: Sequence[Row], messages: Messages, keep_empty: bool) -> list[Row]:
     # A lone `""` is how CSV writers spell a null in a file of one column.
-    body = [row for row in rows if any(map(str.strip, row.cells)) or (row.cells == [""] and len(names) == 1)]
+    body = [row for row in rows if keep_empty or row.filled or (row.cells == [""] and len(names) == 1)]
     if empty := {row.line for row in rows} - {row.line for row in body}:
         cause = f"{count(len(empty), 'empty row')} skipped, where dbt would load nulls"
-        messages.note(min(empty), cause, "Delete such rows, or write `null` in a cell to keep one")
+        messages.note(
+            min(empty), cause, "Delete such rows, write `null` in a cell to keep one, or set `keep_empty_rows: true`"
+        )
     width = len(names)
     # Some exports end every row with a delimiter. In a few rows only, it means that cells have shifted.
     is_even = len({len(row.cells) for row in body}) == 1

@@ -34,10 +34,13 @@ def read_seed(
     column_types: Mapping[str, str],
     date_format: str | Mapping[str, str] | None = None,
     decimal_mark: str | None = None,
+    keep_empty_rows: bool = False,
 ) -> Seed:
     """Raises `WapError` for every column that cannot be read, naming the file as `shown_as`."""
     if decimal_mark not in (None, ".", ","):
         raise WapError(f'{shown_as}: `decimal_mark` must be "." or ",", but is {decimal_mark!r}.')
+    if not isinstance(keep_empty_rows, bool):
+        raise WapError(f"{shown_as}: `keep_empty_rows` must be true or false, but is {keep_empty_rows!r}.")
     types = _by_name(column_types)
     formats, usual_format = (_by_name(date_format), None) if isinstance(date_format, Mapping) else ({}, date_format)
     for each in filter(None, (usual_format, *formats.values())):
@@ -48,7 +51,10 @@ def read_seed(
         text = text.replace(ending[0], "\n").rstrip("\n")
     found, line = find_header(text, delimiter, types, messages)
     header, *rows = split_rows(text, found, messages, line)
-    columns = {column.name.lower(): column for column in to_columns(header, rows, types, messages)}
+    columns = {
+        column.name.lower(): column
+        for column in to_columns(header, rows, types, messages, keep_empty_rows=keep_empty_rows)
+    }
     for setting, names in (("column_types", types), ("date_format", formats)):
         if unknown := [name for name in names if name not in columns]:
             messages.note(line, f"`{setting}` names columns that the file lacks: {', '.join(unknown)}", "Correct it")
