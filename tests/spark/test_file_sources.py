@@ -127,7 +127,7 @@ def test_python_declares_files_too_and_undo_drop_and_gc_leave_them_alone(shop):
     assert "a.orders" not in shop.pointers() and contents(folder) == before
 
 
-@pytest.mark.parametrize("kind", ["declared", "by path"])
+@pytest.mark.parametrize("kind", ["declared", pytest.param("by path", marks=pytest.mark.slow)])
 def test_an_earlier_pass_does_not_cover_later_files_and_a_failure_blocks_what_read_them(shop, kind):
     deliver(file := shop.root / "landing" / "a.parquet", 1)
     name = ("raw", "orders") if kind == "declared" else ("parquet", "`./landing`")
@@ -147,6 +147,7 @@ def test_an_earlier_pass_does_not_cover_later_files_and_a_failure_blocks_what_re
     assert shop.ids("a.kept") == [2]
 
 
+@pytest.mark.slow
 def test_a_build_takes_over_what_a_macro_declared(shop):
     deliver(shop.root / "landing" / "a.parquet", 1)
     declared = source("declared", "raw", "orders", data_tests=[{"wap_anomaly": {"arguments": {"metric": "row_count"}}}])
