@@ -6,8 +6,9 @@ import getpass
 import json
 import logging
 import ssl
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from pyhive import exc, hive
@@ -20,10 +21,11 @@ from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.settings import Server
 from dbt.wap.core.statements import Statement
 from dbt.wap.core.types import Field, parse_type
+from dbt.wap.spark.runtime.launch import Launch
 from dbt.wap.spark.sessions.errors import trace_message
-from dbt.wap.spark.sessions.remote import ConnectionLostError, RemoteSession
+from dbt.wap.spark.sessions.remote import ConnectionLostError, RemoteSession, T
 from dbt.wap.spark.sessions.rows import Rows
-from dbt.wap.spark.sessions.session import Result
+from dbt.wap.spark.sessions.session import Destination, Result
 
 _WAITING = (TOperationState.INITIALIZED_STATE, TOperationState.PENDING_STATE, TOperationState.RUNNING_STATE)
 _NO_PYTHON = "A Thrift server runs no Python. Use `method: connect` or `method: session`."
@@ -35,6 +37,15 @@ for _name in ("pyhive", "thrift", TSocket.__name__):
 
 
 class ThriftSession(RemoteSession):
+    def __init__(self, launch: Launch, destination: Destination, history: Sequence[str] = ()) -> None:
+        # A socket carries one exchange at a time, and the threads of `dbt source freshness` share a session.
+        self._turn = threading.RLock()
+        super().__init__(launch, destination, history)
+
+    def _connected_for(self, work: Callable[[], T]) -> T:
+        with self._turn:
+            return super()._connected_for(work)
+
     def _connect(self, settings: dict[str, str]) -> None:
         # Only this spelling, given as the session opens, is in force before the catalog is first used.
         configuration = {f"set:hiveconf:{key}": value for key, value in settings.items()}
@@ -63,7 +74,7 @@ class ThriftSession(RemoteSession):
     def _send(self, sql: str, *, fetch: bool = True, limit: int | None = None) -> Result:
         if limit is not None and Statement(sql).is_query:  # The server collects every row before it sends one.
             sql = f"({sql}\n) limit {limit}"
-        with _translated(sql):
+        with self._turn, _translated(sql):
             cursor = self._connection.cursor(arraysize=10_000)
             cursor.execute(sql, async_=True)
             self._await(cursor, sql)
