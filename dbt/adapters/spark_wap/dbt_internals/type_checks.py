@@ -69,7 +69,8 @@ class _OnlyOurs(NodeTransformer):
 def _cases(node: nodes.If | nodes.CondExpr) -> Iterator[nodes.If | nodes.CondExpr]:
     yield node
     yield from getattr(node, "elif_", ())
-    for otherwise in node.else_ if isinstance(node, nodes.If) else [node.expr2]:
+    others: list[nodes.Node | None] = [*node.else_] if isinstance(node, nodes.If) else [node.expr2]
+    for otherwise in others:
         if isinstance(otherwise, (nodes.If, nodes.CondExpr)):
             yield from _cases(otherwise)
 
