@@ -12,7 +12,7 @@ from benchmarks.projects import write
 from dbt.wap.spark.runtime.jars import cache_folder
 from tests.packages.suites import PACKAGES
 
-QUIET = {"anonymous_usage_tracking": False, "disable_elementary_version_check": True}
+QUIET = {"anonymous_usage_tracking": False, "disable_elementary_version_check": True, "run_dbt_deps_if_needed": False}
 REJECTED = "elementary_exposure_schema_validity_orders_"
 
 

@@ -24,7 +24,7 @@ JAFFLE_SHOP = {
 TABLE = {"+materialized": "table"}
 STAGE = ("run-operation", "dbt_external_tables.stage_external_sources")
 BUILD = (("build", "--full-refresh"),)
-STEPWISE = (("seed", "--full-refresh"), ("run", "--full-refresh"), ("run",), ("test",))
+SEED = ("seed", "--full-refresh")
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ SUITES = {
     for each in (
         Suite("dbt_utils", settings={"seeds": {"+keep_empty_rows": True}}),
         Suite("dbt_date"),
-        Suite("dbt_expectations", ("dbt_date",)),
-        Suite("audit_helper", ("dbt_utils",)),
+        Suite("dbt_expectations", ("dbt_date",), unequal={"timeseries_*.row_value*": "random"}),
+        Suite("audit_helper", ("dbt_utils",), unequal={"unit_test_model_?.created_at": "the clock"}),
         Suite(
             "dbt_project_evaluator",
             ("dbt_utils",),
@@ -69,13 +69,13 @@ SUITES = {
         Suite(
             "stripe",
             ("dbt_utils", "fivetran_utils", "spark_utils"),
-            STEPWISE,
+            (SEED, ("run", "--full-refresh"), ("test",)),
             schema="stripe_integrations_tests",
         ),
         Suite(
             "mixpanel",
             ("dbt_utils", "fivetran_utils", "spark_utils"),
-            STEPWISE,
+            (SEED, ("run", "--full-refresh"), ("run",), ("test",)),
             schema="mixpanel_integration_tests",
             without=("models/srcs.yml",),  # Unused sources, which dbt-spark cannot parse.
         ),
