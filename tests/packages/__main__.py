@@ -13,7 +13,12 @@ from tests.packages.projects import OURS, PEER, download, find, lay_out
 from tests.packages.suites import SUITES
 
 CHECKOUT = Path(__file__).parents[2]
-QUIET = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "SPARK_LOCAL_IP": "127.0.0.1"}
+QUIET = {
+    "DBT_WAP_ARCHIVE": "false",
+    "DO_NOT_TRACK": "1",
+    "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+    "SPARK_LOCAL_IP": "127.0.0.1",
+}
 
 
 def outcome(suite, adapter, sources, work, *, keep):

@@ -1,10 +1,12 @@
 """Finds where this adapter did worse than dbt-spark, or gave other rows."""
 
 import json
+import re
 from collections import Counter
 from fnmatch import fnmatch
 
-PASSED = ("success", "pass", "warn")
+PASSED = ("success", "pass", "warn", "no-op")
+TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.(\d+))?(?:Z| UTC)?")
 
 
 def faults(suite, peer, ours):
@@ -21,6 +23,8 @@ def faults(suite, peer, ours):
                 yield f"{typed}: {node} is {found}. {' '.join((message or '').split())[:300]}"
     if all(each["success"] for each in ours["commands"]) and ours["staged"]:
         yield f"Every command succeeded, and yet {len(ours['staged'])} relations are not published."
+    if not any(peer["rows"].values()):
+        yield "No rows could be read on dbt-spark, so none were compared."
     for node, rows in peer["rows"].items():
         if rows is not None and (difference := _difference(suite, node, rows, ours["rows"].get(node))):
             yield f"{node}: {difference}"
@@ -60,9 +64,9 @@ def _is_excused(suite, column):
 
 
 def _plain(value):
-    """A sum of floats depends on the order of its rows."""
-    return float(f"{value:.12g}") if isinstance(value, float) and not value.is_integer() else _whole(value)
-
-
-def _whole(value):
-    return int(value) if isinstance(value, float) else value
+    """Seeds may get another type than dbt gives, so values are compared. A sum of floats depends on its rows' order."""
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else float(f"{value:.12g}")
+    if isinstance(value, str) and (time := TIME.fullmatch(value)):
+        return f"{time[1]} {time[2]}.{(time[3] or '').ljust(3, '0')[:3]}"  # `to_json` shows milliseconds.
+    return value

@@ -10,10 +10,9 @@ import yaml
 
 from benchmarks.projects import write
 from dbt.wap.spark.runtime.jars import cache_folder
-from tests.packages.suites import PACKAGES
+from tests.packages.suites import PACKAGES, REJECTED
 
 QUIET = {"anonymous_usage_tracking": False, "disable_elementary_version_check": True, "run_dbt_deps_if_needed": False}
-REJECTED = "elementary_exposure_schema_validity_orders_"
 
 
 def report_faults(project, environment):

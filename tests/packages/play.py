@@ -65,6 +65,7 @@ def read(nodes, manifest):
         return {each.unique_id: [json.loads(row) for node, row in rows if node == each.unique_id] for each in nodes}
     manifest.nodes.pop(f"sql_operation.{manifest.metadata.project_name}.inline_query", None)  # dbt leaves it behind.
     if len(nodes) == 1:
+        print(f"{nodes[0].unique_id} cannot be read: {outcome.exception}")
         return {nodes[0].unique_id: None}
     return read(nodes[: len(nodes) // 2], manifest) | read(nodes[len(nodes) // 2 :], manifest)
 

@@ -53,6 +53,8 @@ def lay_out(suite, adapter, sources, folder):
         "profiles.yml": {project["profile"]: {"target": "trial", "outputs": {"trial": target}}},
     }
     project = deep_merge(project, suite.settings)
+    for name, (old, new) in suite.renamed.items():
+        (folder / name).write_text((folder / name).read_text().replace(old, new))
     for name in suite.without:
         (folder / name).unlink(missing_ok=True)
     if suite.bucket:

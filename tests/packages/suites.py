@@ -21,8 +21,11 @@ JAFFLE_SHOP = {
     "revision": "7be2c5838dbdeca8e915d4e46db70e910753d7f6",
 }
 
+OFF = {"+enabled": False}
 TABLE = {"+materialized": "table"}
 STAGE = ("run-operation", "dbt_external_tables.stage_external_sources")
+SOURCE_RELATION = {"*.source_relation": "It starts with the catalog, which dbt-spark leaves out"}
+REJECTED = "elementary_exposure_schema_validity_orders_"
 BUILD = (("build", "--full-refresh"),)
 SEED = ("seed", "--full-refresh")
 
@@ -35,6 +38,7 @@ class Suite:
     folder: str = "integration_tests"
     schema: str = "trial"
     bucket: str = ""  # Where its sources are published. The same files are in its `public_data`.
+    renamed: dict[str, tuple[str, str]] = field(default_factory=dict)  # In a file, this text becomes that.
     without: tuple[str, ...] = ()
     settings: dict = field(default_factory=dict)  # Added to dbt_project.yml, for both adapters.
     # Patterns of `node.column`, each with the reason why two runs or two adapters cannot agree on it.
@@ -71,19 +75,31 @@ SUITES = {
             ("dbt_utils", "fivetran_utils", "spark_utils"),
             (SEED, ("run", "--full-refresh"), ("test",)),
             schema="stripe_integrations_tests",
+            unequal=SOURCE_RELATION,
         ),
         Suite(
             "mixpanel",
             ("dbt_utils", "fivetran_utils", "spark_utils"),
             (SEED, ("run", "--full-refresh"), ("run",), ("test",)),
-            schema="mixpanel_integration_tests",
+            schema="mixpanel_integration_tests_3",
+            unequal=SOURCE_RELATION,
+            # They have a partition for each day since 2020, and an open file for each would fill the heap.
+            settings={
+                "models": {
+                    "mixpanel": {"staging": {"stg_mixpanel__user_event_date_spine": OFF}, "mixpanel__daily_events": OFF}
+                }
+            },
+            renamed={"seeds/event.csv": ("_file,", "file,")},  # Iceberg reserves the name.
             without=("models/srcs.yml",),  # Unused sources, which dbt-spark cannot parse.
         ),
         Suite(
             "elementary",
             ("dbt_utils",),
             # The metrics models need seeds that only its pytest suite makes. The test of `orders` is meant to fail.
-            (("build", "--exclude", "path:models/metrics"), ("build", "-s", "one", "+customers")),
+            (
+                ("build", "--exclude", "path:models/metrics"),
+                ("build", "--exclude", "path:models/metrics", REJECTED, "package:elementary"),
+            ),
             folder="integration_tests/dbt_project",
         ),
         Suite(
