@@ -520,8 +520,8 @@ def test_a_missing_file_is_named(file: Path) -> None:
 
 
 def test_empty_rows_can_be_kept_as_in_dbt(file):
-    seed = load(file, "a,b\n1,2\n,\n3,4\n", settings={"keep_empty_rows": True})
-    assert [column.values for column in seed.columns] == [["1", None, "3"], ["2", None, "4"]]
+    seed = load(file, "a,b\n1,2\n\n,\n3,4\n\n", settings={"keep_empty_rows": True})
+    assert [column.values for column in seed.columns] == [["1", None, None, "3"], ["2", None, None, "4"]]
     assert not seed.notes
     with pytest.raises(WapError, match="must be true or false"):
         load(file, CLEAN, settings={"keep_empty_rows": "no"})

@@ -50,6 +50,8 @@ def to_columns(
 
 
 def _body(header: Row, names: Sequence[str], rows: Sequence[Row], messages: Messages, keep_empty: bool) -> list[Row]:
+    if keep_empty:
+        rows = [row if row.filled else Row(row.line, [""] * len(names)) for row in rows]
     # A lone `""` is how CSV writers spell a null in a file of one column.
     body = [row for row in rows if keep_empty or row.filled or (row.cells == [""] and len(names) == 1)]
     if empty := {row.line for row in rows} - {row.line for row in body}:
