@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.packages.compare import faults, tally
+from tests.packages.compare import comparable, faults, tally
 from tests.packages.edr import report_faults
 from tests.packages.projects import OURS, PEER, download, find, lay_out
 from tests.packages.suites import SUITES
@@ -55,7 +55,7 @@ def main():
         if suite.package == "elementary" and OURS not in options.keep:
             found += report_faults(work / suite.package / OURS, work / "edr")
         wrong += len(found)
-        compared = sum(rows is not None for rows in peer["rows"].values())
+        compared = len(comparable(suite, peer))
         summary = f"{tally(ours)} nodes pass, and {tally(peer)} on dbt-spark. {compared} relations compared."
         print(f"{suite.package}: {summary}", *found, sep="\n  ", flush=True)
     return wrong

@@ -23,11 +23,15 @@ def faults(suite, peer, ours):
                 yield f"{typed}: {node} is {found}. {' '.join((message or '').split())[:300]}"
     if all(each["success"] for each in ours["commands"]) and ours["staged"]:
         yield f"Every command succeeded, and yet {len(ours['staged'])} relations are not published."
-    if not any(peer["rows"].values()):
+    if not any(comparable(suite, peer).values()):
         yield "No rows could be read on dbt-spark, so none were compared."
-    for node, rows in peer["rows"].items():
-        if rows is not None and (difference := _difference(suite, node, rows, ours["rows"].get(node))):
+    for node, rows in comparable(suite, peer).items():
+        if difference := _difference(suite, node, rows, ours["rows"].get(node)):
             yield f"{node}: {difference}"
+
+
+def comparable(suite, peer):
+    return {node: rows for node, rows in peer["rows"].items() if rows is not None and not _is_excused(suite, node)}
 
 
 def tally(outcome):

@@ -10,8 +10,9 @@ import yaml
 
 from benchmarks.projects import write
 from dbt.wap.spark.runtime.jars import cache_folder
-from tests.packages.suites import PACKAGES, REJECTED
+from tests.packages.suites import PACKAGES
 
+REJECTED = "elementary_exposure_schema_validity_orders_"
 QUIET = {"anonymous_usage_tracking": False, "disable_elementary_version_check": True, "run_dbt_deps_if_needed": False}
 
 

@@ -12,15 +12,20 @@ from tests.packages.projects import BIN, OURS
 from tests.packages.suites import SUITES
 
 
+def run(command):
+    """From its events, as a command whose last hook raises returns no results."""
+    nodes = {}
+
+    def note(event):
+        if event.info.name == "NodeFinished" and event.data.node_info.materialized != "ephemeral":
+            nodes[event.data.node_info.unique_id] = [event.data.run_result.status, event.data.run_result.message]
+
+    outcome = dbtRunner(callbacks=[note]).invoke(list(command))
+    return {"command": command, "success": outcome.success, "error": str(outcome.exception), "nodes": nodes}
+
+
 def play(suite):
-    commands = []
-    for command in suite.commands:
-        outcome = dbtRunner().invoke(list(command))
-        results = getattr(outcome.result, "results", [])
-        nodes = {each.node.unique_id: [str(each.status), each.message] for each in results if hasattr(each, "node")}
-        commands.append(
-            {"command": command, "success": outcome.success, "error": str(outcome.exception), "nodes": nodes}
-        )
+    commands = [run(each) for each in suite.commands]
     staged = look_at_what_is_staged() if Path.cwd().name == OURS else []
     return {"commands": commands, "rows": rows_of(commands), "staged": staged}
 

@@ -24,8 +24,7 @@ JAFFLE_SHOP = {
 OFF = {"+enabled": False}
 TABLE = {"+materialized": "table"}
 STAGE = ("run-operation", "dbt_external_tables.stage_external_sources")
-SOURCE_RELATION = {"*.source_relation": "It starts with the catalog, which dbt-spark leaves out"}
-REJECTED = "elementary_exposure_schema_validity_orders_"
+CATALOG = "It names the catalog, which dbt-spark leaves out"
 BUILD = (("build", "--full-refresh"),)
 SEED = ("seed", "--full-refresh")
 
@@ -41,20 +40,30 @@ class Suite:
     renamed: dict[str, tuple[str, str]] = field(default_factory=dict)  # In a file, this text becomes that.
     without: tuple[str, ...] = ()
     settings: dict = field(default_factory=dict)  # Added to dbt_project.yml, for both adapters.
-    # Patterns of `node.column`, each with the reason why two runs or two adapters cannot agree on it.
+    # Patterns of `name.column` or a node's id, each with the reason why two runs or two adapters cannot agree on it.
     unequal: dict[str, str] = field(default_factory=dict)
 
 
 SUITES = {
     each.package: each
     for each in (
-        Suite("dbt_utils", settings={"seeds": {"+keep_empty_rows": True}}),
+        Suite(
+            "dbt_utils",
+            settings={"seeds": {"+keep_empty_rows": True}},
+            unequal={"recency_*.created_at": "the clock", "*._dbt_source_relation": CATALOG},
+        ),
         Suite("dbt_date"),
         Suite("dbt_expectations", ("dbt_date",), unequal={"timeseries_*.row_value*": "random"}),
         Suite("audit_helper", ("dbt_utils",), unequal={"unit_test_model_?.created_at": "the clock"}),
         Suite(
             "dbt_project_evaluator",
             ("dbt_utils",),
+            unequal={
+                "*.measured_at": "the clock",
+                "*.database": CATALOG,
+                "*.source_db_location": CATALOG,
+                "*._dbt_source_relation": CATALOG,
+            },
             # As the package does on Databricks. Spark takes minutes to plan each query on the views.
             settings={
                 "models": {
@@ -75,19 +84,19 @@ SUITES = {
             ("dbt_utils", "fivetran_utils", "spark_utils"),
             (SEED, ("run", "--full-refresh"), ("test",)),
             schema="stripe_integrations_tests",
-            unequal=SOURCE_RELATION,
+            unequal={"*.source_relation": CATALOG},
         ),
         Suite(
             "mixpanel",
             ("dbt_utils", "fivetran_utils", "spark_utils"),
             (SEED, ("run", "--full-refresh"), ("run",), ("test",)),
             schema="mixpanel_integration_tests_3",
-            unequal=SOURCE_RELATION,
             # They have a partition for each day since 2020, and an open file for each would fill the heap.
             settings={
+                "vars": {"mixpanel_database": ""},
                 "models": {
                     "mixpanel": {"staging": {"stg_mixpanel__user_event_date_spine": OFF}, "mixpanel__daily_events": OFF}
-                }
+                },
             },
             renamed={"seeds/event.csv": ("_file,", "file,")},  # Iceberg reserves the name.
             without=("models/srcs.yml",),  # Unused sources, which dbt-spark cannot parse.
@@ -98,9 +107,10 @@ SUITES = {
             # The metrics models need seeds that only its pytest suite makes. The test of `orders` is meant to fail.
             (
                 ("build", "--exclude", "path:models/metrics"),
-                ("build", "--exclude", "path:models/metrics", REJECTED, "package:elementary"),
+                ("build", "--exclude", "path:models/metrics", "orders", "package:elementary"),
             ),
             folder="integration_tests/dbt_project",
+            unequal={"model.elementary.*": "a log of its own run", "model.elementary_tests.orders": "never published"},
         ),
         Suite(
             "jaffle_shop",
