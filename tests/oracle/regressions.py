@@ -989,6 +989,22 @@ LATER = {
             FollowAdvice(),
         ),
     ),
+    "a_build_takes_no_delete_from_a_run_that_left_its_reader_rolled_back": History(
+        (
+            Node("s", "source"),
+            Node("stg", "view", reads=("s",)),
+            Node("fct", "append", reads=("stg",)),
+        ),
+        (Check("t_stg", ("stg",)),),
+        (
+            Dbt("run"),
+            Load("s"),
+            Dbt("run", select=("stg",), attended=True),
+            Dbt("build"),
+        ),
+        built=False,
+        end_hook="s",
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

@@ -127,6 +127,9 @@ def _take(
         )
 
     faulty = {*verdict.blocked, *lake.catalog.main.conflicts(changes)}
+    # A hook may have used up the input of a model that is still to be built.
+    undone = (each.number for each in record.steps.values() if not each.is_done and each.relation in faulty)
+    faulty |= ties.relations({each for step in undone for each in ties.followers(step)})
     groups = [] if verdict.unfinished else [reachable([name], needs) for name in wanted]
     names = {name for group in groups if group.isdisjoint(faulty) and not would_lose_rows(group) for name in group}
     if not names:
