@@ -5,10 +5,16 @@ from pathlib import Path
 
 import click
 
-from benchmarks import checks, large, scale, small
+from benchmarks import checks, large, scale, small, vended
 
 # `checks` is last, as its Spark lives as long as this process.
-PARTS = {"small": (small.run, 5), "large": (large.run, 3), "scale": (scale.run, 3), "checks": (checks.run, 6)}
+PARTS = {
+    "small": (small.run, 5),
+    "large": (large.run, 3),
+    "scale": (scale.run, 3),
+    "vended": (vended.run, 3),
+    "checks": (checks.run, 6),
+}
 
 
 @click.command()

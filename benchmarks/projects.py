@@ -49,12 +49,12 @@ def write(folder: Path, files: Mapping[str, object]) -> None:
         (folder / name).write_text(content if isinstance(content, str) else yaml.safe_dump(content))
 
 
-def create(root: Path, contestant: str, files: Mapping[str, object]) -> Path:
+def create(root: Path, contestant: str, files: Mapping[str, object], **keys: object) -> Path:
     folder = root / contestant
     folder.mkdir(parents=True)
     on_iceberg = {} if contestant == "dbt-duckdb" else {"+file_format": "iceberg"}
     project = {"name": "bench", "profile": "bench", "flags": {"send_anonymous_usage_stats": False}}
-    target = {**target_for(contestant, folder), "schema": "bench", "threads": THREADS}
+    target = {**target_for(contestant, folder), "schema": "bench", "threads": THREADS, **keys}
     profile = {"bench": {"target": "bench", "outputs": {"bench": target}}}
     write(
         folder,

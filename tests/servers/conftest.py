@@ -16,7 +16,7 @@ def _server(name):
     return fixture
 
 
-nessie, rest, metastore, glue, s3 = map(_server, ("nessie", "rest", "metastore", "glue", "s3"))
+nessie, vending, rest, metastore, glue, s3 = map(_server, ("nessie", "vending", "rest", "metastore", "glue", "s3"))
 
 
 @pytest.fixture(scope="session")
@@ -34,12 +34,15 @@ def lake_on(request, tmp_path):
         "postgres on s3": lambda: lakes.PostgresLake(tmp_path, server("postgres"), server("s3")),
         "nessie": lambda: lakes.NessieLake(tmp_path, server("nessie").port, lakes.new_database(server("postgres"))),
         "rest": lambda: lakes.RestLake(tmp_path, server("rest").port),
+        "lent": lambda: lakes.LentLake(tmp_path, server("rest").port),
+        "vended": lambda: lakes.VendedLake(tmp_path, server("vending"), "vended"),
+        "signed": lambda: lakes.VendedLake(tmp_path, server("vending"), "signed"),
         "hive": lambda: lakes.HiveLake(tmp_path, server("metastore").port),
         "glue": lambda: lakes.GlueLake(tmp_path, server("glue").port, server("s3")),
     }
 
     def open_lake(kind):
-        opened.append(makers[kind]())
+        opened.append(makers[kind]() if kind in makers else lakes.ImitatedLake(tmp_path, server("rest").port, kind))
         return opened[-1]
 
     yield open_lake
@@ -47,7 +50,7 @@ def lake_on(request, tmp_path):
         each.clear()
 
 
-@pytest.fixture(params=lakes.KINDS)
+@pytest.fixture(params=[*lakes.KINDS, *(pytest.param(each, marks=pytest.mark.slow) for each in lakes.LENDING)])
 def lake(request, lake_on):
     return lake_on(request.param)
 

@@ -51,7 +51,8 @@ def test_a_failed_build_shows_nothing_and_a_passing_one_shows_everything(lake):
         "bucket[2]",
         "identity",
     ]
-    assert lake.table("a.log").snapshot_as_of_timestamp(staged[0]).snapshot_id == first.snapshot_id
+    if lake.keeps_history:
+        assert lake.table("a.log").snapshot_as_of_timestamp(staged[0]).snapshot_id == first.snapshot_id
     assert lake.sql("select * from a.recent") == [(2,)]
 
 
@@ -113,6 +114,9 @@ def test_a_publication_is_undone_and_redone_whole(lake):
 
     lake.wap("undo", "--yes")
     assert (lake.ids("a.log"), lake.rows("a.orders"), "a.extra" in lake.pointers()) == ([1], [(1,)], False)
+    if not lake.renames:  # Such a server takes a table's files with it.
+        assert "a.extra: its earlier version has expired" in lake.wap("undo", "--yes", code=1)
+        return
     lake.wap("undo", "--yes")
     assert (lake.ids("a.log"), lake.rows("a.orders"), lake.ids("a.extra")) == ([1, 2], [(2, "x")], [2])
     lake.dbt("build", ids=[3])
@@ -131,7 +135,7 @@ def test_gc_and_reset_leave_main_readable(lake):
     removed = lake.wap("gc", "--older-than", "0s", "--yes", "--json")
 
     assert removed["branches"] == ["b"]
-    assert (removed["data_bytes"] > 0) == (lake.keys["catalog"].get("type") != "nessie")
+    assert (removed["data_bytes"] > 0) == (lake.keys["catalog"].get("type") != "nessie" and lake.keeps_history)
     assert (lake.ids("a.log"), lake.ids("a.orders")) == ([1], [1])
 
 

@@ -157,7 +157,8 @@ class OnAnyServer:
     def test_a_server_that_is_down_is_a_clear_error(self, remote):
         remote.profile(port=free_port())
         remote.write({"models/orders.sql": TABLE})
-        assert "Cannot connect to Spark's" in remote.dbt("build", ok=False)
+        run = remote.dbt("build", ok=False)
+        assert "Cannot connect to Spark's" in run and "Working on branch" not in run
 
     def test_a_session_tells_what_it_read_and_wrote(self, server, tmp_path):
         with on_a_branch(server, tmp_path, server.port) as workspace:

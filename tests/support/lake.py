@@ -7,9 +7,11 @@ import pyarrow
 from pyiceberg.catalog import load_catalog
 from pyiceberg.catalog.memory import InMemoryCatalog
 from pyiceberg.table import StaticTable
+from pyiceberg.types import IntegerType
 
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
 from dbt.wap.audit.views import ViewCheck
+from dbt.wap.catalogs.rest.hidden_names import hidden_name
 from dbt.wap.commands.publish import publish
 from dbt.wap.core.author import Origin
 from dbt.wap.core.pointers import Change, Changes, Pointer
@@ -18,6 +20,8 @@ from dbt.wap.gate.decide import Ask
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.lake.workspace import take
+
+KEYS_OF_SPARK = {}  # With which `written` reaches the files of a catalog that owns the storage.
 
 
 def open_lake(root, **keys):
@@ -41,12 +45,32 @@ def publish_branch(lake, name):
     return publish(workspace, Project(), Ask(), ViewCheck(workspace), Origin("test"), print)
 
 
+def _placeholder(lending, name):
+    """As Spark makes it."""
+    api, schema = lending.api, name.partition(".")[0]
+    if not api.find(api.schema_url(schema)):
+        api.change("POST", api.url("namespaces"), {"namespace": [schema], "properties": {}})
+    holder = hidden_name(name, "new", lending.notes.mark) if lending.can_rename else name
+    folder = None if lending.can_rename else f"{api.find(api.schema_url(schema))['properties']['location']}/{name}"
+    lending.note_placeholder(holder, lending.make_placeholder(holder, folder)["location"])
+    location = api.load("table", holder)["metadata-location"]
+    lending.notes.save()
+    return Pointer("table", location)
+
+
 def written(lake, name, pointer, change):
     """The version that `change(table)` makes of a table, or of a new one. It is in no catalog yet."""
     settings = lake.settings.catalog
-    scratch = InMemoryCatalog("scratch", warehouse=settings.warehouse, **settings.properties)
+    properties = settings.properties
+    if lending := lake.catalog.lending:
+        pointer, properties = pointer or _placeholder(lending, name), KEYS_OF_SPARK
+    scratch = InMemoryCatalog("scratch", warehouse=settings.warehouse or "file:///unused", **properties)
     scratch.create_namespace(name.partition(".")[0])
     table = scratch.register_table(name, pointer.location) if pointer else scratch.create_table(name, rows_of().schema)
+    if "wap.placeholder" in table.properties:
+        with table.transaction() as creation:
+            creation.remove_properties("wap.placeholder")
+            creation.update_schema().delete_column("not_published_yet").add_column("id", IntegerType()).commit()
     change(table)
     scratch.close()
     return Pointer("table", table.metadata_location)

@@ -68,8 +68,8 @@ def test_what_is_not_known_to_be_harmless_may_write(sql, writes):
 )
 def test_plain_file_writes_that_overlap_the_warehouse_are_refused(sql):
     with pytest.raises(WapError, match="could delete files"):
-        refuse_raw_file_writes(Statement(sql), "file:///lake/wh")
-    refuse_raw_file_writes(Statement(sql.replace("/lake", "/export")), "file:///lake/wh")
+        refuse_raw_file_writes(Statement(sql), ["file:///lake/wh"])
+    refuse_raw_file_writes(Statement(sql.replace("/lake", "/export")), ["file:///lake/wh"])
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_plain_file_writes_that_overlap_the_warehouse_are_refused(sql):
 )
 def test_the_warehouse_is_known_by_each_of_its_spellings(sql, warehouse, path):
     with pytest.raises(WapError, match="could delete files"):
-        refuse_raw_file_writes(Statement(sql.format(path)), warehouse)
+        refuse_raw_file_writes(Statement(sql.format(path)), [warehouse])
 
 
 @pytest.mark.parametrize("value", ["", ".", "/", "lake"])
@@ -102,12 +102,12 @@ def test_the_warehouse_is_known_by_each_of_its_spellings(sql, warehouse, path):
 def test_a_string_in_the_query_of_an_export_is_not_a_path(tmp_path, monkeypatch, column, value):
     monkeypatch.chdir(tmp_path)
     sql = f"insert overwrite directory '/export' using csv options (sep = '.') select 1 where ({column} = '{value}')"
-    refuse_raw_file_writes(Statement(sql), f"file://{tmp_path}/lake/warehouse")
+    refuse_raw_file_writes(Statement(sql), [f"file://{tmp_path}/lake/warehouse"])
 
 
 @pytest.mark.parametrize("path", ["s3a://other/lake", "s3://b/lake2", "gs://b/lake", "/lake"])
 def test_an_export_beside_a_warehouse_on_s3_is_allowed(path):
-    refuse_raw_file_writes(Statement(f"insert overwrite directory '{path}' using csv select 1"), "s3://b/lake")
+    refuse_raw_file_writes(Statement(f"insert overwrite directory '{path}' using csv select 1"), ["s3://b/lake"])
 
 
 def test_bindings_stay_values():

@@ -5,6 +5,7 @@ from dbt.wap.core.names import split_name
 from dbt.wap.core.sql import quote_name
 from dbt.wap.core.words import count
 from dbt.wap.lake.at_versions import reading
+from dbt.wap.lake.lending_check import probe_new_table, probe_transactions
 from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.lake.storage_check import probe_storage
 
@@ -16,12 +17,22 @@ def check_target(workspace: SparkWorkspace) -> None:
     lake, settings = workspace.lake, workspace.settings
     outline = lake.outline
     messages.info(f"  State database: {lake.database.label}")
+    if settings.catalog.type != "sql" and settings.state.startswith("sqlite:"):
+        messages.info(
+            "    It is a file, so only commands on this machine share its branches, test results and history, and "
+            "only they can finish or undo a publish. For several machines, or a CI job, set `state` to PostgreSQL"
+        )
     messages.info(f"  Catalog from dbt: {settings.catalog.type}, with {count(len(outline.relations), 'relation')}")
     messages.info(f"  Spark: {workspace.sessions.shared().version} ({settings.server})")
     if workspace.branch is not None:
         messages.info("  Branches from Spark: a session has proved that it is on one")
-        probe_storage(workspace)
-        messages.info(f"  Warehouse: Spark writes, and dbt reads, in {settings.catalog.warehouse}")
+        if lending := lake.catalog.lending:
+            place = f"{probe_new_table(workspace)}, with access that the catalog lends"
+            probe_transactions(lending, workspace.spellings.schema(settings.schema))
+        else:
+            probe_storage(workspace)
+            place = settings.catalog.warehouse
+        messages.info(f"  Warehouse: Spark writes, and dbt reads, in {place}")
     with reading(lake, None, messages.info) as main:
         main.sessions.shared().run(f"show namespaces in {quote_name(workspace.catalog_name)}")
     messages.info("  Catalog from Spark: main answers")

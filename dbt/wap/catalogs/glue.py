@@ -10,20 +10,26 @@ from pyiceberg.catalog import glue
 
 from dbt.wap.catalogs.shared.lazy import LazyMain
 from dbt.wap.catalogs.shared.metastore import hive_type, parameters_for, pointer_in
-from dbt.wap.core.errors import ConflictError, RefusedError, WapError
+from dbt.wap.core.errors import ConflictError, ForbiddenError, RefusedError, WapError
 from dbt.wap.core.names import split_name
 from dbt.wap.core.pointers import Change, Changes, Kind, Pointer
+from dbt.wap.iceberg import aws
 from dbt.wap.iceberg.metadata import Metadata
 
 _ABSENT = "EntityNotFoundException"
 _RACES = ("ConcurrentModificationException", "AlreadyExistsException", "VersionMismatchException", _ABSENT)
+_KEYS = (".access-key-id", ".secret-access-key", ".session-token")
+_OTHER_FOLDERS = ("write.data.path", "write.metadata.path")
 _KEPT = ("Owner", "Retention", "Description")
 
 
 @cache
 def _client(**properties: str) -> Any:
     """Making one reads megabytes of service descriptions."""
-    return glue.GlueCatalog("glue", None, **properties).glue
+    role = {"botocore_session": aws.session_for(properties)} if aws.ROLE in properties else {}
+    if role:  # As in Spark, the role comes first.
+        properties = {key: value for key, value in properties.items() if not key.endswith(_KEYS)}
+    return glue.GlueCatalog("glue", None, **properties, **role).glue
 
 
 class GlueMain(LazyMain):
@@ -37,6 +43,8 @@ class GlueMain(LazyMain):
             code = error.response["Error"]["Code"]
             if about is not None and code in _RACES:
                 raise ConflictError([about]) from None
+            if code == "AccessDeniedException":
+                raise ForbiddenError(f"Glue said: {error}") from None
             if code not in tolerated:
                 is_final = error.response["ResponseMetadata"]["HTTPStatusCode"] < 500 and "Throttl" not in code
                 raise (RefusedError if is_final else WapError)(f"Glue said: {error}") from None
@@ -128,11 +136,15 @@ def _describe(table: str, old: Mapping[str, Any], metadata: Metadata, replaced: 
         for column, stored in zip(metadata.stored_columns, metadata.schema["fields"], strict=True)
     ]
     comment = metadata.properties.get("comment")
+    # Lake Formation lends access to these too.
+    folders = {each for key in _OTHER_FOLDERS if (each := metadata.properties.get(key))}
+    folders |= set(old.get("StorageDescriptor", {}).get("AdditionalLocations", ()))
+    more = {"AdditionalLocations": sorted(folders)} if folders else {}
     return {
         **{key: old[key] for key in _KEPT if key in old},
         **({"Description": comment[:2048]} if comment else {}),
         "Name": table,
         "TableType": "EXTERNAL_TABLE",
         "Parameters": parameters_for(metadata, old.get("Parameters", {}), replaced),
-        "StorageDescriptor": {"Columns": columns, "Location": metadata.document["location"]},
+        "StorageDescriptor": {"Columns": columns, "Location": metadata.document["location"], **more},
     }

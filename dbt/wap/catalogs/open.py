@@ -1,6 +1,6 @@
 """Puts together the catalog that the settings name. Each type is imported only if it is used."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dbt.wap.catalogs.branch_store import JdbcBranches
 from dbt.wap.catalogs.protocol import BranchStore, Committer, Main
@@ -10,6 +10,9 @@ from dbt.wap.core.errors import needs_extra
 from dbt.wap.core.settings import CatalogSettings
 from dbt.wap.database.base import Database
 from dbt.wap.iceberg.storage import Storage
+
+if TYPE_CHECKING:
+    from dbt.wap.catalogs.rest.lending import Lending
 
 
 class Capabilities(NamedTuple):
@@ -37,6 +40,7 @@ class Catalog(NamedTuple):
     branches: BranchStore
     committer: Committer
     capabilities: Capabilities
+    lending: "Lending | None" = None  # Set if the catalog owns the storage.
 
 
 def open_catalog(settings: CatalogSettings, database: Database, storage: Storage) -> Catalog:
@@ -49,8 +53,9 @@ def open_catalog(settings: CatalogSettings, database: Database, storage: Storage
     if settings.type == "rest":
         from dbt.wap.catalogs.rest.catalog import RestMain
 
-        main = RestMain(settings, storage)
-    elif settings.type == "hive":
+        rest = RestMain(settings, storage, database)
+        return Catalog(rest, JdbcBranches(rest, settings, database), rest, CAPABILITIES[settings.type], rest.lending)
+    if settings.type == "hive":
         with needs_extra("hive", "A Hive Metastore"):
             from dbt.wap.catalogs.hive import HiveMain
 

@@ -24,12 +24,16 @@ ADVICE = {
     ),
     "trino": _UNGUARDED.format("Trino", ", and do not drop a table: Trino purges it"),
 }
+WITHOUT_LOANS = (
+    "The catalog lends nothing through these settings, so the program needs storage access of its own. It can use "
+    "the branch's tables, but not its views, and cannot create a table."
+)
 
 
 def settings_for(engine: str, lake: Lake, branch: Branch, schemas: Collection[str]) -> dict[str, str]:
     _bring(lake, branch, schemas)
     if engine == "spark":
-        destination = SparkWorkspace(lake, branch, print).destination()
+        destination = SparkWorkspace(lake, branch, print).destination(for_dbt=False)
         found = {"spark.sql.extensions": ICEBERG_EXTENSIONS, **destination.settings}
     elif engine == "pyiceberg":
         found = dict(branch.pointers.pyiceberg_options())

@@ -4,13 +4,13 @@ Folders are never listed. A file is deleted only if a branch is known to have wr
 branch, a checkpoint nor a publication leads to it.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
+from dbt.wap.commands import hidden_tables
 from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.parallel import in_parallel
-from dbt.wap.core.pointers import Changes
 from dbt.wap.iceberg.manifests import files_of, manifests_of, statistics_files
 from dbt.wap.iceberg.metadata import Metadata
 from dbt.wap.iceberg.storage import Storage, canonical
@@ -26,6 +26,7 @@ class Garbage:
     # In the order of deletion: a file goes before those that lead to it, so that a second try can find what is left.
     layers: Sequence[Sequence[str]] = ()
     data_bytes: int = 0
+    tables: Sequence[str] = ()  # Hidden ones, where the catalog owns the storage.
 
     @property
     def files(self) -> list[str]:
@@ -44,21 +45,30 @@ def find_garbage(lake: Lake, cutoff_ms: int, *, close: Sequence[Branch] | None =
             lake.branches.note_drafts(branch, branch.changes())
     drafts = lake.drafts.older_than(cutoff_ms)
     # Branches are read before main: what leaves one by being published is then found on main.
-    kept = {location for each in branches if each.entry.id not in going_ids for location in _held_by(each)}
+    staying = [each for each in branches if each.entry.id not in going_ids]
+    kept = {location for each in staying for location in each.held_locations()}
     drafts = [each for each in drafts if each.location not in kept]
+    if lake.catalog.lending:
+        lake.catalog.main.outline()  # It finds the hidden tables.
+    tables = [
+        *hidden_tables.unneeded_placeholders(lake, staying, [each.location for each in drafts]),
+        *hidden_tables.expired_drops(lake, staying, cutoff_ms),
+    ]
     if not drafts:
-        return Garbage(going)
+        return Garbage(going, tables=tables)
     for publication in lake.publications.from_branches({each.branch_id for each in drafts}):
-        kept.update(_locations(publication.changes))
+        kept.update(publication.changes.locations())
         kept.update(each.staged.location for each in publication.relations.values() if each.staged)
-    on_main = {pointer.location for pointer in lake.catalog.main.read().relations.values()}
     born = _Files()
     for draft in drafts:
         _add_born(born, lake.storage, draft)
-    versions = in_parallel(lake.storage.metadata, on_main | set(filter(lake.storage.exists, kept)))
+    versions = [
+        *_on_main(lake, drafts, born),
+        *in_parallel(lake.storage.metadata, set(filter(lake.storage.exists, kept))),
+    ]
     spared = _reachable(lake.storage, filter(born.may_be_shared_with, versions))
     layers = [sorted(each for each in layer if canonical(each) not in spared) for layer in born.layers]
-    return Garbage(going, drafts, layers, sum(born.sizes.get(each, 0) for each in layers[0]))
+    return Garbage(going, drafts, layers, sum(born.sizes.get(each, 0) for each in layers[0]), tables)
 
 
 def collect(lake: Lake, found: Garbage, cutoff_ms: int, notify: Notify) -> Garbage:
@@ -75,7 +85,18 @@ def collect(lake: Lake, found: Garbage, cutoff_ms: int, notify: Notify) -> Garba
         in_parallel(lake.storage.delete, layer)
     for branch_id in {each.branch_id for each in garbage.drafts}:
         lake.drafts.remove(branch_id, [each.location for each in garbage.drafts if each.branch_id == branch_id])
-    return Garbage(closed, garbage.drafts, garbage.layers, garbage.data_bytes)
+    if lending := lake.catalog.lending:
+        with exclusive(lake, notify):  # A command may have started since, and taken a placeholder.
+            staying = [lake.branches.at(entry) for entry in lake.register.open()]
+            tables = [
+                *hidden_tables.unneeded_placeholders(lake, staying),
+                *hidden_tables.expired_drops(lake, staying, cutoff_ms),
+            ]
+            hidden_tables.discard(lake, tables)
+            held = {location for each in staying for location in each.held_locations()}
+            lending.notes.forget_views(set(lending.notes.old_views()) - held)
+        garbage = replace(garbage, tables=tables)
+    return replace(garbage, branches=closed)
 
 
 def _is_old(lake: Lake, branch: Branch, cutoff_ms: int) -> bool:
@@ -94,16 +115,24 @@ def _is_old(lake: Lake, branch: Branch, cutoff_ms: int) -> bool:
     return all(each.updated_ms <= cutoff_ms for each in versions)
 
 
-def _locations(changes: Changes) -> Iterator[str]:
-    for change in changes.relations.values():
-        yield from (pointer.location for pointer in (change.before, change.after) if pointer)
+def _on_main(lake: Lake, drafts: Sequence[Draft], born: "_Files") -> list[Metadata]:
+    """Another team's table may be unreadable. One of a draft's name, or in a draft's folder, has to be read."""
+    main, storage = lake.catalog.main, lake.storage
+    own = {each.location for each in main.get({each.relation for each in drafts}).values()}
+    locations = own | {pointer.location for pointer in main.read().relations.values()}
+    if lending := lake.catalog.lending:  # A dropped table, or one that a publish has filled and not yet renamed.
+        found = (lending.api.load("table", name) for name in (*lending.own("old"), *lending.own("new")))
+        locations |= {each["metadata-location"] for each in found if each}
 
+    def read(location: str) -> Metadata | None:
+        try:
+            return storage.metadata(location)
+        except WapError:
+            if location in own or canonical(location).startswith(tuple(born.folders)):
+                raise
+            return None
 
-def _held_by(branch: Branch) -> Iterator[str]:
-    for listing in branch.pointers.read_with_base():
-        yield from (pointer.location for pointer in listing.relations.values())
-    for checkpoint in branch.checkpoints.all():
-        yield from _locations(checkpoint.changes)
+    return [each for each in in_parallel(read, locations) if each]
 
 
 @dataclass

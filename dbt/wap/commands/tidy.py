@@ -1,8 +1,12 @@
 """Keeps the state database from growing without end where nobody runs `dbt-wap gc`. No file is deleted here."""
 
+from contextlib import suppress
+
 from sqlalchemy import select
 
+from dbt.wap.commands.hidden_tables import discard, unneeded_placeholders
 from dbt.wap.core.clock import now_ms
+from dbt.wap.core.errors import WapError
 from dbt.wap.lake.lake import Lake
 from dbt.wap.state import schema
 
@@ -15,6 +19,9 @@ _METRIC_DAYS = 400
 
 def tidy(lake: Lake) -> None:
     _retire_branches(lake)
+    if lake.catalog.lending:
+        with suppress(WapError):  # They are left for `gc`, which says what is wrong.
+            discard(lake, unneeded_placeholders(lake, [lake.branches.at(each) for each in lake.register.open()]))
     branches, commands, runs, drafts = schema.branches, schema.commands, schema.runs, schema.drafts
     cutoff = now_ms() - _RUN_DAYS * DAY_MS
     closed = select(branches.c.id).where(branches.c.status != "open")

@@ -22,6 +22,10 @@ class RefusedError(WapError):
     """A catalog answered no. The request took no effect, and sending it again would not help."""
 
 
+class ForbiddenError(RefusedError):
+    """The login lacks a right."""
+
+
 class SparkError(WapError):
     """Spark refused or failed a statement."""
 

@@ -64,6 +64,9 @@ class Changes:
             {name: change for name, change in self.schemas.items() if name in schemas},
         )
 
+    def locations(self) -> set[str]:
+        return {each.location for change in self.relations.values() for each in (change.before, change.after) if each}
+
     def reversed(self) -> "Changes":
         return Changes(
             {name: Change(each.after, each.before) for name, each in self.relations.items()},

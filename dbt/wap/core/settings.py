@@ -12,6 +12,9 @@ from dbt.wap.core.names import split_name
 
 PublishMode = Literal["auto", "manual"]
 
+# Another engine on a branch cannot make a placeholder. Its JDBC catalog still has to be given a warehouse.
+_NO_WAREHOUSE = "new-tables-need-dbt:/"
+
 
 @dataclass(frozen=True)
 class Server:
@@ -27,6 +30,7 @@ class Server:
     connect_retries: int = 0
     connect_timeout: int = 10  # Seconds between tries, as in dbt-spark.
     query_timeout: int | None = None
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def is_remote(self) -> bool:
@@ -43,9 +47,15 @@ class CatalogSettings:
     name: str
     type: str
     uri: str = field(repr=False)
-    warehouse: str
+    warehouse: str  # Empty if the catalog owns the storage.
     properties: Mapping[str, str] = field(repr=False)
     id: str | None = None  # Given only where the state database cannot tell which catalog this is.
+    without: frozenset[str] = frozenset()  # What a REST server claims and lacks.
+
+    @property
+    def lends_storage(self) -> bool:
+        """The catalog chooses each table's folder, and lends access to it with the table."""
+        return not self.warehouse
 
     @property
     def has_local_files(self) -> bool:
@@ -55,7 +65,16 @@ class CatalogSettings:
     def file_options(self) -> dict[str, str]:
         """What every Iceberg catalog in Spark is given, whether it shows main or a branch."""
         io = {} if self.has_local_files else {"io-impl": "org.apache.iceberg.io.ResolvingFileIO"}
-        return {**io, **self.properties, "warehouse": self.warehouse}
+        return {**io, **self._role_options, **self.properties, "warehouse": self.warehouse or _NO_WAREHOUSE}
+
+    @property
+    def _role_options(self) -> dict[str, str]:
+        """Without these, Iceberg ignores the role."""
+        if "client.assume-role.arn" not in self.properties:
+            return {}
+        region = self.properties.get("client.region")
+        factory = {"client.factory": "org.apache.iceberg.aws.AssumeRoleAwsClientFactory"}
+        return factory | ({"client.assume-role.region": region} if region else {})
 
 
 class Address(NamedTuple):
@@ -68,7 +87,8 @@ class Address(NamedTuple):
 
     def __str__(self) -> str:
         place = " ".join(filter(None, [self.server and "at", self.server, self.ref and f"on {self.ref}"]))
-        return " ".join(filter(None, [f"the `{self.type}` catalog", place, f"with the warehouse {self.warehouse}"]))
+        storage = self.warehouse and f"with the warehouse {self.warehouse}"
+        return " ".join(filter(None, [f"the `{self.type}` catalog", place, storage]))
 
 
 @dataclass(frozen=True)
@@ -120,6 +140,7 @@ class Settings:
     publish: PublishMode | None = None
     unbranched: tuple[str, ...] = ()
     logs: frozenset[str] = frozenset()  # Relations that are written straight to main in any schema. In lower case.
+    named: frozenset[str] = frozenset()  # The project's relations, to be looked for where listing is forbidden.
     require_tests: Literal["all", "selected"] = "all"
     views_as: Literal["view", "table"] = "view"
     shortcuts: bool = True

@@ -74,8 +74,9 @@ class Postgres(Database):
         return f"postgresql+psycopg://{login}{self._address}{'?' if parameters else ''}{parameters}"
 
     def annex(self, name: str, *, create: bool) -> Annex:
-        if create:
-            self.write(CreateSchema(f"wap_{name}"))
+        exists = text("select exists (select from pg_namespace where nspname = :name)").bindparams(name=f"wap_{name}")
+        if create and not self.read(exists).scalar():
+            self.write(CreateSchema(f"wap_{name}", if_not_exists=True))
         return Annex(self, f"wap_{name}")
 
     def drop_annex(self, name: str) -> None:

@@ -61,5 +61,5 @@ def _is_defined_as(now: Metadata, after: Metadata, base: Metadata | None) -> boo
 
 def _has_properties(now: Metadata, after: Metadata, base: Metadata | None) -> bool:
     """A server may add properties of its own."""
-    removed = base.properties.keys() - after.properties.keys() if base else set()
+    removed = base.settings.keys() - after.settings.keys() if base else set()
     return after.settings.items() <= now.settings.items() and not removed & now.properties.keys()

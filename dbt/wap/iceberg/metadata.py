@@ -174,15 +174,21 @@ class Metadata:
         return self._next_location(), {**self.document, **changes}
 
     def returned_to(self, earlier: "Metadata") -> "Metadata":
-        """This table as `earlier` showed it, with every later snapshot kept. It must still have `earlier`'s."""
+        """This table as `earlier` showed it, with every later snapshot kept. If it lacks `earlier`'s, that is added."""
         document = {**self.document, "properties": earlier.properties, "location": earlier.document["location"]}
+        if earlier.snapshot and earlier.snapshot_id not in self.snapshots:
+            again = {key: value for key, value in earlier.snapshot.items() if key != "parent-snapshot-id"}
+            if "last-sequence-number" in document:
+                again["sequence-number"] = document["last-sequence-number"] = document["last-sequence-number"] + 1
+            document["snapshots"] = [*self.snapshots.values(), again]
+        snapshots = {each["snapshot-id"] for each in document.get("snapshots", ())}
         for items, key, current in LAYOUT_PARTS:
             wanted = earlier._current(items, key, earlier.document.get(current))
             if wanted and not self._current(items, key, wanted[key]):
                 document[items] = [*document[items], wanted]
             document[current] = earlier.document.get(current, document.get(current))
         refs = earlier.document.get("refs", {})
-        document["refs"] = {name: ref for name, ref in refs.items() if ref["snapshot-id"] in self.snapshots}
+        document["refs"] = {name: ref for name, ref in refs.items() if ref["snapshot-id"] in snapshots}
         document["current-snapshot-id"] = earlier.snapshot_id or -1
         if "schema" in document:  # Format 1 repeats these.
             document |= {"schema": earlier.schema, "partition-spec": earlier.partition_fields}

@@ -63,6 +63,11 @@ class Branch:
         )
         return now, base
 
+    def held_locations(self) -> set[str]:
+        """The versions that it has, started from, or can go back to."""
+        found = {each.location for listing in self.pointers.read_with_base() for each in listing.relations.values()}
+        return found.union(*(each.changes.locations() for each in self.checkpoints.all()))
+
     def refresh(self, catalog: Catalog, keep: Callable[[str, Change[Pointer]], bool] = lambda *_: False) -> Changes:
         """Takes main's present version of what the branch has not changed and does not `keep`. Returns what it took."""
         now, base = self.pointers.read_with_base()

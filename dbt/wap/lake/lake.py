@@ -1,10 +1,12 @@
 """A target's catalog, warehouse and state database, opened together."""
 
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from dbt.wap.catalogs.open import open_catalog
+from dbt.wap.catalogs.shared.lazy import LazyMain
 from dbt.wap.core.pointers import Outline
 from dbt.wap.core.settings import Settings
 from dbt.wap.database.base import Database
@@ -32,6 +34,7 @@ class Lake:
         migrate(self.database)
         self.storage = Storage(settings.catalog.properties)
         self.catalog = open_catalog(settings.catalog, self.database, self.storage)
+        self._expect(lambda: settings.named)
         self.owner = owner = Ownership(settings, self.database, self.catalog.main, self.storage).establish()
         self.register = BranchRegister(self.database, owner)
         self.publications = PublicationLog(self.database, owner)
@@ -41,9 +44,14 @@ class Lake:
         self.metrics = Metrics(self.database, owner)
         self.leases = self.database.leases()
         self.projects = Projects(self.database, owner)
+        self._expect(cache(lambda: {*settings.named, *(known := self.projects.of_target()).relations(known.nodes)}))
         self.branches = Branches(
             settings, self.database, self.catalog, self.register, self.publications, self.drafts, self.leases
         )
+
+    def _expect(self, names: Callable[[], Collection[str]]) -> None:
+        if isinstance(self.catalog.main, LazyMain):
+            self.catalog.main.expected = names
 
     @cached_property
     def outline(self) -> Outline:

@@ -70,7 +70,7 @@ class Ownership:
         if alike and all(each.ref != address.ref for each in alike):  # A Nessie branch shows its source's tables.
             return False
         same_server = any(address.server and each.server == address.server for each in alike)
-        is_related = same_server or any(each.warehouse == address.warehouse for each in places)
+        is_related = same_server or any(each.warehouse == address.warehouse != "" for each in places)
         log = PublicationLog(self.database, self.settings.owner_in(catalog_id))
         published = [each for each in log.latest(_WITNESSES) if each.catalog_id and each.relations]
         if self._holds_any(published):
@@ -138,4 +138,4 @@ def _are_two(one: Path, other: Path) -> bool:
 
 def lies_in(publication: Publication, warehouse: str) -> bool:
     pointers = [each for entry in publication.relations.values() for each in (entry.before, entry.after) if each]
-    return not pointers or any(is_within(each.location, warehouse) for each in pointers)
+    return not pointers or not warehouse or any(is_within(each.location, warehouse) for each in pointers)

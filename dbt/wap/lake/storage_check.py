@@ -11,6 +11,8 @@ _PREFIX = "__wap_probe_"  # Requests.java answers for such a schema by writing a
 
 def needs_probe(workspace: SparkWorkspace) -> bool:
     settings = workspace.settings
+    if settings.catalog.lends_storage:  # Spark and dbt then borrow the same access.
+        return False
     return settings.server.is_remote or not settings.catalog.has_local_files
 
 
@@ -22,7 +24,7 @@ def probe_storage(workspace: SparkWorkspace) -> None:
         session.run(f"describe namespace {quote_name(workspace.catalog_name)}.{name}")
     except SparkError as error:
         vends = lake.catalog.capabilities.vends_credentials
-        vended = " A REST server's vended credentials do not reach a branch." * vends
+        vended = " Or remove `catalog.warehouse`, to use the credentials that the server hands out." * vends
         raise WapError(
             f"Spark cannot write in the warehouse {warehouse}, so nothing was run. It needs storage access of its "
             f"own: give it a role, or keys in `catalog.properties`.{vended}\nSpark said: {error}"

@@ -1,12 +1,15 @@
 """The catalog as one command sees it: a branch, or main itself."""
 
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 
 from dbt.wap.catalogs.protocol import Pointers
 from dbt.wap.catalogs.shared.jdbc import base_catalog_name
+from dbt.wap.core.errors import ForbiddenError
 from dbt.wap.core.files import path_in
 from dbt.wap.core.names import MAIN, Spellings, split_name
 from dbt.wap.core.pointers import Change, Changes, Listing, Outline, Pointer
+from dbt.wap.core.project import Project
 from dbt.wap.core.sql import quote_name
 from dbt.wap.core.statements import Statement
 from dbt.wap.iceberg.metadata import Metadata
@@ -137,6 +140,18 @@ class Workspace:
     def sql_name(self, name: str, catalog: str | None = None) -> str:
         schema, table = split_name(name)
         return ".".join(map(quote_name, [catalog or self.catalog_name, *schema.split("."), table]))
+
+
+def take_project(lake: Lake, branch: Branch, project: Project, selection: Collection[str]) -> None:
+    """Only what the selected nodes write or read has to be readable."""
+    try:
+        take(lake, branch, project.all_relations)
+    except ForbiddenError:
+        items = [each for name in selection if (each := project.nodes.get(name) or project.tests.get(name))]
+        take(lake, branch, project.relations(selection) | project.reads(it for each in items for it in each.parents))
+        for name in project.all_relations:
+            with suppress(ForbiddenError):
+                take(lake, branch, [name])
 
 
 def take(lake: Lake, branch: Branch, names: Collection[str]) -> None:

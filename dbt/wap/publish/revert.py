@@ -30,7 +30,10 @@ def loss(lake: Lake, entry: Entry, now: Pointer | None) -> str | None:
     earlier = storage.metadata(entry.before.location)
     present = now and storage.metadata(now.location)
     if present and present.uuid == earlier.uuid and earlier.snapshot and earlier.snapshot_id not in present.snapshots:
-        return f"its earlier snapshot {earlier.snapshot_id} has expired."
+        # Nessie's REST endpoint shows only the current snapshot, and lets no client expire one.
+        is_only_hidden = present.properties.get("gc.enabled") == "false" and len(present.snapshots) <= 1
+        if not is_only_hidden:
+            return f"its earlier snapshot {earlier.snapshot_id} has expired."
     lost = missing_file(storage, earlier)
     return lost and f"its earlier version has expired: {lost} is gone."
 

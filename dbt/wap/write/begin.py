@@ -15,7 +15,7 @@ from dbt.wap.lake import checkpoints
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.record import catch_up_record, record_of
-from dbt.wap.lake.workspace import Workspace, take
+from dbt.wap.lake.workspace import Workspace, take_project
 from dbt.wap.write.rollback import move_on, roll_back
 from dbt.wap.write.take_up import require_no_lost_delete, take_up
 
@@ -113,7 +113,7 @@ def begin(
         _require_other_halves(project, request, [])
         require_no_lost_delete(lake, project, command)
         branch.checkpoints.add(None, "as main", Changes(), branch.ledger.picture())
-        take(lake, branch, project.all_relations)
+        take_project(lake, branch, project, command.selection)
         command = _register(lake, branch, command, request)
         take_up(lake, branch, project, command, notify)
         return Begun(branch, project, command, _plan_steps(branch, [], project, command, request), killed)
@@ -139,7 +139,7 @@ def begin(
     _forget_stored_failures(lake, branch, project, command)
     if alone:
         notes += move_on(lake, branch, record.without(plan.discarded), project, command, notify, is_retry=is_retry)
-    take(lake, branch, project.all_relations)
+    take_project(lake, branch, project, command.selection)
     if command.writes and branch.checkpoints.head() is None:
         checkpoints.catch_up(lake, branch)
     command = _register(lake, branch, command, request)

@@ -73,7 +73,8 @@ class Executor:
         refuse_source_writes(statement, self.source_paths)
         if workspace.branch is None:
             return
-        refuse_raw_file_writes(statement, workspace.settings.catalog.warehouse)
+        lending = workspace.lake.catalog.lending
+        refuse_raw_file_writes(statement, lending.loans.folders if lending else [workspace.settings.catalog.warehouse])
         if workspace.catalog_name == SESSION_CATALOG:
             names = (workspace.relation_named(each.parts) for each in statement.names[:6] if statement.may_write)
             refuse_metastore_writes(statement, any(map(workspace.is_foreign, filter(None, names))))

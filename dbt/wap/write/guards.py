@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import pairwise, takewhile
 
 from dbt.wap.core.errors import WapError
@@ -12,13 +12,13 @@ _FORMATS = {"parquet", "orc", "csv", "json", "text", "avro"}
 _SAME_STORE = {"s3a": "s3", "s3n": "s3", "abfss": "abfs", "wasb": "abfs", "wasbs": "abfs", "webhdfs": "hdfs"}
 
 
-def refuse_raw_file_writes(statement: Statement, warehouse: str) -> None:
+def refuse_raw_file_writes(statement: Statement, warehouses: Collection[str]) -> None:
     """Spark's own file writers empty a folder first, and do not pass through the branch's file IO."""
     if statement.has("execute", "immediate"):
         for inner in split(" ".join(token.value for token in statement.tokens if token.kind == "string")):
-            refuse_raw_file_writes(inner, warehouse)
+            refuse_raw_file_writes(inner, warehouses)
     for path in _paths_written(statement):
-        if _overlap(path, warehouse):
+        if warehouse := next((each for each in list(warehouses) if _overlap(path, each)), None):
             raise WapError(
                 f"Refused: this statement would write plain files at {path}, and could delete files "
                 f"that main needs in the warehouse {warehouse}. Use a folder apart from the warehouse."

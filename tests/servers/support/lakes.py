@@ -10,16 +10,20 @@ import requests
 from pyiceberg.catalog import load_catalog
 from pyiceberg.table import StaticTable
 
+from tests.servers.support.imitations import IMITATIONS
 from tests.servers.support.process import LOOPBACK
+from tests.servers.support.proxy import Proxy
 from tests.servers.support.servers import ACCESS_KEY, PASSWORD, SECRET_KEY
+from tests.support.lake import KEYS_OF_SPARK
 from tests.support.project import Project
 
 KINDS = ("postgres", "nessie", "rest", "hive", "glue")
+LENDING = ("vended", "signed", *IMITATIONS)  # They own the storage.
 
 
 def slow_except_on(*kinds):
     """For a test of code that the other catalogs share with these. `make test-all` runs it on each."""
-    every = [pytest.param(kind, marks=() if kind in kinds else pytest.mark.slow) for kind in KINDS]
+    every = [pytest.param(kind, marks=() if kind in kinds else pytest.mark.slow) for kind in (*KINDS, *LENDING)]
     return pytest.mark.parametrize("lake", every, indirect=True)
 
 
@@ -43,7 +47,7 @@ def on_s3(s3):
 
 
 class SharedLake(Project):
-    has_views = True
+    has_views = keeps_history = renames = True
 
     def __init__(self, root, catalog, state=None, client=None):
         self.keys = {"catalog": {"warehouse": f"file://{root}/lake/warehouse", **catalog}}
@@ -130,6 +134,55 @@ class RestLake(SharedLake):
             for name in catalog.list_tables(schema):
                 catalog.drop_table(name)
             catalog.drop_namespace(schema)
+
+
+class LentLake(RestLake):
+    """The server chooses each table's folder. That is on this disk, so it has no key to lend."""
+
+    def __init__(self, root, port, path="", **properties):
+        uri = f"http://{LOOPBACK}:{port}{path}"
+        catalog = {"type": "rest", "uri": uri, "warehouse": None, "properties": properties}
+        SharedLake.__init__(self, root, catalog, client={"type": "rest", "uri": uri, **properties})
+
+    def hidden(self):
+        """The tables that the adapter keeps for itself, without the end of their names."""
+        names = (".".join(name) for schema in super().schemas() for name in self.catalog().list_tables(schema))
+        return sorted(name.rpartition("_")[0] for name in names if "__wap_" in name)
+
+    def pointers(self):
+        """Without placeholders, and the schemas that hold nothing else."""
+        tables = {name: each for name, each in super().pointers().items() if each and "__wap_" not in name}
+        tables = {name: each for name, each in tables.items() if "wap.placeholder" not in self.table(name).properties}
+        return {**tables, **{name.partition(".")[0]: None for name in tables}}
+
+
+class VendedLake(LentLake):
+    """Nessie's REST endpoint over MinIO. Only this class, which reads main, has a key to the bucket."""
+
+    keeps_history = False
+
+    def __init__(self, root, server, warehouse):
+        super().__init__(root, server.port, "/iceberg", warehouse=warehouse)
+        self._client |= {"view-endpoints-supported": "true"}
+        self.store = server.store
+        KEYS_OF_SPARK.update(on_s3(self.store)[1])
+
+    def table(self, name):
+        """pyarrow cannot have its requests signed."""
+        return StaticTable.from_metadata(super().table(name).metadata_location, on_s3(self.store)[1])
+
+
+class ImitatedLake(LentLake):
+    def __init__(self, root, port, kind):
+        imitation, self.proxy = IMITATIONS[kind], Proxy(port).__enter__()
+        self.proxy.rule, self.proxy.edit_config = imitation.rule, imitation.edit_config
+        self.has_views, self.renames = imitation.has_views, kind != "like glue"
+        super().__init__(root, self.proxy.server_port, imitation.path, **imitation.properties)
+        self._client = {"type": "rest", "uri": self.proxy.upstream}
+
+    def clear(self):
+        self.proxy.__exit__(None, None, None)
+        super().clear()
 
 
 class HiveLake(SharedLake):

@@ -67,6 +67,7 @@ def from_maven(name, *coordinates, transitive=False):
         return _once(name, lambda folder: [*ivy, f"{folder}/[artifact]-[revision](-[classifier]).[ext]"])
 
 
-def spark_35():
-    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "pyspark==3.5.10"]
-    return _once("spark-3.5", lambda folder: [*install, "--target", folder]) / "pyspark"
+def older_spark(version):
+    release = {"3.5": "3.5.10", "4.0": "4.0.1"}[version]
+    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", f"pyspark=={release}"]
+    return _once(f"spark-{version}", lambda folder: [*install, "--target", folder]) / "pyspark"

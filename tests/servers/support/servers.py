@@ -59,7 +59,7 @@ def postgres():
             server.stop(signal.SIGQUIT)
 
 
-def nessie(folder):
+def nessie(folder, more=None):
     jars, port = from_maven("nessie", "org.projectnessie.nessie:nessie-quarkus:0.99.0:runner"), free_port()
     settings = {
         "quarkus.http.host": LOOPBACK,
@@ -67,9 +67,47 @@ def nessie(folder):
         "quarkus.management.host": LOOPBACK,
         "quarkus.management.port": free_port(),
         "quarkus.otel.sdk.disabled": "true",
+        **(more or {}),
     }
     options = [f"-D{key}={value}" for key, value in settings.items()]
     return Server([java_21(), *QUICK_JVM, *options, "-jar", next(jars.glob("*.jar"))], folder, port)
+
+
+@contextlib.contextmanager
+def minio(folder):
+    """Its token service holds each key to the folder that it was made for."""
+    program, port = shutil.which("minio") or from_conda_forge("minio-server", "minio"), free_port()
+    environment = {"MINIO_ROOT_USER": ACCESS_KEY, "MINIO_ROOT_PASSWORD": SECRET_KEY}
+    environment |= {f"MINIO_{each}": "off" for each in ("UPDATE", "BROWSER", "CALLHOME_ENABLE")}
+    command = [program, "server", "--address", f"{LOOPBACK}:{port}", "--certs-dir", folder / "certs", folder / "data"]
+    with Server(command, folder, port, environment) as server:
+        server.client = _with_buckets(port, "vended", "signed")
+        yield server
+
+
+@contextlib.contextmanager
+def vending(folder):
+    """Nessie's REST endpoint, which hands out keys for the warehouse `vended` and signs each request for `signed`."""
+    with minio(folder) as store:
+        url, s3 = f"http://{LOOPBACK}:{store.port}", "nessie.catalog.service.s3"
+        settings = {
+            "nessie.catalog.default-warehouse": "vended",
+            **{f"nessie.catalog.warehouses.{each}.location": f"s3://{each}/lake" for each in ("vended", "signed")},
+            "keys.name": ACCESS_KEY,
+            "keys.secret": SECRET_KEY,
+            f"{s3}.default-options.endpoint": url,
+            f"{s3}.default-options.sts-endpoint": url,
+            f"{s3}.default-options.path-style-access": "true",
+            f"{s3}.default-options.region": "us-east-1",
+            f"{s3}.default-options.access-key": "urn:nessie-secret:quarkus:keys",
+            f"{s3}.buckets.vended.request-signing-enabled": "false",
+            f"{s3}.buckets.vended.client-iam.enabled": "true",
+            f"{s3}.buckets.vended.client-iam.assume-role": "arn:aws:iam::000000000000:role/dummy",
+            f"{s3}.buckets.vended.client-iam.role-session-name": "nessie",
+        }
+        with nessie(folder, settings) as server:
+            server.store = store
+            yield server
 
 
 def rest(folder):
@@ -113,19 +151,25 @@ def s3(folder):
     command += [f"-s3.port={port}", f"-s3.port.grpc={free_port()}", "-s3.port.iceberg=0", "-s3.config=s3.json"]
     command += ["-master.volumeSizeLimitMB=64", "-volume.max=100", "-master.telemetry=false"]
     with Server(command, folder, port) as server:
-        server.client = boto3.client(
-            "s3",
-            endpoint_url=f"http://{LOOPBACK}:{port}",
-            aws_access_key_id=ACCESS_KEY,
-            aws_secret_access_key=SECRET_KEY,
-            region_name="us-east-1",
-        )
-
-        def is_up():
-            with contextlib.suppress(ClientError, BotoCoreError):
-                if not server.client.list_buckets()["Buckets"]:
-                    server.client.create_bucket(Bucket="lake")
-                return server.client.put_object(Bucket="lake", Key="ready", Body=b"ready")
-
-        wait_until(is_up, "the S3 server")
+        server.client = _with_buckets(port, "lake")
         yield server
+
+
+def _with_buckets(port, *buckets):
+    """A client of an S3 server, once that takes writes."""
+    client = boto3.client(
+        "s3",
+        endpoint_url=f"http://{LOOPBACK}:{port}",
+        aws_access_key_id=ACCESS_KEY,
+        aws_secret_access_key=SECRET_KEY,
+        region_name="us-east-1",
+    )
+
+    def is_up():
+        with contextlib.suppress(ClientError, BotoCoreError):
+            for bucket in set(buckets) - {each["Name"] for each in client.list_buckets()["Buckets"]}:
+                client.create_bucket(Bucket=bucket)
+            return all(client.put_object(Bucket=bucket, Key="ready", Body=b"ready") for bucket in buckets)
+
+    wait_until(is_up, "the S3 server")
+    return client

@@ -5,7 +5,7 @@ import os
 import shutil
 
 from dbt.wap.spark.runtime.installation import spark_home
-from tests.servers.support.obtain import from_maven, spark_35
+from tests.servers.support.obtain import from_maven, older_spark
 from tests.servers.support.process import LOOPBACK, Server, free_port, wait_until
 from tests.support.project import Project
 from tests.support.spark import QUICK_JVM, SPARK_SETTINGS
@@ -21,17 +21,18 @@ def _environment(home):
     return {"SPARK_HOME": str(home), "SPARK_LOCAL_IP": LOOPBACK}
 
 
-def spark_server(method, folder, version="4.1", profile=None):
+def spark_server(method, folder, version="4.1", profile=None, iceberg="1.12.0", settings=None):
     """Its catalog and warehouse are `server.catalog`."""
     project = Project(folder)
     project.profile(**(profile or {}))
     project.wap("spark", "jars", str(folder / "jars"))
-    home, port = spark_home(), free_port()
-    if version == "3.5":
-        home = spark_35()
-        next((folder / "jars").glob("iceberg-spark-runtime-*")).unlink()
-        for jar in from_maven("iceberg-3.5", "org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.12.0").glob("*.jar"):
-            shutil.copy(jar, folder / "jars")
+    home, port = spark_home() if version == "4.1" else older_spark(version), free_port()
+    runtime = f"iceberg-spark-runtime-{version}_{'2.12' if version == '3.5' else '2.13'}"
+    for ours in (folder / "jars").glob("iceberg-*") if (version, iceberg) != ("4.1", "1.12.0") else ():
+        artifact = runtime if "runtime" in ours.name else "iceberg-aws-bundle"
+        (theirs,) = from_maven(f"{artifact}-{iceberg}", f"org.apache.iceberg:{artifact}:{iceberg}").glob("*.jar")
+        ours.unlink()
+        shutil.copy(theirs, folder / "jars")
     catalog = {"uri": f"sqlite:///{folder}/lake/catalog.db", "warehouse": f"file://{folder}/lake/warehouse"}
     (folder / "lake").mkdir()
     settings = {
@@ -47,6 +48,7 @@ def spark_server(method, folder, version="4.1", profile=None):
         "spark.sql.catalog.lake.uri": f"jdbc:sqlite:{folder}/lake/catalog.db",
         "spark.sql.catalog.lake.jdbc.schema-version": "V1",
         "spark.sql.catalog.lake.warehouse": catalog["warehouse"],
+        **(settings or {}),
     }
     command = [home / "bin/spark-submit", "--class", _CLASSES[method], "--properties-file", ROOT / "docker/spark.conf"]
     command += [part for key, value in settings.items() for part in ("--conf", f"{key}={value}")]

@@ -5,7 +5,7 @@ import yaml
 
 from dbt.adapters.spark_wap.cli.output import confirm, json_option, print_json, print_table, progress, yes_option
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, Target, with_target
-from dbt.wap.commands.engine_config import ADVICE, ENGINES, settings_for
+from dbt.wap.commands.engine_config import ADVICE, ENGINES, WITHOUT_LOANS, settings_for
 from dbt.wap.commands.exclusive import exclusive
 from dbt.wap.commands.reset import reset_branch
 from dbt.wap.commands.status import look_at
@@ -182,3 +182,5 @@ def conf(target: Target, name: str, engine: str, schemas: tuple[str, ...], as_js
     else:
         click.echo("".join(f"{key}={value}\n" for key, value in settings.items()), nl=False)
     progress(ADVICE[engine])
+    if target.lake.catalog.lending:
+        progress(WITHOUT_LOANS)

@@ -10,6 +10,7 @@ from typing import Any
 from dbt.adapters.spark_wap.dbt_internals import messages
 from dbt.adapters.spark_wap.lifecycle.run_results import NodeFacts
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
+from dbt.adapters.spark_wap.project.manifest import relations_named
 from dbt.wap.commands.running import Running
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.project import Project
@@ -37,7 +38,8 @@ class CommandContext:
         """Where this command works. The first call opens the branch."""
         with self._lock:
             if self.opened is None:
-                lake = Lake(replace(self.settings, logs=self.logs))
+                named = relations_named(self.manifest, self.credentials)
+                lake = Lake(replace(self.settings, logs=self.logs, named=named))
                 try:
                     self.opened = self.opener(lake)
                 except BaseException:

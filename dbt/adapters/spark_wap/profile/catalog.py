@@ -12,6 +12,8 @@ from dbt.wap.core.statements import SESSION_CATALOG
 from dbt.wap.core.words import as_text
 
 _EMBEDDED = {"uri": "sqlite:///lake/catalog.db", "warehouse": "lake/warehouse"}
+_LOCAL_STATE = "sqlite:///lake/state.db"
+_ABILITIES = ["transactions", "views", "rename", "register", "several_snapshots"]
 _DATABASE = r"sqlite:///(?!:memory:)[^?]+|postgres(ql)?(\+\w+)?://.+"
 _DATABASE_FORMS = "name a SQLite file or a PostgreSQL database: sqlite:///lake/catalog.db, postgresql://user@host/db"
 _URIS = {
@@ -28,7 +30,8 @@ _RESERVED = re.compile(r"type|uri|warehouse|catalog-impl|cache-enabled|jdbc\.sch
 def catalog_of(catalog: Mapping[str, Any] | None, state: str | None, root: Path) -> tuple[CatalogSettings, str]:
     """The catalog, and the state database's URL. Relative paths start at `root`."""
     given = {key: value for key, value in (catalog or {}).items() if value is not None}
-    check_keys(given, ["name", "type", "uri", "warehouse", "properties", "id"], "`catalog` key")
+    check_keys(given, ["name", "type", "uri", "warehouse", "properties", "id", "without"], "`catalog` key")
+    without = _without(given.pop("without", []), given.get("type"))
     for key, value in given.items():
         if not isinstance(value, Mapping if key == "properties" else str) or value == "":
             raise WapError(f"`catalog.{key}` must be {'a mapping' if key == 'properties' else 'text'}.")
@@ -50,10 +53,21 @@ def catalog_of(catalog: Mapping[str, Any] | None, state: str | None, root: Path)
         if "id" in given:
             raise WapError("A `sql` catalog is known by its database and its name. Remove `catalog.id`.")
         state = uri = _located(uri, root)
+    elif state is None and kind == "rest":
+        state = _LOCAL_STATE
     elif state is None or not re.fullmatch(_DATABASE, state):
         raise WapError(f"A `{kind}` catalog needs `state`, for branches and test results. It must {_DATABASE_FORMS}.")
     warehouse = _warehouse(given, kind, root)
-    return CatalogSettings(name, kind, uri, warehouse, properties, given.get("id")), _located(state, root)
+    return CatalogSettings(name, kind, uri, warehouse, properties, given.get("id"), without), _located(state, root)
+
+
+def _without(given: object, kind: str | None) -> frozenset[str]:
+    abilities = given if isinstance(given, list) else [given]
+    if abilities and kind != "rest":
+        raise WapError("`catalog.without` is for a `rest` catalog. Remove it.")
+    for each in abilities:
+        check_choice("catalog.without", str(each), _ABILITIES)
+    return frozenset(abilities)
 
 
 def _check_name(name: str, kind: str) -> None:
@@ -64,6 +78,8 @@ def _check_name(name: str, kind: str) -> None:
 
 
 def _warehouse(given: Mapping[str, str], kind: str, root: Path) -> str:
+    if kind == "rest" and "warehouse" not in given:
+        return ""
     warehouse = given.get("warehouse", "").rstrip("/")
     if not warehouse or (kind == "rest" and "/" not in warehouse):
         named = " The server's name for it goes in `catalog.properties.warehouse`." if kind == "rest" else ""

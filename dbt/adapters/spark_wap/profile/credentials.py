@@ -29,6 +29,7 @@ class SparkWapCredentials(SparkCredentials):
     password: str | None = field(default=None, repr=False)
     token: str | None = field(default=None, repr=False)
     server_side_parameters: dict[str, Any] = field(default_factory=dict, repr=False)
+    headers: dict[str, Any] | None = field(default=None, repr=False)
     catalog: dict[str, Any] | None = field(default=None, repr=False)
     state: str | None = field(default=None, repr=False)
     wap: bool = True
@@ -46,13 +47,14 @@ class SparkWapCredentials(SparkCredentials):
     def validate(cls, data: Any) -> None:
         check_keys(data, [each.name for each in fields(cls) if each.init] + ["type", "threads"], "key")
         # The schema check would print a value of the wrong type, and these may hold secrets.
-        for key in ("catalog", "server_side_parameters", "alerts"):
+        for key in ("catalog", "server_side_parameters", "alerts", "headers"):
             if not isinstance(data.get(key, {}), (Mapping, type(None))):
                 raise WapError(f"`{key}` must be a mapping of keys to values.")
         if data.get("host") and "method" not in data:
             raise WapError("`host` is set, and `method` is not. Add `method: connect` or `method: thrift`.")
         catalog = data.get("catalog") or {}
-        for part in (data, data.get("server_side_parameters"), data.get("alerts"), catalog, catalog.get("properties")):
+        inner = (data.get(key) for key in ("server_side_parameters", "alerts", "headers"))
+        for part in (data, *inner, catalog, catalog.get("properties")):
             if isinstance(part, Mapping):
                 remember(part)
         for key in ("password", "token", "state"):

@@ -1,10 +1,12 @@
 """The profile keys that say how to reach Spark."""
 
+import re
 from typing import Any
 
 from dbt.adapters.spark_wap.profile.checks import check_choice
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.settings import Server
+from dbt.wap.core.words import as_text
 
 _PORTS = {"connect": 15002, "thrift": 10000}
 
@@ -12,6 +14,10 @@ _PORTS = {"connect": 15002, "thrift": 10000}
 def server_of(credentials: Any) -> Server:
     method = credentials.method
     check_choice("method", method, ["session", *_PORTS])
+    if credentials.headers and method != "connect":
+        raise WapError(
+            "`headers` are for `method: connect`. For a REST catalog, set `header.*` in `catalog.properties`."
+        )
     if method == "session":
         return Server()
     if not credentials.host or any(char in credentials.host for char in "/;@ "):
@@ -32,7 +38,19 @@ def server_of(credentials: Any) -> Server:
         method=method,
         port=credentials.port or _PORTS[method],
         auth=auth,
+        headers=_headers(credentials.headers or {}),
         connect_retries=max(0, credentials.connect_retries),
         connect_timeout=credentials.connect_timeout,
         **{key: getattr(credentials, key) for key in same},
     )
+
+
+def _headers(given: dict[str, Any]) -> dict[str, str]:
+    headers = {name.lower(): value for name, value in as_text(given).items()}
+    for name, value in headers.items():
+        if not re.fullmatch(r"[a-z0-9_.-]+", name) or not (value.isascii() and value.isprintable()):
+            raise WapError(
+                f"gRPC cannot send the header {name!r}. Name it with letters, digits and _ . - and keep its value "
+                "to plain ASCII."
+            )
+    return headers

@@ -9,7 +9,7 @@ from dbt.adapters.spark_wap.project.quarantine import quarantining_tests
 from dbt.wap.core.digest import digest
 from dbt.wap.core.files import path_in
 from dbt.wap.core.graph import reachable
-from dbt.wap.core.names import Spellings
+from dbt.wap.core.names import Spellings, relation_name
 from dbt.wap.core.project import SUFFIX, DataTest, Node, Project, quarantine_id
 
 _VERBS = {"model": "run", "seed": "seed", "snapshot": "snapshot"}
@@ -72,6 +72,16 @@ def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spell
     items = (found for node in manifest.nodes.values() if (found := item(node)))
     quarantines = (quarantine(manifest.nodes[each]) for each in quarantining_tests(manifest) if each in manifest.nodes)
     return Project.of([*map(source, manifest.sources.values()), *items, *quarantines])
+
+
+def relations_named(manifest: Any, credentials: SparkWapCredentials) -> frozenset[str]:
+    """In lower case, as the catalog's spellings are not known yet."""
+    models = [each for each in getattr(manifest, "nodes", {}).values() if each.is_relational]
+    return frozenset(
+        relation_name(each.schema.strip("`"), each.identifier.strip("`")).lower()
+        for each in (*models, *getattr(manifest, "sources", {}).values())
+        if credentials.owns(each.database, each.schema) and not path_in(each.schema, each.identifier)
+    )
 
 
 def _parents(node: Any) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from dbt.adapters.spark_wap.project.quarantine import problem_with, quarantining
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.names import relation_name
 from dbt.wap.lake.lake import Lake
+from dbt.wap.lake.lending_check import check_write_rights
 
 _LONGEST_NAME = 255
 
@@ -52,8 +53,10 @@ def refuse_impossible(manifest: Any, credentials: SparkWapCredentials, lake: Lak
             "This catalog has no views",
             "Set `views_as: table` in the profile to build them as tables, or make them ephemeral.",
         )
+    written = {relation_name(each.schema, each.identifier).lower() for each in writers}
+    if lake.catalog.lending:
+        check_write_rights(lake, written)
     if lake.catalog.capabilities.has_foreign_relations:
-        written = {relation_name(each.schema, each.identifier).lower() for each in writers}
         taken = written & lake.outline.relations.keys()
         _refuse(
             sorted(taken - lake.catalog.main.get(taken).keys()),

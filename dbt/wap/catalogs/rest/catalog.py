@@ -1,23 +1,31 @@
 """Reads main from a REST catalog, and publishes to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from http import HTTPStatus
 
 from dbt.wap.catalogs.rest.api import TRANSACTIONS, VIEWS, RestApi
+from dbt.wap.catalogs.rest.hidden_names import parsed
+from dbt.wap.catalogs.rest.lending import Lending
+from dbt.wap.catalogs.rest.notes import Notes
 from dbt.wap.catalogs.rest.plan import Plan
 from dbt.wap.catalogs.shared.http import HttpRefusedError, ignoring
 from dbt.wap.catalogs.shared.lazy import JOURNALLED, LazyMain
-from dbt.wap.core.errors import ConflictError
+from dbt.wap.core.errors import ConflictError, ForbiddenError
+from dbt.wap.core.names import split_name
 from dbt.wap.core.parallel import in_parallel
 from dbt.wap.core.pointers import Changes, Kind, Pointer, Progress
 from dbt.wap.core.settings import CatalogSettings
+from dbt.wap.database.base import Database
 from dbt.wap.iceberg.storage import Storage
 
 
 class RestMain(LazyMain):
-    def __init__(self, settings: CatalogSettings, storage: Storage) -> None:
+    def __init__(self, settings: CatalogSettings, storage: Storage, database: Database) -> None:
         super().__init__(settings, storage)
         self._api = RestApi(settings)
+        self.lending = lending = Lending(self._api, Notes(database, settings.name)) if settings.lends_storage else None
+        if lending:
+            storage.files_at = lambda _: lending.loans
 
     @property
     def guarantee(self) -> str:
@@ -34,8 +42,12 @@ class RestMain(LazyMain):
 
     def spark_options(self) -> Mapping[str, str]:
         """Here `warehouse` is the server's name for the catalog, and the user's to give."""
+        views = {"view-endpoints-supported": "true"} if self.has_views else {}
+        if self.lending:
+            own = {**self.lending.spark_options(), "type": "rest", "uri": self._settings.uri}
+            return {**views, **self._api.properties, **own}
         options = {key: value for key, value in super().spark_options().items() if key != "warehouse"}
-        return {**options, **self._settings.properties}
+        return {**views, **options, **self._settings.properties}
 
     def _schema_names(self) -> list[str]:
         def children(parent: str) -> list[str]:
@@ -58,31 +70,44 @@ class RestMain(LazyMain):
         return None if found is None else dict(found.get("properties") or {})
 
     def _relation_kinds(self, schema: str) -> Mapping[str, Kind]:
-        with ignoring(HTTPStatus.NOT_FOUND):
-            return {
-                each["name"]: kind
-                for kind in self._api.kinds
-                for each in self._api.items(self._api.schema_url(schema, f"{kind}s"), "identifiers")
-            }
-        return {}
+        tables = self._api.names("table", schema)
+        if self.lending:
+            tables = self.lending.visible(schema, tables, () if self.lending.can_rename else self.expected())
+        found: dict[str, Kind] = dict.fromkeys(tables, "table")
+        try:
+            views = self._api.names("view", schema) if self.has_views else ()
+        except ForbiddenError:  # Polaris has a right for each.
+            return {**self._expected_kinds(schema, without=found), **found}
+        return found | {each: "view" for each in views if not (self.lending and parsed(each))}
 
     def _pointer(self, name: str) -> Pointer | None:
-        return self._api.pointer(name)
+        return None if self.lending and parsed(split_name(name)[1]) else self._api.pointer(name)
+
+    def get(self, names: Collection[str]) -> dict[str, Pointer]:
+        found = super().get(names)
+        self._save_notes()  # Before anything can refer to these versions.
+        return found
+
+    def _save_notes(self) -> None:
+        if self.lending:
+            self.lending.notes.save()
 
     def _write_schema(self, schema: str, now: Mapping[str, str] | None, wanted: Mapping[str, str]) -> None:
         if now is not None:
             body = {"updates": wanted, "removals": sorted(now.keys() - wanted.keys())}
-            self._api.client.call("POST", self._api.schema_url(schema, "properties"), body)
+            self._api.change("POST", self._api.schema_url(schema, "properties"), body)
             return
         with ignoring(HTTPStatus.CONFLICT):
             created = {"namespace": schema.split("."), "properties": wanted}
-            self._api.client.call("POST", self._api.url("namespaces"), created)
+            self._api.change("POST", self._api.url("namespaces"), created)
 
     def _drop_schema(self, schema: str) -> None:
-        self._api.client.call("DELETE", self._api.schema_url(schema))
+        # What was dropped from it may still be there under a hidden name.
+        if not (self.lending and any(self._api.names(kind, schema) for kind in self._api.kinds)):
+            self._api.change("DELETE", self._api.schema_url(schema))
 
     def _plan(self, changes: Changes) -> Plan:
-        return Plan(self._api, self._storage, changes)
+        return Plan(self._api, self._storage, changes, self.lending)
 
     def conflicts(self, changes: Changes) -> Sequence[str]:
         return [name for name in super().conflicts(changes) if not self._plan(changes).is_between_steps(name)]
@@ -92,6 +117,7 @@ class RestMain(LazyMain):
 
     def clean_up(self, changes: Changes) -> None:
         self._plan(changes).clean_up()
+        self._save_notes()
 
     def _write_relations(self, changes: Changes) -> None:
         # Every request is made up before the first is sent, so that one that cannot be stops them all.

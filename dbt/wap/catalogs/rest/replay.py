@@ -25,12 +25,40 @@ _ASSERTED = (
 )
 
 
-def table_commit(name: str, base: Metadata | None, after: Metadata, at_ms: int) -> dict[str, Any]:
+def table_commit(
+    name: str, base: Metadata | None, after: Metadata, at_ms: int, *, one_snapshot: bool = False
+) -> dict[str, Any]:
     """Without `base`, it creates the table. Refused if the server would not end up with `after`."""
+    if one_snapshot:
+        after = _with_one_snapshot(name, base or _NOTHING, after)
     return {
         "requirements": list(_requirements(base, after)) if base else [{"type": "assert-create"}],
         "updates": list(_updates(name, base or _NOTHING, after, at_ms)),
     }
+
+
+def _with_one_snapshot(name: str, base: Metadata, after: Metadata) -> Metadata:
+    """For a server that takes one with each commit. The last has all the rows, and follows main's."""
+    added = after.snapshots.keys() - base.snapshots.keys()
+    if any(ref != "main" and each["snapshot-id"] in added for ref, each in after.refs.items()):
+        raise RefusedError(
+            f"This server takes one snapshot at a time, so {name} cannot get a tag or branch of its own."
+        )
+    last = dict(after.snapshot) if after.snapshot_id in added else {}
+    if last and last.get("parent-snapshot-id") in added:
+        last["summary"] = {**last["summary"], "operation": "overwrite"}  # Its own would hide what the others did.
+        del last["parent-snapshot-id"]
+        last |= {"parent-snapshot-id": base.snapshot_id} if base.snapshot else {}
+        if "first-row-id" in last:
+            first = base.document.get("next-row-id", 0)
+            last |= {"first-row-id": first, "added-rows": after.document["next-row-id"] - first}
+    kept = [each for number, each in after.snapshots.items() if number not in added]
+    document = {**after.document, "snapshots": [*kept, *([last] if last else [])]}
+    for key in ("statistics", "partition-statistics"):
+        document[key] = [
+            each for each in document.get(key, ()) if each["snapshot-id"] not in added - {after.snapshot_id}
+        ]
+    return Metadata(after.location, document)
 
 
 def _requirements(base: Metadata, after: Metadata) -> Iterator[Json]:
@@ -44,19 +72,25 @@ def _updates(name: str, base: Metadata, after: Metadata, at_ms: int) -> Iterator
     old, new = base.document, after.document
     if not old:
         yield {"action": "assign-uuid", "uuid": after.uuid}
+    added = [snapshot for number, snapshot in after.snapshots.items() if number not in base.snapshots]
+    added.sort(key=lambda each: (each.get("sequence-number", 0), each["timestamp-ms"]))
+    # From format 3 on, a server refuses a snapshot that was written without row ids.
+    early = [each for each in added if new["format-version"] > 2 and "first-row-id" not in each]
+    if early and not old:
+        raise RefusedError(f"{name} has snapshots from before format 3, with which a REST catalog cannot create it.")
+    if early and old["format-version"] == 1 and any(each.get("sequence-number") for each in early):
+        yield {"action": "upgrade-format-version", "format-version": 2}
+    yield from _additions(early, at_ms)
     if old.get("format-version") != new["format-version"]:
         yield {"action": "upgrade-format-version", "format-version": new["format-version"]}
     yield from _layout_updates(name, base, after)
     if old.get("location") != new["location"]:
         yield {"action": "set-location", "location": new["location"]}
     yield from _property_updates(base, after)
-    added = [snapshot for number, snapshot in after.snapshots.items() if number not in base.snapshots]
     # The server counts the row ids that it has handed out from the snapshots that it is sent.
     if old.get("next-row-id", 0) + sum(each.get("added-rows", 0) for each in added) < new.get("next-row-id", 0):
         raise RefusedError(f"Snapshots of {name} have expired, so a REST catalog would give out their row ids again.")
-    for snapshot in sorted(added, key=lambda each: (each.get("sequence-number", 0), each["timestamp-ms"])):
-        # The server logs a new snapshot at its own time, and time travel must not find it while it was only staged.
-        yield {"action": "add-snapshot", "snapshot": {**snapshot, "timestamp-ms": at_ms}}
+    yield from _additions([each for each in added if each not in early], at_ms)
     yield from ({"action": "remove-snapshot-ref", "ref-name": ref} for ref in base.refs.keys() - after.refs.keys())
     for ref, target in after.refs.items():
         if base.refs.get(ref) != target:
@@ -65,6 +99,11 @@ def _updates(name: str, base: Metadata, after: Metadata, at_ms: int) -> Iterator
         for each in new.get(key, ()):
             if each not in old.get(key, ()):
                 yield {"action": f"set-{key}", "snapshot-id": each["snapshot-id"], key: each}
+
+
+def _additions(snapshots: list[Json], at_ms: int) -> Iterator[Json]:
+    """The server logs a new snapshot at its own time, and time travel must not find it while it was only staged."""
+    return ({"action": "add-snapshot", "snapshot": {**each, "timestamp-ms": at_ms}} for each in snapshots)
 
 
 def _layout_updates(name: str, base: Metadata, after: Metadata) -> Iterator[Json]:
@@ -101,16 +140,15 @@ def _field_ids(struct: Json) -> Iterator[int]:
 
 
 def _property_updates(base: Metadata, after: Metadata) -> Iterator[Json]:
-    if changed := {key: value for key, value in after.properties.items() if base.properties.get(key) != value}:
+    if changed := {key: value for key, value in after.settings.items() if base.properties.get(key) != value}:
         yield {"action": "set-properties", "updates": changed}
-    if removed := sorted(base.properties.keys() - after.properties.keys()):
+    if removed := sorted(base.settings.keys() - after.settings.keys()):
         yield {"action": "remove-properties", "removals": removed}
 
 
 def view_creation(name: str, after: Metadata, at_ms: int) -> Json:
     version = {**after.view_version, "timestamp-ms": at_ms}
-    described = {"schema": after.schema, "view-version": version, "properties": after.properties}
-    return {"name": name, "location": after.document["location"], **described}
+    return {"name": name, "schema": after.schema, "view-version": version, "properties": after.settings}
 
 
 def view_commit(base: Metadata, after: Metadata, at_ms: int) -> Json:

@@ -1,4 +1,4 @@
-"""JSON over HTTP for the REST and Nessie catalogs, with a bearer token or OAuth2 client credentials."""
+"""JSON over HTTP for the REST and Nessie catalogs, with a bearer token, OAuth2 client credentials or a signature."""
 
 import logging
 import threading
@@ -9,9 +9,10 @@ from typing import Any
 
 import requests
 from requests.adapters import HTTPAdapter
+from requests.auth import AuthBase
 from urllib3 import Retry
 
-from dbt.wap.core.errors import RefusedError, WapError
+from dbt.wap.core.errors import ForbiddenError, RefusedError, WapError
 from dbt.wap.core.parallel import PARALLEL_REQUESTS
 from dbt.wap.core.secrets import remember
 
@@ -25,6 +26,18 @@ class HttpRefusedError(RefusedError):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
+
+
+class HttpForbiddenError(HttpRefusedError, ForbiddenError):
+    pass
+
+
+class _Retry(Retry):
+    """Only what cannot have had an effect is sent again: a read, or a request that the server has put off."""
+
+    def is_retry(self, method: str, status_code: int, has_retry_after: bool = False) -> bool:
+        is_put_off = status_code == 429 or (status_code == 503 and has_retry_after)
+        return is_put_off or super().is_retry(method, status_code, has_retry_after)
 
 
 @contextmanager
@@ -45,25 +58,47 @@ class ClientCredentials:
 
 class Client:
     def __init__(
-        self, label: str, token: str | None, credentials: ClientCredentials | None, headers: Mapping[str, str]
+        self,
+        label: str,
+        token: str | None,
+        credentials: ClientCredentials | None,
+        headers: Mapping[str, str],
+        auth: AuthBase | None = None,
     ) -> None:
         self._label = label
         self._token = token
         self._credentials = credentials
+        self._auth = auth
         self._renewing = threading.Lock()
         self._session = requests.Session()
         self._session.headers.update(headers)
-        # Only what cannot have had an effect is sent again.
-        retry = Retry(3, backoff_factor=0.3, allowed_methods=["GET"], status_forcelist=[429, 502, 503, 504])
+        retry = _Retry(
+            4, backoff_factor=0.3, allowed_methods=["GET"], status_forcelist=[502, 503, 504], raise_on_status=False
+        )
         for scheme in ("http://", "https://"):
             self._session.mount(scheme, HTTPAdapter(max_retries=retry, pool_maxsize=PARALLEL_REQUESTS))
 
-    def call(self, method: str, url: str, body: object = None, query: Mapping[str, str] | None = None) -> Any:
+    def add_headers(self, headers: Mapping[str, str]) -> None:
+        self._session.headers.update(headers)
+
+    def call(
+        self,
+        method: str,
+        url: str,
+        body: object = None,
+        query: Mapping[str, str] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Any:
         """Raises `HttpRefusedError` if the request surely had no effect, and `WapError` if nobody knows."""
-        token = self._token or self._renew(None)
-        response = self._send(method, url, json=body, params=query, headers=_bearer(token))
-        if response.status_code in _UNAUTHORIZED and self._credentials is not None:
-            response = self._send(method, url, json=body, params=query, headers=_bearer(self._renew(token)))
+
+        def send(all_headers: Mapping[str, str]) -> requests.Response:
+            return self._send(method, url, json=body, params=query, headers=all_headers, auth=self._auth)
+
+        token, given = self._token or self._renew(None), headers or {}
+        response = send({**bearer(token), **given})
+        if response.status_code in _UNAUTHORIZED and (self._credentials is not None or "Authorization" in given):
+            own = {key: value for key, value in given.items() if key != "Authorization"}
+            response = send({**bearer(self._renew(token)), **own})
         return self._answer(response)
 
     def pages(self, url: str, query: Mapping[str, str], parameter: str, key: str) -> Iterator[Any]:
@@ -107,11 +142,13 @@ class Client:
         text = f"{self._label} answered {status} to {request.method} {str(request.url).partition('?')[0]}: {said}."
         if status in (*_UNAUTHORIZED, 403):
             text += " Check the token or credential in `catalog.properties`, and its rights."
-        raise HttpRefusedError(text, status) if 400 <= status < 500 and status not in (408, 429) else WapError(text)
+        if status == 501 or (400 <= status < 500 and status not in (408, 429)):
+            raise (HttpForbiddenError if status == 403 else HttpRefusedError)(text, status)
+        raise WapError(text)
 
     def close(self) -> None:
         self._session.close()
 
 
-def _bearer(token: str | None) -> dict[str, str]:
+def bearer(token: str | None) -> dict[str, str]:
     return {"Authorization": f"Bearer {token}"} if token else {}

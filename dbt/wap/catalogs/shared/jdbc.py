@@ -99,6 +99,11 @@ class JdbcPointers:
                     schemas[row.namespace][row.property_key] = row.property_value
         return Listing(relations, dict(schemas))
 
+    def has_schema(self, schema: str) -> bool:
+        """Even one that listings leave out."""
+        query = select(self._namespaces).filter_by(catalog_name=self.catalog_name, namespace=schema)
+        return self.database.read(query).first() is not None
+
     def get(self, names: Collection[str]) -> dict[str, Pointer]:
         keys = [split_name(name) for name in names]
         found: dict[str, Pointer] = {}

@@ -97,6 +97,9 @@ final class DeclaredTable implements Catalog.TableBuilder {
 
   private Catalog.TableBuilder builder() {
     Map<String, String> stored = new HashMap<>(properties);
+    if (catalog instanceof JdbcCatalog || catalog instanceof BranchCatalog) {
+      KeepFiles.refuseEncrypted(ident, stored);
+    }
     String required = stored.remove(REQUIRED);
     String sorting = stored.remove(SORT_ORDER);
     Schema declared = required == null ? schema : require(List.of(required.split("\n")));

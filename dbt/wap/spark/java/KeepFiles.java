@@ -4,6 +4,7 @@ import java.util.Map;
 import java.util.function.Function;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.CatalogUtil;
+import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.hadoop.HadoopConfigurable;
 import org.apache.iceberg.hadoop.HadoopFileIO;
 import org.apache.iceberg.io.FileIO;
@@ -21,6 +22,13 @@ public class KeepFiles implements FileIO, HadoopConfigurable {
   private FileIO delegate;
   private boolean writable;
   private transient Configuration conf;
+
+  public KeepFiles() {}
+
+  KeepFiles(FileIO delegate, boolean writable) {
+    this.delegate = delegate;
+    this.writable = writable;
+  }
 
   @Override
   public void initialize(Map<String, String> properties) {
@@ -45,6 +53,14 @@ public class KeepFiles implements FileIO, HadoopConfigurable {
       throw readOnly();
     }
     return delegate.newOutputFile(path);
+  }
+
+  /** Only main's own catalog has the keys, so a branch would write such a table's rows in plain text. */
+  static void refuseEncrypted(TableIdentifier table, Map<String, String> properties) {
+    if (properties.containsKey("encryption.key-id")) {
+      throw new UnsupportedOperationException(
+          table + " uses Iceberg's table encryption, which a branch cannot keep. Put its schema under `unbranched`.");
+    }
   }
 
   static RuntimeException readOnly() {

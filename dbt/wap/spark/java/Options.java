@@ -22,14 +22,49 @@ record Options(CaseInsensitiveStringMap given) {
   private static final String UNBRANCHED = "wap.unbranched";
   private static final String LOGS = "wap.logs";
   private static final String FENCE = "wap.fence";
+  private static final String LENT = "wap.lent";
+  private static final String RENAMES = "wap.renames";
+  private static final String RELAY = "wap.relay";
   private static final String MAIN_PREFIX = "wap.main.";
 
   boolean isWritable() {
     return !"read".equals(given.get(ACCESS));
   }
 
-  Fence fence(Catalog branch) {
-    return new Fence(branch, given.get(FENCE));
+  /** Whether main is a REST catalog that owns the storage. */
+  boolean isLent() {
+    return given.containsKey(LENT);
+  }
+
+  /** What tells this state database's placeholders from others. */
+  String mark() {
+    return given.get(LENT);
+  }
+
+  boolean serverRenames() {
+    return given.getBoolean(RENAMES, true);
+  }
+
+  /** The branch's marker schema if dbt relays its pointers, and otherwise null. */
+  String relay() {
+    return given.get(RELAY);
+  }
+
+  /** It has none of the options that change from one command to the next. */
+  LendingServer server(String name) {
+    Map<String, String> options = relay() == null ? shared() : forMain();
+    options.keySet().removeIf(key -> key.startsWith("wap."));
+    return new LendingServer(name.replaceFirst("__main$", ""), options);
+  }
+
+  /** Runs before each commit. {@link KeepFiles} alone would not do, as a REST server may choose another file IO. */
+  Runnable fence(Catalog branch) {
+    if (isWritable()) {
+      return new Fence(branch, given.get(FENCE));
+    }
+    return () -> {
+      throw KeepFiles.readOnly();
+    };
   }
 
   Spellings spellings() {
@@ -63,10 +98,14 @@ record Options(CaseInsensitiveStringMap given) {
     if (!given.containsKey(UNBRANCHED) && !given.containsKey(LOGS)) {
       return Optional.empty();
     }
+    return Optional.of(new CaseInsensitiveStringMap(forMain()));
+  }
+
+  private Map<String, String> forMain() {
     Map<String, String> main = shared();
     main.remove("warehouse");
     main.putAll(PropertyUtil.propertiesWithPrefix(shared(), MAIN_PREFIX));
-    return Optional.of(new CaseInsensitiveStringMap(main));
+    return main;
   }
 
   /** A server may have its own settings for this name. They stay, but for those that choose the pointers. */

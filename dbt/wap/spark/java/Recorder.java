@@ -62,6 +62,9 @@ record Recorder(Activity activity) {
       activity.scanned(TableIdentifier.of(relation.namespace().levels()), location);
       return table;
     }
+    if (table.io() instanceof KeepFiles) {
+      KeepFiles.refuseEncrypted(relation, table.properties());
+    }
     if (table.getClass() != BaseTable.class) { // Such as one whose scans a REST server plans, which a copy would lose.
       activity.missed();
       return table;

@@ -18,7 +18,8 @@ import org.apache.spark.sql.SparkSession;
  * What dbt asks that SQL has no words for. It describes a made-up schema, whose comment is the answer.
  * The other end is sessions/session.py.
  */
-record Requests(Activity activity, Consumer<String> writeProbe, ToLongFunction<List<String>> lastChange) {
+record Requests(
+    Activity activity, Relayed relayed, Consumer<String> writeProbe, ToLongFunction<List<String>> lastChange) {
   /** Raise it at both ends when an answer or an option changes its meaning. A new request needs no rise. */
   static final int VERSION = 1;
 
@@ -26,6 +27,7 @@ record Requests(Activity activity, Consumer<String> writeProbe, ToLongFunction<L
 
   private static final String MARKER_PREFIX = "__wap_";
   private static final String CHECKPOINT = "__wap_checkpoint_";
+  private static final String TELL = "__wap_tell_";
   private static final String LAST_CHANGE = "__wap_last_change_";
 
   /** Empty if the name is no request. */
@@ -33,6 +35,10 @@ record Requests(Activity activity, Consumer<String> writeProbe, ToLongFunction<L
     if (request.startsWith("__wap_probe_")) {
       writeProbe.accept(request);
       return Optional.of("written");
+    }
+    if (request.startsWith(TELL)) {
+      relayed.tell(request.substring(TELL.length()));
+      return Optional.of("told");
     }
     if (request.startsWith(CHECKPOINT)) {
       checkpoint(argument(request, CHECKPOINT));
@@ -42,6 +48,7 @@ record Requests(Activity activity, Consumer<String> writeProbe, ToLongFunction<L
       return Optional.of(Long.toString(lastChange.applyAsLong(List.of(argument(request, LAST_CHANGE).split("\0")))));
     }
     return switch (request) {
+      case "__wap_collect" -> Optional.of(relayed.collect());
       case "__wap_logs" -> Optional.of("routed");
       case "__wap_reads_files" -> Optional.of("yes");
       case "__wap_scans" -> Optional.of(activity.scans.totals());

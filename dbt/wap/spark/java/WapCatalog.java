@@ -5,10 +5,12 @@ import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.SupportsNamespaces;
 import org.apache.iceberg.catalog.ViewCatalog;
+import org.apache.iceberg.spark.SparkUtil;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.NoSuchNamespaceException;
 import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
@@ -30,13 +32,21 @@ public class WapCatalog extends LandingCatalog implements Closeable {
   @Override
   protected Catalog buildIcebergCatalog(String name, CaseInsensitiveStringMap given) {
     Options options = new Options(given);
-    Catalog main = options.main().map(each -> super.buildIcebergCatalog(name, each)).orElse(null);
+    Function<CaseInsensitiveStringMap, Catalog> open =
+        options.isLent()
+            ? each -> options.server(name).open(SparkUtil.hadoopConfCatalogOverrides(SparkSession.active(), name))
+            : each -> super.buildIcebergCatalog(name, each);
+    Catalog main = options.main().map(open).orElse(null);
     CacheManager cache = SparkSession.active().sharedState().cacheManager();
-    Catalog own = super.buildIcebergCatalog(name, options.own());
+    Relayed relayed = new Relayed();
+    Catalog own =
+        options.relay() == null
+            ? open.apply(options.own())
+            : new BranchCatalog(name, relayed, options.server(name), options);
     Activity activity = new Activity(() -> !cache.isEmpty(), options.fence(own));
     router = new Router(options, own, main, new Recorder(activity));
     StorageProbe probe = new StorageProbe(name, options.own().asCaseSensitiveMap());
-    requests = new Requests(activity, probe::write, this::lastChange);
+    requests = new Requests(activity, relayed, probe::write, this::lastChange);
     catalog = router.asCatalog();
     return catalog;
   }

@@ -35,6 +35,11 @@ def needed_jars(launch: Launch) -> list[Path]:
     return [iceberg, *drivers, extension_jar(java, iceberg, launch.progress)]
 
 
+def own_jar(launch: Launch) -> Path:
+    java = find_java()
+    return extension_jar(java, jars.obtain(jars.ICEBERG, java, launch.progress), launch.progress)
+
+
 def context_settings(user: Mapping[str, str], class_path: list[Path], scratch: Path, options: str) -> dict[str, str]:
     settings = {
         "spark.master": "local[*]",

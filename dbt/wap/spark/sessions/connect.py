@@ -10,18 +10,22 @@ from urllib.parse import quote
 import grpc
 from pyspark.errors import PySparkException
 from pyspark.errors.exceptions.connect import SparkConnectGrpcException
+from pyspark.sql.connect.client import DefaultChannelBuilder
 from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.session import SparkSession
 
 from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.types import Field, fields_from_spark
 from dbt.wap.spark import internals
+from dbt.wap.spark.runtime.launch import own_jar
 from dbt.wap.spark.sessions.errors import translated
 from dbt.wap.spark.sessions.frames import arrow_table, run_on
 from dbt.wap.spark.sessions.remote import ConnectionLostError, RemoteSession
 from dbt.wap.spark.sessions.session import Result
 
 _IDENTITY = "spark.wap.session"
+# A load balancer cuts a silent connection, often after 350 s. gRPC's servers drop one that pings within 300 s.
+_KEEPALIVE = [("grpc.keepalive_time_ms", 305_000), ("grpc.http2.max_pings_without_data", 0)]
 _LOST = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.DEADLINE_EXCEEDED)
 
 
@@ -29,9 +33,11 @@ class ConnectSession(RemoteSession):
     def _connect(self, settings: dict[str, str]) -> None:
         server = self._server
         options = {"user_id": server.user, "token": server.token, "use_ssl": "true" if server.use_ssl else None}
-        listed = "".join(f";{key}={quote(value, safe='')}" for key, value in options.items() if value)
+        given = {**server.headers, **{key: value for key, value in options.items() if value}}
+        listed = "".join(f";{key}={quote(value, safe='')}" for key, value in given.items())
         with _translated():
-            self._spark = SparkSession(f"sc://{server.host}:{server.port}/;user_agent=dbt-spark-wap{listed}")
+            url = f"sc://{server.host}:{server.port}/;user_agent=dbt-spark-wap{listed}"
+            self._spark = SparkSession(DefaultChannelBuilder(url, _KEEPALIVE))
         # Either would send a statement again whose first sending may have run.
         self._spark.client.set_retry_policies([])
         self._spark.client.disable_reattachable_execute()
@@ -51,6 +57,18 @@ class ConnectSession(RemoteSession):
             raise
         except SparkError as error:
             raise WapError(f"{self._server} refuses the setting {key}. Set it on the server instead. {error}") from None
+
+    def _equip(self) -> None:
+        if not self._destination.can_bring_jar:
+            return
+        try:
+            self._comment_of("__wap_logs")
+        except ConnectionLostError:
+            raise
+        except SparkError as error:
+            if "plugin class" in str(error):  # Any other fault is reported by whatever comes next.
+                with _translated():
+                    self._spark.addArtifact(str(own_jar(self._launch)))
 
     def _disconnect(self) -> None:
         with contextlib.suppress(SparkError), _translated():
@@ -95,7 +113,7 @@ class ConnectSession(RemoteSession):
                 work(self._spark)
 
         self.is_pristine = False
-        self._guarded(run)
+        self._guarded(run, None)
 
     def cancel(self) -> None:
         super().cancel()

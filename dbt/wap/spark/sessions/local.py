@@ -25,7 +25,7 @@ class LocalSession(Session):
         self.spark = spark
         self._job_group = f"dbt-wap-{uuid.uuid4().hex}"
         self._running = False
-        self._catalog: Any = None  # In the JVM.
+        self._catalogs: dict[str, Any] = {}  # In the JVM.
         self._prove()
 
     @classmethod
@@ -43,29 +43,37 @@ class LocalSession(Session):
         return LocalSession(clone, self._destination)
 
     def ask(self, request: str) -> str:
-        """A call is far quicker than a statement."""
         if self._cancelled:
             raise SparkError("Cancelled.")
+        return self._ask_now(self._destination.catalog, request)
+
+    def _ask_now(self, catalog: str, request: str) -> str:
+        """A call is far quicker than a statement."""
         with _translated():
-            if self._catalog is None:
-                self._catalog = internals.catalog(self.spark, self._destination.catalog)
-            return str(self._catalog.answer(request))
+            if catalog not in self._catalogs:
+                self._catalogs[catalog] = internals.catalog(self.spark, catalog)
+            return str(self._catalogs[catalog].answer(request))
+
+    def _guarded(self, work: Callable[[], T], code: str | None) -> T:
+        def translating() -> T:
+            with _translated(code or ""):
+                return work()
+
+        with self._working():
+            return self._relayed(translating, code)
 
     def run(self, sql: str, *, fetch: bool = True, limit: int | None = None) -> Result:
-        with self._working():
-            return self._send(sql, fetch=fetch, limit=limit)
+        return self._guarded(lambda: self._send(sql, fetch=fetch, limit=limit), sql)
 
     def _send(self, sql: str, *, fetch: bool = True, limit: int | None = None) -> Result:
         with _translated(sql):
             return self._cancellable(lambda: run_on(self.spark, sql, fetch=fetch, limit=limit))
 
     def columns(self, query: str) -> tuple[Field, ...]:
-        with self._working(), _translated(query):
-            return fields_from_spark(self.spark.sql(query).schema.jsonValue())
+        return self._guarded(lambda: fields_from_spark(self.spark.sql(query).schema.jsonValue()), query)
 
     def stage(self, name: str, data: object) -> None:
-        with self._working(), _translated():
-            self._cancellable(lambda: self._to_frame(data).createOrReplaceTempView(name))
+        self._guarded(lambda: self._cancellable(lambda: self._to_frame(data).createOrReplaceTempView(name)), "")
 
     def _to_frame(self, data: Any) -> Any:
         from pyspark.sql import DataFrame
@@ -80,9 +88,12 @@ class LocalSession(Session):
         return internals.moved_to(self.spark, data)  # A temporary view is registered in the session of its frame.
 
     def call(self, work: "Callable[[SparkSession], object]") -> None:
+        def run() -> None:
+            with internals.active(self.spark):
+                self._cancellable(lambda: work(self.spark))
+
         self.is_pristine = False
-        with self._working(), _translated(), internals.active(self.spark):
-            self._cancellable(lambda: work(self.spark))
+        self._guarded(run, None)
 
     def _cancellable(self, work: Callable[[], T]) -> T:
         if self._cancelled:

@@ -51,6 +51,13 @@ class RemoteSession(Session):
     @abstractmethod
     def _describe(self, query: str) -> tuple[Field, ...]: ...
 
+    def _equip(self) -> None:
+        """Gives a new connection the adapter's jar, where it can be sent."""
+        return
+
+    def _abandon(self) -> None:
+        self.close()  # The next statement gets a new connection.
+
     def _reconnect(self) -> None:
         self.close()
         for tries_left in range(self._server.connect_retries, -1, -1):
@@ -65,8 +72,11 @@ class RemoteSession(Session):
                     ) from None
                 time.sleep(self._server.connect_timeout)
         self._connected = True
+        self._equip()
         self._prove()
         for sql in self._history:
+            if self._relay is not None:
+                self._relay.tell(sql)
             # A temporary view may have lost its table since. Whoever reads it is told.
             with contextlib.suppress(*([] if Statement(sql).may_change_session else [SparkError])):
                 self._send(sql)
@@ -87,9 +97,9 @@ class RemoteSession(Session):
     def ask(self, request: str) -> str:
         return self._connected_for(lambda: self._comment_of(request))
 
-    def _guarded(self, work: Callable[[], T]) -> T:
+    def _guarded(self, work: Callable[[], T], code: str | None = "") -> T:
         with self._working():
-            return self._connected_for(work)
+            return self._connected_for(lambda: self._relayed(work, code))
 
     def _connected_for(self, work: Callable[[], T]) -> T:
         if self._cancelled:
@@ -110,13 +120,13 @@ class RemoteSession(Session):
         return type(self)(self._launch, self._destination, self._history)
 
     def run(self, sql: str, *, fetch: bool = True, limit: int | None = None) -> Result:
-        result = self._guarded(lambda: self._send(sql, fetch=fetch, limit=limit))
+        result = self._guarded(lambda: self._send(sql, fetch=fetch, limit=limit), sql)
         if Statement(sql).shapes_session:
             self._history.append(sql)
         return result
 
     def columns(self, query: str) -> tuple[Field, ...]:
-        return self._guarded(lambda: self._describe(query))
+        return self._guarded(lambda: self._describe(query), query)
 
     def close(self) -> None:
         if self._connected:

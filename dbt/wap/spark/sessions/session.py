@@ -4,20 +4,27 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.names import relation_name
 from dbt.wap.core.sql import quote_name
+from dbt.wap.core.statements import Statement
 from dbt.wap.core.types import Field
+from dbt.wap.spark.sessions.relay import Ask, ClashError, Relay
 from dbt.wap.spark.sessions.rows import Rows
+
+T = TypeVar("T")
 
 JAR_VERSION = 1  # As in Requests.java. The first release's jar tells none, and lacks only `activity`.
 ACTIVITY = "__wap_activity"
 
+_MOST_CLASHES = 20
+# Each commits once and changes nothing else, so one that lost a race can be run again.
+_REPEATABLE = frozenset({"insert", "merge", "update", "delete", "with", "create", "replace", "alter", "truncate"})
 # Read once, when the JVM starts.
 _FIXED_AT_START = ("spark.driver.", "spark.executor.", "spark.jars", "spark.sql.extensions")
 
@@ -30,6 +37,8 @@ class Destination:
     settings: Mapping[str, str] = field(repr=False)
     marker: str | None = None  # A schema that exists on this branch alone. None for main.
     has_logs: bool = False  # Whether it needs the option `wap.logs`, which an older jar would ignore.
+    relay: Callable[[Ask], Relay] | None = None
+    can_bring_jar: bool = False  # Otherwise Iceberg loads the adapter's classes by name, and sees no session's own.
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,7 @@ class Session(ABC):
         self._at_work = 0
         self._has_worked = False  # Since the last `activity`, as is the next.
         self._has_gap = False
+        self._relay: Relay | None = None
 
     def _prove(self) -> None:
         """Spark silently ignores a catalog setting that comes too late, and would then write on main."""
@@ -79,6 +89,9 @@ class Session(ABC):
         if marker is None:
             return
         try:
+            if self._destination.relay is not None:
+                self._relay = self._destination.relay(self._ask_now)
+                self._relay.tell("")
             comment = self._comment_of(marker)
         except SparkError as error:
             self.close()
@@ -107,8 +120,12 @@ class Session(ABC):
             'dbt-wap spark jars "$SPARK_HOME/jars"'
         )
 
-    def _comment_of(self, schema: str) -> str:
-        rows = self._text_rows(f"describe namespace {quote_name(self._destination.catalog)}.{schema}")
+    def _ask_now(self, catalog: str, request: str) -> str:
+        """On the connection as it is: a new one would know nothing."""
+        return self._comment_of(request, catalog)
+
+    def _comment_of(self, schema: str, catalog: str | None = None) -> str:
+        rows = self._text_rows(f"describe namespace {quote_name(catalog or self._destination.catalog)}.{schema}")
         return next((str(value) for name, value in rows if name == "Comment"), "")
 
     def _text_rows(self, sql: str) -> Sequence[tuple[Any, ...]]:
@@ -123,6 +140,45 @@ class Session(ABC):
         finally:
             self._has_worked = True
             self._at_work -= 1
+
+    def _relayed(self, work: Callable[[], T], code: str | None) -> T:
+        """`code` is its SQL, or None for Python."""
+        for _ in range(_MOST_CLASHES if self._relay else 0):
+            try:
+                return self._relayed_once(work, code)
+            except ClashError:
+                if not code or Statement(code).words[0] not in _REPEATABLE:
+                    raise
+        return self._relayed_once(work, code)
+
+    def _relayed_once(self, work: Callable[[], T], code: str | None) -> T:
+        if self._relay is None:
+            return work()
+        if self._at_work > 1:  # Python code has called back, and may have committed.
+            self._collect(self._relay)
+        self._relay.tell(code)
+        try:
+            result = work()
+        except Exception:
+            with suppress(WapError):
+                self._collect(self._relay)
+            raise
+        self._collect(self._relay)
+        return result
+
+    def _collect(self, relay: Relay) -> None:
+        if self._cancelled:
+            raise SparkError("Cancelled.")
+        try:
+            relay.collect()
+        except ClashError:
+            raise
+        except BaseException:  # Its commit must not turn up later, as another statement's.
+            self._abandon()
+            raise
+
+    def _abandon(self) -> None:
+        self._cancelled, self.is_pristine = True, False
 
     def activity(self) -> Activity | None:
         """What this session has done since the last call, or None if that cannot be known."""
