@@ -7,7 +7,7 @@ import pytest
 from dbt.wap.catalogs.shared.lazy import LazyMain
 from dbt.wap.state.publications import PublicationLog
 from tests.servers.support.lakes import slow_except_on
-from tests.support.models import APPENDED, TABLE, checks, model, table, when_finished
+from tests.support.models import APPENDED, TABLE, checks, create_outside, model, table, when_finished
 
 TWO_TABLES = {
     "models/log.sql": APPENDED,
@@ -98,7 +98,10 @@ def test_views_and_tables_trade_places_and_drops_wait_for_the_publish(lake):
 
 
 def test_a_table_that_the_project_does_not_declare_can_be_read_through_a_view(lake):
-    lake.outside("create schema raw; create table raw.events using iceberg as select 7 as id")
+    if lake.stages:
+        lake.outside("create schema raw; create table raw.events using iceberg as select 7 as id")
+    else:
+        create_outside(lake, "raw.events", 7)
     if lake.has_views:
         lake.outside("create view raw.recent as select * from raw.events")
     lake.write({"models/orders.sql": table(f"select * from raw.{'recent' if lake.has_views else 'events'}")})
@@ -141,6 +144,8 @@ def test_gc_and_reset_leave_main_readable(lake):
 
 def test_an_unbranched_schema_outlives_a_failed_build(lake):
     lake.profile(unbranched=["a_logs"])
+    if not lake.stages:  # There Spark can replace a table from a query, and cannot create one.
+        create_outside(lake, "a_logs.audit", 0)
     lake.write({**TWO_TABLES, "models/audit.sql": table("select 1 as id", schema="logs")})
     lake.dbt("build", ok=False, ids=[None])
     assert lake.ids("a_logs.audit") == [1]

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, quote, urlsplit
 
 AWS_KEYS = {"dummy-default": "dummy-default"}  # As in the tests' environment.
+_STAGED = set()
 
 
 def _commits(request):
@@ -38,10 +39,10 @@ def polaris(request):
 
 
 def lakekeeper(request):
-    if any(map(_creates, _commits(request))):
+    if request.is_("POST", "/tables") and request.json.get("stage-create"):
+        _STAGED.add(f"{request.path}/{request.json['name']}")
+    if any(map(_creates, _commits(request))) and request.path not in _STAGED:
         return 404, "That table was never staged"
-    if any(_updates(each, "assign-uuid") for each in _commits(request)):
-        return 400, "The server chooses the uuid"
     keys = [key for it in _commits(request) for each in _updates(it, "set-properties") for key in each["updates"]]
     allowed = r"write\.metadata\.(metrics\..*|previous-versions-max|delete-after-commit\.enabled|compression-codec)"
     if any(key.startswith(("write.data.path", "write.metadata")) and not re.fullmatch(allowed, key) for key in keys):

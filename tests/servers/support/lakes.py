@@ -47,7 +47,7 @@ def on_s3(s3):
 
 
 class SharedLake(Project):
-    has_views = keeps_history = renames = True
+    has_views = keeps_history = renames = stages = True
 
     def __init__(self, root, catalog, state=None, client=None):
         self.keys = {"catalog": {"warehouse": f"file://{root}/lake/warehouse", **catalog}}
@@ -177,6 +177,7 @@ class ImitatedLake(LentLake):
         imitation, self.proxy = IMITATIONS[kind], Proxy(port).__enter__()
         self.proxy.rule, self.proxy.edit_config = imitation.rule, imitation.edit_config
         self.has_views, self.renames = imitation.has_views, kind != "like glue"
+        self.stages = kind not in ("like glue", "like s3tables")
         super().__init__(root, self.proxy.server_port, imitation.path, **imitation.properties)
         self._client = {"type": "rest", "uri": self.proxy.upstream}
 

@@ -158,7 +158,8 @@ def view_commit(base: Metadata, after: Metadata, at_ms: int) -> Json:
     schemas = (each["schema-id"] for each in base.document["schemas"] if each["fields"] == after.schema["fields"])
     version = {**after.view_version, "schema-id": next(schemas, last_added), "timestamp-ms": at_ms}
     if version["schema-id"] == last_added:
-        updates.append({"action": "add-schema", "schema": after.schema})
+        highest = max(_field_ids(after.schema), default=0)  # Older servers insist on it.
+        updates.append({"action": "add-schema", "schema": after.schema, "last-column-id": highest})
     telling = version.keys() - {"version-id", "timestamp-ms"}
     same = [each for each in base.document["versions"] if all(each.get(key) == version[key] for key in telling)]
     if not same:
