@@ -13,6 +13,9 @@ from pathlib import Path
 import boto3
 import psycopg
 from botocore.exceptions import BotoCoreError, ClientError
+from pyiceberg.catalog import load_catalog
+from pyiceberg.schema import Schema
+from pyiceberg.types import IntegerType, NestedField
 
 from dbt.wap.spark.runtime.installation import spark_home
 from tests.servers.support.obtain import from_conda_forge, from_maven, java_21
@@ -107,6 +110,14 @@ def vending(folder):
         }
         with nessie(folder, settings) as server:
             server.store = store
+            # It makes its signing key at the first use, and of two first uses at once, one gets a key that it forgets.
+            catalog = load_catalog(
+                "first", type="rest", uri=f"http://{LOOPBACK}:{server.port}/iceberg", warehouse="signed"
+            )
+            catalog.create_namespace("first")
+            catalog.create_table("first.use", Schema(NestedField(1, "id", IntegerType())))
+            catalog.drop_table("first.use")
+            catalog.drop_namespace("first")
             yield server
 
 

@@ -6,7 +6,8 @@ import org.apache.iceberg.IncrementalChangelogScan;
 import org.apache.iceberg.SerializableTable;
 import org.apache.iceberg.TableScan;
 import org.apache.iceberg.catalog.TableIdentifier;
-import org.apache.iceberg.metrics.MetricsReport;
+import org.apache.iceberg.metrics.MetricsReporter;
+import org.apache.iceberg.metrics.MetricsReporters;
 import org.apache.iceberg.metrics.ScanReport;
 
 /** A table that notes its scans and commits. It has to be a BaseTable, as Iceberg tests for that class. */
@@ -17,10 +18,12 @@ final class WatchedTable extends BaseTable {
   private final transient Activity activity;
 
   WatchedTable(BaseTable table, TableIdentifier relation, Activity activity) {
-    super(new WatchedOperations(table.operations(), relation, activity), table.name(), table.reporter());
+    super(
+        new WatchedOperations(table.operations(), relation, activity),
+        table.name(),
+        reporter(table, relation, activity));
     this.relation = relation;
     this.activity = activity;
-    combineMetricsReporter(this::noteReport);
   }
 
   void noteLoad() {
@@ -31,11 +34,13 @@ final class WatchedTable extends BaseTable {
   }
 
   /** Spark's distributed planning makes its scan by itself, which shows only here. */
-  private void noteReport(MetricsReport report) {
-    if (report instanceof ScanReport scan) {
-      noteScan();
-      activity.scans.add(scan.scanMetrics());
-    }
+  private static MetricsReporter reporter(BaseTable table, TableIdentifier relation, Activity activity) {
+    return MetricsReporters.combine(table.reporter(), report -> {
+      if (report instanceof ScanReport scan) {
+        activity.scanned(relation, table.operations().current().metadataFileLocation());
+        activity.scans.add(scan.scanMetrics());
+      }
+    });
   }
 
   private void noteScan() {

@@ -45,7 +45,9 @@ def _describe(error: Exception) -> str:
         return str(error) if type(error).__name__ == "PythonException" else _java_message(cause)
     if isinstance(error, (Py4JNetworkError, ConnectionError)) or type(error) is Py4JError:
         return "Lost the connection to Spark's JVM, which may have run out of memory. See logs/spark.log."
-    return str(error)
+    text = str(error)
+    is_task = "Job aborted" in text.partition("\n")[0] and "PythonException" not in text
+    return _cause_in(text) if is_task and "\nCaused by: " in text else text
 
 
 def _without_stack(text: str) -> str:
@@ -59,8 +61,11 @@ def _tidy(text: str, sql: str) -> str:
 
 def trace_message(trace: str, sql: str) -> str:
     """For a server that sends a printed Java stack trace."""
-    chain = [_WRAPPING.sub("", _without_stack(each)) for each in trace.split("\nCaused by: ")]
-    return _tidy(_most_telling(chain), sql)
+    return _tidy(_cause_in(trace), sql)
+
+
+def _cause_in(trace: str) -> str:
+    return _most_telling([_WRAPPING.sub("", _without_stack(each)) for each in trace.split("\nCaused by: ")])
 
 
 def _java_message(throwable: Any) -> str:
