@@ -54,6 +54,7 @@ oracle: .venv/installed
 	seq $(WORKERS) | xargs -P $(WORKERS) -I SHARD $(BIN)/python -m tests.oracle --histories $(HISTORIES) --seed $(SEED) --shard SHARD/$(WORKERS)
 	$(BIN)/python -m tests.oracle --histories 500 --real
 	REPLAYS=40 $(BIN)/pytest -q tests/oracle/test_replay.py
+	REPLAYS=2 $(BIN)/pytest -q -n $(WORKERS) tests/servers/test_histories.py
 
 SEEDS ?= 100-119
 values: .venv/installed

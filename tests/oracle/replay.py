@@ -1,7 +1,10 @@
 """Does with real dbt and Spark what was done in the world, and compares each exit status and main's rows."""
 
+import itertools
+import os
 import re
 import sys
+import time
 import warnings
 from dataclasses import replace
 from types import SimpleNamespace
@@ -10,6 +13,7 @@ from unittest import mock
 import pyarrow
 
 from tests.oracle import script as s
+from tests.oracle.draw import draw
 from tests.oracle.drivers.main import Driver
 from tests.oracle.world.world import World
 
@@ -97,6 +101,17 @@ def acts_of(history):
                 driver.end()
     outcomes = [[(each.main, getattr(each, "failed", None)) for each in acts] for acts in found]
     return found[0] if outcomes[0] == outcomes[1] else None
+
+
+def replayable(which, adapt=lambda history: history):
+    """A history and its acts: this one, or the first from this seed on that has one outcome."""
+    drawn = [which] if isinstance(which, s.History) else map(draw, itertools.count(which))
+    return next((each, acts) for each in map(adapt, map(for_spark, drawn)) if (acts := acts_of(each)))
+
+
+def fresh_seeds():
+    first = int(os.environ.get("SEED") or time.time() // 3600 * 10**6)
+    return range(first, first + 100 * int(os.environ.get("REPLAYS", 0)), 100)
 
 
 def files_of(checkout, seeds):
@@ -234,7 +249,7 @@ def replay(history, acts, shop):
             with mock.patch.dict("os.environ", DAY="0", BAD="0", BREAKS="", BREAKS_LATE=""):
                 shop.wap(*(branches.get(each, each) for each in act.words), code=_Failure() if act.failed else 0)
         where = f"after act {number}, {getattr(act, 'command', None) or act.words}, of {history}"
-        assert {name for name in shop.pointers() if ":" not in name} == act.main.keys(), where
+        assert shop.relations() == act.main.keys(), where
         for name, rows in act.main.items():
             if rows is not None and "_dbt_test__audit" not in name:
                 # Whether a row that is set aside again is listed again is no matter here.
@@ -246,6 +261,7 @@ def _put(shop, act):
     catalog, rows = shop.catalog(), [{"id": id, "v": bad} for id, bad in act.values]
     catalog.create_namespace_if_not_exists(act.relation.partition(".")[0])
     table = catalog.create_table_if_not_exists(act.relation, _SCHEMA)
+    table.io = shop.table(act.relation).io
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # That there was nothing to replace.
         (table.append if act.how == "append" else table.overwrite)(

@@ -174,6 +174,9 @@ class Project:
             )
             return dict([*relations, *schemas])
 
+    def relations(self):
+        return {name for name in self.pointers() if ":" not in name}
+
     def files(self):
         files = (path for path in (self.root / "lake" / "warehouse").rglob("*") if path.is_file())
         return {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}

@@ -155,6 +155,10 @@ class LentLake(RestLake):
         tables = {name: each for name, each in tables.items() if "wap.placeholder" not in self.table(name).properties}
         return {**tables, **{name.partition(".")[0]: None for name in tables}}
 
+    def relations(self):
+        views = {".".join(name) for schema in self.schemas() for name in self.catalog().list_views(schema)}
+        return {name for name in (*self.pointers(), *views) if "." in name and "__wap_" not in name}
+
 
 class VendedLake(LentLake):
     """Nessie's REST endpoint over MinIO. Only this class, which reads main, has a key to the bucket."""
