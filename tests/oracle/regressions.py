@@ -1005,6 +1005,28 @@ LATER = {
         built=False,
         end_hook="s",
     ),
+    **{
+        name: History(
+            (
+                Node("s", "source"),
+                Node("a", "table", reads=("s",)),
+                Node("b", "table", reads=("a",), typed=typed),
+            ),
+            (Check("t_a", ("a",)),),
+            (
+                Edit("t_a", None),
+                Load("s", bad=1),
+                Dbt("run", select=("a",)),
+                Mend("s"),
+                Edit("t_a", 0),
+                Dbt("run", select=("b",), manual=True),
+                Dbt("run", select=("a",), manual=True),
+                Dbt("test"),
+                FollowAdvice(),
+            ),
+        )
+        for name, typed in [("a_model_is_built_before_its_parent", False), ("a_model_is_built_before_its_input", True)]
+    },
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

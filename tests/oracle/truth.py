@@ -55,6 +55,16 @@ def require(holds, promise, detail):
         raise Broken(promise, detail)
 
 
+def _is_replaced_after(step, relation, judge):
+    """A table of the project that is published with the step, and that dbt does not build before it."""
+    checkout = step.run.checkout
+    is_ours = any(
+        checkout.relations[name] == relation for name, each in checkout.nodes.items() if each.kind != "source"
+    )
+    is_ordered = step.name in checkout.nodes and relation in checkout.declared(step.name)
+    return is_ours and relation in judge.branch.staged and not is_ordered
+
+
 def names(text, relation):
     return re.search(rf"(?<!\w){re.escape(relation)}(?!\w)", text) is not None
 
@@ -268,7 +278,7 @@ class Truth:
                             is_judged = site.moved.get(seen.relation, 0) < time or checkout.checks.get(test) in strict
                             if step.time < time or (is_refused and is_judged):
                                 return "rejected", f"{test} rejected in {node or seen.relation}"
-                for check in strict:
+                for check in () if _is_replaced_after(step, copy.origin.relation, judge) else strict:
                     sources = (
                         *through,
                         *(name for name, each in checkout.relations.items() if each == copy.origin.relation),

@@ -11,7 +11,8 @@ import requests
 
 from tests.servers.support.lakes import IMITATIONS
 from tests.servers.support.short_keys import SLOW_TASKS, keys_that_wrote_rows, short_keys
-from tests.support.models import APPENDED, TABLE, checks, model, table
+from tests.servers.test_outcomes import FORGETFUL
+from tests.support.models import APPENDED, TABLE, append_outside, checks, create_outside, model, table, when_finished
 from tests.support.tutorial import copy_sample
 
 TWO_TABLES = {
@@ -208,3 +209,51 @@ def test_a_table_that_asks_for_encryption_is_refused_before_a_row_is_written(lak
     lake.write({"models/orders.sql": table("select 1 as id", tblproperties={"encryption.key-id": "k"})})
     assert "table encryption" in lake.dbt("build", ok=False)
     assert (lake.pointers(), lake.hidden()) == ({}, [])
+
+
+@pytest.mark.slow
+def test_a_table_whose_old_schemas_were_cleaned_up_is_renamed_and_that_is_undone(lake_on):
+    lake = lake_on("lent")
+    lake.write({"models/log.sql": APPENDED})
+    lake.dbt("build", ids=[1])
+    for statement in (
+        "alter table a.log add column note string",
+        "insert into a.log values (2, 'kept')",
+        "call system.expire_snapshots('a.log', older_than => now(), clean_expired_metadata => true)",
+    ):
+        lake.write({"macros/change.sql": f'{{% macro change() %}}{{% do run_query("{statement}") %}}{{% endmacro %}}'})
+        lake.dbt("run-operation", "change", "--target", "direct")
+    assert 0 not in lake.table("a.log").schemas()
+
+    lake.wap("branch", "create", "b")
+    lake.wap("sql", "-b", "b", "alter table a.log rename to a.moved")
+    lake.wap("publish", "b")
+    assert (lake.relations(), lake.rows("a.moved")) == ({"a.moved"}, [(1, None), (2, "kept")])
+    lake.wap("undo", "--yes")
+    assert (lake.relations(), lake.rows("a.log")) == ({"a.log"}, [(1, None), (2, "kept")])
+
+
+@pytest.mark.slow
+def test_a_source_whose_metadata_file_the_server_deletes(lake_on):
+    lake = lake_on("lent")
+    create_outside(lake, "raw.events", 1)
+    lake.table("raw.events").transaction().set_properties(FORGETFUL).commit_transaction()
+    sources = {"sources": [{"name": "raw", "tables": [{"name": "events"}]}]}
+    copy = table("select id from {{ source('raw', 'events') }}")
+    lake.write({"models/first.sql": copy, "models/second.sql": copy, "models/schema.yml": checks("first") | sources})
+
+    def arrive(*ids):
+        for each in ids:
+            append_outside(lake, "raw.events", each)
+
+    lake.dbt("run", "-s", "first")
+    arrive(2, 3)
+    assert "Moved on to main's newer raw.events" in lake.dbt("run", "-s", "second")
+    lake.dbt("test")
+    assert (lake.ids("a.first"), lake.ids("a.second")) == ([1], [1, 2, 3])
+
+    lake.write({"models/second.sql": copy + "\n-- depends_on: {{ ref('first') }}"})
+    run = lake.dbt("build", on_event=when_finished("first", lambda: arrive(4, 5)), ok=False)
+    assert ".metadata.json does not exist" in run and lake.ids("a.first") == [1]
+    lake.dbt("build")
+    assert lake.ids("a.first") == lake.ids("a.second") == [1, 2, 3, 4, 5]

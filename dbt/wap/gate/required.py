@@ -71,7 +71,6 @@ def _first_chance(record: Record, name: str) -> int:
 
 def _on_what_was_read(record: Record, project: Project, results: Results) -> Iterator[Requirement]:
     """A test of a version whose rows live on in another relation: if it was staged, or the test has run here."""
-    tables = {name for name, node in project.builders.items() if node.kind == "table"}
     guards = defaultdict(list)
     for test in project.tests.values():
         for name in record.expanded(project.subjects(test)) if test.blocking and test.per_row else ():
@@ -88,8 +87,7 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
             has_run = ran(test)
             for versions in _combinations((name, each) for name in names for each in by_name.get(name, ())):
                 holds = {name for name, each in versions.items() if _needs(record, results, test, name, each)}
-                # Main's version of a table that has been rebuilt is on its way out, whatever it holds.
-                is_rebuilt = any(name in record.staged and name in tables for name in versions)
+                is_rebuilt = any(_is_on_its_way_out(record, project, write, name) for name in versions)
                 is_rejected = any(
                     results.rejects(test, *each) for each in versions.items() if each[0] != write.relation
                 )
@@ -99,6 +97,16 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
                     if result and (_may_pass_now(result, versions, command) or _is_dated(result, versions, command)):
                         result = None
                     yield Requirement(test, versions, frozenset([write.relation]), result, write)
+
+
+def _is_on_its_way_out(record: Record, project: Project, reader: Write, name: str) -> bool:
+    """Main's version of a rebuilt table, if dbt does not put the reader after it, as with a watermark or a backup.
+
+    Every build would read that version again, so a test of it could hold the table's own repair back for ever.
+    """
+    builder, node = project.builders.get(name), project.nodes.get(record.steps[reader.step].name)
+    is_rebuilt = name in record.staged and builder is not None and builder.kind == "table"
+    return is_rebuilt and not (node and name in project.reads(node.parents))
 
 
 def _may_pass_now(result: TestResult, versions: Collection[str], command: int) -> bool:
