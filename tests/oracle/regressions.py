@@ -1005,6 +1005,51 @@ LATER = {
         built=False,
         end_hook="s",
     ),
+    "a_killed_test_is_run_again_and_owes_one": History(
+        (
+            Node("s", "source"),
+            Node("a", "view", reads=("s",)),
+            Node("b", "append", reads=("a",), hook="copy"),
+        ),
+        (Check("t_b", ("a", "b")),),
+        (
+            Load("s", bad=1),
+            Dbt("test", branch="task", at=2, meanwhile=Kill()),
+            Load("s", replace=True),
+            Dbt("run", branch="task"),
+            Dbt("test", branch="task"),
+            Publish(),
+        ),
+    ),
+    "a_watermark_has_another_reader": History(
+        (
+            Node("s", "source"),
+            Node("a", "table"),
+            Node("b", "append", reads=("a", "s"), typed=True),
+            Node("c", "append", reads=("a",)),
+        ),
+        (Check("t_b", ("b",)),),
+        (
+            Load("s", bad=2),
+            Dbt("run"),
+            FollowAdvice(),
+        ),
+        backwards=True,
+    ),
+    "a_manifest_is_lost_to_a_second_expiry": History(
+        (
+            Node("s", "source"),
+            Node("b", "append", reads=("s",), hook="watermark"),
+        ),
+        (),
+        (
+            Dbt("build"),
+            Dbt("build"),
+            Maintain("b", compact=False, expire="pyiceberg"),
+            Dbt("build", at=3, meanwhile=Maintain("b", expire="java")),
+            FollowAdvice(),
+        ),
+    ),
     **{
         name: History(
             (

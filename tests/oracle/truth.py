@@ -322,7 +322,7 @@ class Truth:
 
     def is_suspect(self, step):
         """Whether the product has any reason to take it back."""
-        site, branch = step.site, step.branch
+        site, branch, nodes = step.site, step.branch, self.world.history.nodes
         if step in site.published:
             return False
         return bool(
@@ -333,6 +333,7 @@ class Truth:
             or branch.failed_on & step.reads
             or ("error" in branch.troubles and self.world.history.end_hook == "s" and "raw.s" in step.reads)
             or site.cleaned > branch.since
+            or (branch.troubles & {"error", "failure"} and any(_is_watermark(step, each) for each in nodes))
             or any(
                 site.moved.get(name, 0) > branch.since for name in {*step.writes, *(step.reads & branch.staged.keys())}
             )
@@ -358,6 +359,11 @@ class Truth:
                 require(
                     is_blind or self.is_suspect(step), "sound", f"{step} was discarded, with the rows {sorted(lost)}"
                 )
+
+
+def _is_watermark(step, reader):
+    """What an incremental model reads without `ref` goes back with that model."""
+    return reader.typed and reader.kind in ACCUMULATING and step.name in reader.reads
 
 
 def _time(step):

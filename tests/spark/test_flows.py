@@ -431,3 +431,78 @@ def test_a_failure_under_warn_error_can_be_waived_and_so_can_that_of_a_removed_t
     shop.wap("waive", "unique_orders_id", "--reason", "It was wrong")
     shop.wap("publish", shop.last_branch())
     assert shop.ids("a.orders") == [1, 1, None]
+
+
+@pytest.mark.parametrize("how", ["var", "env_var"])
+def test_an_ephemeral_model_is_tested_under_the_variables_that_it_was_read_with(shop, how):
+    shop.write(
+        {
+            "macros/last.sql": f"{{% macro last_id() %}}{{{{ {how}('UPTO', '1') }}}}{{% endmacro %}}",
+            "models/recent.sql": model(
+                "select * from {{ ref('base') }} where id <= {{ last_id() }}", materialized="ephemeral"
+            ),
+            "models/base.sql": table(SALES),
+            "models/shown.sql": model("select * from {{ ref('recent') }}", materialized="view"),
+            "models/mart.sql": table("select * from {{ ref('shown') }}"),
+            "models/direct.sql": table("select * from {{ ref('recent') }}"),
+            **properties(priced("recent")),
+        }
+    )
+    given = {"UPTO": "2"} if how == "var" else {"env": {"UPTO": "2"}}
+    load(shop, "raw.sales", BAD)
+    shop.dbt("run", **given)
+    run = shop.dbt("test", ok=False)
+    assert (
+        "not_null_recent_price on the earlier" in run and "a.mart: built from" in run and "a.direct: built from" in run
+    )
+    assert not shop.relations() & {"a.mart", "a.direct"}
+
+    load(shop, "raw.sales", FIXED)
+    shop.dbt("run", **given)
+    shop.dbt("test")
+    assert shop.rows("a.mart") == shop.rows("a.direct") == FIXED
+
+
+def test_a_publish_needs_no_variable_that_an_ephemeral_model_was_given_on_the_branch(shop):
+    recent = model("select * from {{ ref('base') }} where id <= {{ var('upto') }}", materialized="ephemeral")
+    shop.write({"models/base.sql": table(SALES), "models/recent.sql": recent, **properties(priced("recent"))})
+    shop.write({"models/mart.sql": table("select * from {{ ref('recent') }}")})
+    load(shop, "raw.sales", BAD)
+    shop.dbt("build", branch="b", upto=1)
+    shop.wap("publish", "b")
+    assert shop.rows("a.mart") == GOOD
+
+
+def test_work_is_not_set_aside_by_a_command_that_would_use_up_its_input(shop):
+    first = model(SALES, **APPEND)
+    second = (
+        model(SALES, **APPEND, post_hook="delete from {{ source('raw', 'sales') }}")
+        + "\n-- depends_on: {{ ref('first') }}"
+    )
+    broken = second.replace("select *", "select id, nullif(price, 20) as price, batch")
+    shop.write({"models/first.sql": first, "models/second.sql": broken, **properties(priced("second"))})
+    load(shop, "raw.sales", FIXED)
+    shop.dbt("run")
+    shop.dbt("test", ok=False)
+
+    shop.write({"models/second.sql": second})
+    for _ in range(2):
+        assert "a.first: rolled back along with another step" in shop.dbt("run", "-s", "second", ok=None)
+        shop.dbt("test", ok=False)
+    follow(shop, "Mend")
+    assert (shop.rows("a.first"), shop.rows("a.second"), shop.rows("raw.sales")) == (FIXED, FIXED, [])
+
+
+def test_the_advice_and_the_rollback_say_that_a_macro_has_to_be_run_again(shop):
+    empty = "{% macro empty() %}{% do run_query('delete from raw.sales') %}{% endmacro %}"
+    shop.write({"macros/empty.sql": empty, "models/orders.sql": model(SALES, **APPEND), **properties(priced("orders"))})
+    load(shop, "raw.sales", BAD)
+    shop.dbt("run")
+    shop.dbt("run-operation", "empty")
+    assert "this rolls back a `dbt run-operation`" in shop.dbt("test", ok=False)
+
+    load(shop, "raw.sales", FIXED)
+    assert "That took back what `dbt run-operation` did to raw.sales" in shop.dbt("run")
+    shop.dbt("run-operation", "empty")
+    shop.dbt("test")
+    assert (shop.rows("a.orders"), shop.rows("raw.sales")) == (FIXED, [])

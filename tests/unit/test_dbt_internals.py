@@ -114,12 +114,12 @@ def test_a_project_is_found_and_its_tests_are_compiled_and_run_outside_a_command
 
     assert (found.name, found.target, found.credentials.wap) == ("shop", "direct", False)
     for _ in range(2):
-        sql = compile_test(adapter, manifest, ids["limited"]).compiled_code
+        sql = compile_test(adapter, manifest, ids["limited"], {}, {}).compiled_code
         assert "select 1 as id" in sql and "id > 7" in sql
-    assert compile_test(adapter, manifest, ids["unset"]) is None
+    assert compile_test(adapter, manifest, ids["unset"], {}, {}) is None
     test = manifest.nodes[ids["filled"]]
     with adapter.connection_named(test.unique_id):
-        assert execute_test(adapter, manifest, compile_test(adapter, manifest, test.unique_id)) == ("pass", 0)
+        assert execute_test(adapter, manifest, compile_test(adapter, manifest, test.unique_id, {}, {})) == ("pass", 0)
     assert rendered_arguments(test, adapter.config, manifest)["column_name"] == "id"
     restore = make_lenient(test)
     assert test.config.severity == "warn"

@@ -89,7 +89,7 @@ class SparkWapAdapter(SparkAdapter):
         if self._is_partial:
             settings = replace(settings, unbranched=())
         self._settings: Settings = settings
-        self._command: CommandContext = CommandContext(settings, config.credentials)
+        self._command: CommandContext = CommandContext(settings, config)
         self.connections.command = self._command
         self._lifecycle = Lifecycle(self._command, invocation, DbtTester(self, self._command)) if invocation else None
         self._meters: dict[str, Meter] = {}

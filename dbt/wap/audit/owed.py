@@ -11,7 +11,7 @@ from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.evidence import ABSENT, UNVERSIONED, Version
 from dbt.wap.core.pointers import Change, Pointer
-from dbt.wap.core.project import DataTest, Project
+from dbt.wap.core.project import DataTest, Given, Project
 from dbt.wap.core.words import count, some
 from dbt.wap.gate.decide import Ask, Verdict
 from dbt.wap.gate.outcome import Outcome
@@ -23,12 +23,12 @@ from dbt.wap.lake.workspace import Workspace
 
 
 class Tester(Protocol):
-    """The way to the project's tests."""
+    """The way to the project's tests. `given` is for the ephemeral models that a test reads."""
 
-    def compile(self, test_id: str) -> str | None:
+    def compile(self, test_id: str, given: Given) -> str | None:
         """Its SQL as it would run now. None if it cannot be had here, as without the `--vars` that it ran with."""
 
-    def run(self, test_id: str, workspace: SparkWorkspace) -> TestRun: ...
+    def run(self, test_id: str, given: Given, workspace: SparkWorkspace) -> TestRun: ...
 
 
 def is_up_to_tests(verdict: Verdict) -> bool:
@@ -63,7 +63,7 @@ def _compiled_again(outcome: Outcome, command: int | None, tester: Tester) -> di
         is_whole = all(
             present[name].location != ABSENT for name in outcome.project.names(test.parents) if name in present
         )
-        if is_whole and (query := tester.compile(test.id)) is not None:
+        if is_whole and (query := tester.compile(test.id, outcome.project.given_to(test))) is not None:
             found[test.id] = digest(query)
     return found
 
@@ -107,15 +107,20 @@ class OwedTests:
             self._recorder.starting(test.id)
         except WapError as error:
             return TestRun("error", message=str(error))
-        self._recorder.finished(test.id, run := self._tester.run(test.id, self._workspace))
+        self._recorder.finished(
+            test.id, run := self._tester.run(test.id, self._project.given_to(test), self._workspace)
+        )
         return run
 
     def _on_earlier(self, requirement: Requirement, names: Collection[str], gone: Collection[str]) -> TestRun:
         """On a throw-away copy of the branch, with those versions put back."""
         lake, test = self._workspace.lake, requirement.test
         wanted = requirement.versions
+        assert requirement.reader is not None
+        project = self._project.as_it_was({name: each.own for name, each in requirement.reader.reads})
+        versions = Versions(self._workspace, project, self._record.results)
         states = [
-            self._versions.of({*self._project.names(test.parents), *wanted}, each)
+            versions.of({*self._project.names(test.parents), *wanted}, each)
             for each in self._as_it_was(requirement, names)
         ]
         reads = max(states, key=lambda state: all(each.is_met_by(state[name]) for name, each in wanted.items()))
@@ -124,7 +129,7 @@ class OwedTests:
                 if not version.is_met_by(reads[name]) or not is_readable(lake.storage, version.location):
                     raise WapError(f"That version of {name} can no longer be read.")
             with pinned(lake, self._pointers(reads), self._progress, writable=True) as earlier:
-                run = self._tester.run(test.id, earlier)
+                run = self._tester.run(test.id, project.given_to(test), earlier)
         except WapError as error:
             run = TestRun("error", message=str(error))
         if run.status == "error":

@@ -17,7 +17,7 @@ from dbt.wap.core.project import Project
 from dbt.wap.gate.decide import Ask
 from dbt.wap.gate.explain import summary
 from dbt.wap.gate.outcome import Outcome
-from dbt.wap.lake.record import catch_up_record
+from dbt.wap.lake.record import adopt, catch_up_record
 from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.monitor.alerts import alert_on
 from dbt.wap.monitor.lineage.announce import announce_error, announce_rejection
@@ -36,7 +36,7 @@ def publish_branch(
 ) -> tuple[Outcome, Conclusion]:
     lake, branch, views = workspace.lake, workspace.branch, ViewCheck(workspace)
     assert branch is not None
-    project = lake.projects.adopt(lake.branches.recover(branch).entry, current)
+    project = adopt(lake, branch, current)
     outcome, ask = audit(workspace, project, Ask(passing=passing), views, tester)
     notes: list[str] = []
     if owed(outcome.verdict, passing=passing):

@@ -1,12 +1,16 @@
 """As much of a dbt project as the gate needs: what builds each relation, and what tests it."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
+from urllib.parse import quote, unquote
 
 from dbt.wap.core.graph import reachable
+
+Given = Mapping[str, Any]  # Values from `--vars` and the environment, by `var NAME` or `env NAME`.
 
 
 @dataclass(frozen=True)
@@ -20,8 +24,16 @@ class Node:
     parents: tuple[str, ...] = ()
     verb: str = "run"  # The dbt command that builds it.
     key: tuple[str, ...] = ()  # Columns that tell its rows apart, if the project says.
-    code: str = ""  # A digest of an ephemeral model's SQL.
+    code: str = ""  # An ephemeral model's version: a digest of its SQL, and what that was given.
     accumulates: bool = False  # A run adds to its rows.
+
+    @property
+    def given(self) -> Given:
+        return dict(json.loads(unquote(self.code.partition(" ")[2]) or "{}"))
+
+    def under(self, given: Given) -> "Node":
+        values = quote(json.dumps(given, sort_keys=True, default=str)) if given else ""
+        return replace(self, code=f"{self.code.partition(' ')[0]} {values}".strip())
 
     def to_json(self) -> dict[str, Any]:
         facts = {"id": self.id, "selector": self.selector, "kind": self.kind, "relation": self.relation}
@@ -98,6 +110,25 @@ class Project:
 
     def __or__(self, other: "Project") -> "Project":
         return Project({**self.nodes, **other.nodes}, {**self.tests, **other.tests})
+
+    def given_to(self, test: DataTest) -> Given:
+        nodes = (self.nodes[each] for each in test.parents if each in self.nodes)
+        return {key: value for node in nodes for key, value in node.given.items()}
+
+    def as_it_was(self, versions: Mapping[str, str], *, adding: bool = False) -> "Project":
+        """With what its ephemeral models were given in those versions of them, unless they have been edited since."""
+        nodes = dict(self.nodes)
+        for node in (nodes[each] for each in versions if each in nodes and nodes[each].kind == "ephemeral"):
+            earlier = replace(node, code=versions[node.id])
+            if earlier.under({}) == node.under({}):
+                nodes[node.id] = node.under({**earlier.given, **(node.given if adding else {})})
+        return Project(nodes, self.tests)
+
+    def following(self, earlier: "Project", selection: Collection[str]) -> "Project":
+        """An ephemeral model that the selection does not read keeps what an earlier command gave it."""
+        items = (self.nodes.get(each) or self.tests.get(each) for each in selection)
+        read = self.read_nodes(parent for each in items if each for parent in each.parents)
+        return self.as_it_was({key: each.code for key, each in earlier.nodes.items() if key not in read}, adding=True)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -124,7 +124,7 @@ def _on_a_standing_branch(outcome: Outcome, on_branch: str, flags: str) -> Itera
     is_futile = ((keepers or was_waived) and has_recurred) or len(tries) > 1
     if not is_futile and (rebuild := _rebuild(outcome, refreshed, on_branch, flags)):
         yield "Mend", rebuild
-    why = f"   (if the wrong rows are in {some(keepers)}, which a rebuild only adds to)" if keepers else ""
+    why = f"   (if the wrong rows are in {some(keepers)}, which a rebuild may only add to)" if keepers else ""
     if loaded := sorted(
         name
         for name, fault in verdict.blocked.items()
@@ -183,6 +183,8 @@ def _rebuild(outcome: Outcome, also: set[str], on_branch: str, flags: str) -> st
         hooked = {record.steps[each].command for each in plan.discarded if record.steps[each].kind == "hooks"}
         firing = sorted(each.verb for each in project.builders.values())[:1]  # With nothing to build, no hook runs.
         again = {each.name for each in record.commands if each.number in hooked and each.writes} or {*firing}
+    is_macro_lost = "run-operation" not in again and any(record.steps[each].kind == "macro" for each in plan.discarded)
+    caution = "   (this rolls back a `dbt run-operation`: repeat that before the tests)" * is_macro_lost
     commands = [f"{on_branch}dbt {name}{' MACRO' * (name == 'run-operation')}{flags}" for name in sorted(again)]
     # A source without versions counts as fixed only once its test has passed.
     first = [each.test for each in verdict.failed if any(read.is_unversioned for read in each.reads.values())]
@@ -196,9 +198,9 @@ def _rebuild(outcome: Outcome, also: set[str], on_branch: str, flags: str) -> st
         tests = (test.name for test in (*first, *verdict.awaited) if test.id in project.tests)
         selectors = [*(node.selector for node in nodes), *tests]
         on_branch = on_branch or f"DBT_WAP_BRANCH={STAGING} "
-        return " && ".join([*commands, f"{on_branch}dbt build{_select(selectors)}{flags}"])
+        return " && ".join([*commands, f"{on_branch}dbt build{_select(selectors)}{flags}"]) + caution
     commands += [f"{on_branch}dbt {verb}{_select(node.selector for node in nodes)}{flags}" for verb in verbs]
-    return " && ".join([*commands, f"{on_branch}dbt test{flags}"])
+    return " && ".join([*commands, f"{on_branch}dbt test{flags}"]) + caution
 
 
 def _select(names: Iterable[str]) -> str:

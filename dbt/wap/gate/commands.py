@@ -9,11 +9,11 @@ _ROUNDS_OF_TESTS = 2
 _ROUNDS_OF_WRITES = 3
 
 
-def unfinished(record: Record) -> list[Command]:
-    """Commands that were interrupted or had a hook fail, and that no later command has done again."""
+def unfinished(record: Record, succeeding: int | None = None) -> list[Command]:
+    """Commands that were interrupted or had a hook fail, and that no later one has done again, even if only just."""
     broken: list[Command] = []
     for command in record.commands:
-        if command.status == "succeeded" and command.ran:
+        if (command.status == "succeeded" or command.number == succeeding) and command.ran:
             broken = [earlier for earlier in broken if not redoes(command, earlier)]
         elif command.name == "run-operation":
             # A macro has no nodes to leave pending, so any failure after its first write leaves it half done.

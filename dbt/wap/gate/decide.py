@@ -86,6 +86,6 @@ def decide(record: Record, project: Project, ask: Ask) -> Verdict:
         required=requirements(record, project, results),
         failed=[each for each in failed.values() if each.status == "fail"],
         blocked=blocked(record, project, results),
-        unfinished=unfinished(record),
+        unfinished=unfinished(record, ask.command if ask.succeeded else None),
         running=[each for each in others if each.writes or each.number in writing],
     )

@@ -9,11 +9,20 @@ from dbt.wap.core.parallel import in_parallel
 from dbt.wap.core.pointers import Changes, Listing
 from dbt.wap.core.project import Project
 from dbt.wap.gate.record import Record, copies_of_rejected_rows, rolled_back
-from dbt.wap.lake.branch import version_of
+from dbt.wap.lake.branch import Branch, version_of
+from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.versions import Versions, is_readable
 from dbt.wap.lake.workspace import Workspace
 
 OUTSIDE = "another program"
+
+
+def adopt(lake: Lake, branch: Branch, current: Project, selection: Collection[str] = ()) -> Project:
+    """Stores the project as it is now. What the branch's unpublished commands gave its ephemeral models still holds."""
+    entry = lake.branches.recover(branch).entry
+    if any(each.kind == "ephemeral" for each in current.nodes.values()) and branch.ledger.commands():
+        current = current.following(lake.projects.of_branch(entry), selection)
+    return lake.projects.adopt(entry, current)
 
 
 def record_of(workspace: Workspace, project: Project, asking: int | None = None) -> tuple[Changes, Record]:

@@ -14,7 +14,7 @@ from dbt.wap.gate.restart import Restart, plan_restart
 from dbt.wap.lake import checkpoints
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
-from dbt.wap.lake.record import catch_up_record, record_of
+from dbt.wap.lake.record import adopt, catch_up_record, record_of
 from dbt.wap.lake.workspace import Workspace, take_project
 from dbt.wap.write.rollback import move_on, roll_back
 from dbt.wap.write.take_up import require_no_lost_delete, take_up
@@ -107,7 +107,7 @@ def begin(
     lake, branch = workspace.lake, workspace.branch
     assert branch is not None
     command, is_retry = _describe(lake, branch, request), request.retries is not None
-    project = lake.projects.adopt(lake.branches.recover(branch).entry, current)
+    project = adopt(lake, branch, current, command.selection)
     killed = _passed_over(lake, branch) if is_retry else []
     if branch.entry.kind == "build" and not branch.ledger.commands():  # It has only just been opened.
         _require_other_halves(project, request, [])
@@ -132,9 +132,9 @@ def begin(
         branch.ledger.clear_marks({mark.relation for mark in branch.ledger.marks()}, ["aside_reported"])
         is_unattended = alone and is_staging and not request.attended and branch.publishes_itself(lake.settings)
         if plan.obstacle and is_unattended:
-            return begin(
-                Workspace(lake, _set_aside(lake, branch, project, plan, notify)), current, request, tuple, notify
-            )
+            fresh, note = _set_aside(lake, branch, project, command, plan, notify)
+            begun = begin(Workspace(lake, fresh), current, request, tuple, notify)
+            return replace(begun, notes=[note, *begun.notes])
     notes = [*roll_back(lake, branch, record, plan, notify), *killed]
     _forget_stored_failures(lake, branch, project, command)
     if alone:
@@ -225,7 +225,10 @@ def _reopen(lake: Lake, staging: Branch) -> Branch:
     return lake.branches.at(lake.branches.current_entry(staging))
 
 
-def _set_aside(lake: Lake, staging: Branch, project: Project, plan: Restart, notify: Notify) -> Branch:
+def _set_aside(
+    lake: Lake, staging: Branch, project: Project, command: Command, plan: Restart, notify: Notify
+) -> tuple[Branch, str]:
+    """Returns the new staging branch, and what the command's last lines have to repeat."""
     name = lake.branches.unused_name("aside")
     lake.register.update(staging.entry.id, name=name, kind="aside")
     fresh = lake.branches.open(staging.name, "staging", "auto")
@@ -239,4 +242,5 @@ def _set_aside(lake: Lake, staging: Branch, project: Project, plan: Restart, not
         f"The staged work cannot be published ({plan.obstacle}), so it was set aside as branch {name}, and this "
         f"command starts from main. See it: dbt-wap status {name}{lake.settings.flags}"
     )
-    return fresh
+    left = sorted({*built} - project.relations(command.selection))
+    return fresh, f"Set earlier work aside first, as said above{f'. Not built again: {some(left)}' * bool(left)}."

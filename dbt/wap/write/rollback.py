@@ -38,6 +38,12 @@ def roll_back(lake: Lake, branch: Branch, record: Record, plan: Restart, notify:
         lines.append(f"\n  {name} ({why}): back to {back_to}, which discards the work of {authors}")
     notify(f"Rolling back staged work that cannot be published:{''.join(lines)}")
     notes = [f"Rolled back first, as said above: {some(list(undone))}."]
+    taken_back = [(name, record.steps[each.step]) for name, writes in undone.items() for each in writes]
+    for kind, who in (("macro", "`dbt run-operation`"), ("outside", "`dbt-wap sql` or another program")):
+        if names := sorted({name for name, step in taken_back if step.kind == kind}):
+            notes.append(
+                f"That took back what {who} did to {some(names)}. If it is needed, do it again before the tests."
+            )
     edited = {
         name
         for writes in undone.values()

@@ -84,10 +84,10 @@ class Tester:
         self._driver, self._auditor = driver, auditor
         self._names = {id_of(auditor.checkout, name): name for name in auditor.checkout.checks}
 
-    def compile(self, test_id):
+    def compile(self, test_id, given):
         return self._auditor.compiled(self._names[test_id]) if test_id in self._names else None
 
-    def run(self, test_id, workspace):
+    def run(self, test_id, given, workspace):
         if test_id not in self._names:
             return TestRun("error", message="It belongs to another project. Run it there.")
         catalog = common.Catalog(self._driver, workspace, self._auditor.user)
@@ -221,7 +221,7 @@ class Driver(common.Driver):
         return lake.catalog.branches.open(entry.id)
 
     def parsed(self, auditor):
-        return auditor.checkout, SimpleNamespace(tester=lambda *_: nullcontext(Tester(self, auditor)))
+        return auditor.checkout, SimpleNamespace(config=None, tester=lambda *_: nullcontext(Tester(self, auditor)))
 
     def write_by_hand(self, user, name, statement, *, unseen):
         with closing(self.open(user)) as lake:

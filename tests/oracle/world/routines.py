@@ -41,6 +41,8 @@ class Routines:
         text, before = "" if ask else user.last_words, len(site.publications)
         retried = False
         for tries in range(_ROUNDS_OF_ADVICE):
+            if "Drop the branch, and build again" in text:
+                text = f"Give up: dbt-wap branch drop {branch.name}"
             if not (lines := list(advised(text))):
                 status = world.command_line.status(user, branch.name, None)
                 lines = list(advised(status.text))

@@ -46,7 +46,7 @@ def publish(target: Target, branch: str | None, dry_run: bool, passing: bool, gi
         manifest, adapter = target.parse()
     lake.settings = replace(lake.settings, logs=elementary.logs_in(manifest))
     with closing(SparkWorkspace(lake, found, progress)) as workspace, working("Asking the gate"):
-        project, origin = project_of(manifest, target.credentials, workspace.spellings), current_origin(target.root)
+        project, origin = project_of(manifest, adapter.config, workspace.spellings), current_origin(target.root)
         with adapter.tester(workspace, project) as tester:
             outcome, conclusion = publish_branch(
                 workspace, project, tester, origin, progress, passing=passing, dry_run=dry_run

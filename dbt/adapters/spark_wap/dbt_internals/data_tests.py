@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from dbt_common.context import get_invocation_context
+
 from dbt.wap.core.evidence import TestStatus
+from dbt.wap.core.project import Given
 
 TEST_STATUSES: Mapping[str, TestStatus] = {"pass": "pass", "warn": "warn", "fail": "fail", "error": "error"}
 
@@ -47,20 +50,41 @@ def as_test_command() -> Iterator[None]:
         set_flags(flags)
 
 
-def compile_test(adapter: Any, manifest: Any, test_id: str) -> Any:
-    """A compiled copy, as dbt compiles a node only once. None if it needs a variable that was not given."""
+def compile_test(adapter: Any, manifest: Any, test_id: str, now: Given, wanted: Given) -> Any:
+    """A compiled copy, as dbt compiles a node only once. None if it needs a variable that was not given.
+
+    The `wanted` variables take the place of those that its ephemeral models have `now`.
+    """
     from dbt.compilation import Compiler
     from dbt.exceptions import RequiredVarNotFoundError
 
-    test = copy.deepcopy(manifest.nodes[test_id])
-    test.extra_ctes, test.extra_ctes_injected = [], False
-    config = copy.copy(adapter.config)
+    test, config = _uncompiled(manifest.nodes[test_id]), copy.copy(adapter.config)
+    environment: Any = get_invocation_context().env  # dbt's own copy.
+    kept = dict(environment)
+    if wanted != now:
+        manifest, config.cli_vars = copy.copy(manifest), dict(config.cli_vars)
+        fresh = {key: _uncompiled(each) for key, each in manifest.nodes.items() if each.is_ephemeral_model}
+        manifest.nodes = {**manifest.nodes, **fresh}
+        for key in {*now, *wanted}:
+            kind, _, name = key.partition(" ")
+            values = config.cli_vars if kind == "var" else environment
+            values.pop(name, None)
+            values.update({name: wanted[key]} if key in wanted else {})
     config.args = copy.copy(config.args)
     object.__setattr__(config.args, "favor_state", False)  # It would test another environment's relations.
     try:
         return Compiler(config).compile_node(test, manifest, {}, write=False)
     except RequiredVarNotFoundError:
         return None
+    finally:
+        environment.clear()
+        environment.update(kept)
+
+
+def _uncompiled(node: Any) -> Any:
+    fresh = copy.deepcopy(node)
+    fresh.extra_ctes, fresh.extra_ctes_injected, fresh._pre_injected_sql = [], False, None
+    return fresh
 
 
 def execute_test(adapter: Any, manifest: Any, compiled: Any) -> tuple[TestStatus, int]:

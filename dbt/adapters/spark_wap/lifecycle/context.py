@@ -21,9 +21,10 @@ from dbt.wap.write.begin import open_for_reading
 
 
 class CommandContext:
-    def __init__(self, settings: Settings, credentials: SparkWapCredentials) -> None:
+    def __init__(self, settings: Settings, config: Any) -> None:
         self.settings = settings
-        self.credentials = credentials
+        self.config = config  # dbt's.
+        self.credentials: SparkWapCredentials = config.credentials
         self.manifest: Any = None
         self.logs: frozenset[str] = frozenset()  # As in `Settings`. They are known once the project is parsed.
         self.facts: dict[str, NodeFacts] = defaultdict(NodeFacts)

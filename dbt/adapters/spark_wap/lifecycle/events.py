@@ -59,7 +59,7 @@ class Lifecycle:
             refuse_impossible(context.require_manifest(), context.credentials, lake, self._selection)
         if command not in _GATED or (self._invocation.is_partial and not lake.settings.branch):
             return SparkWorkspace(lake, lake.branches.open_scratch(), messages.info)  # What it writes is let go.
-        project_in = partial(project_of, context.manifest, context.credentials)
+        project_in = partial(project_of, context.manifest, context.config)
         context.running = dbt_command.start(lake, self._request(), project_in, messages.warning, messages.info)
         context.project = context.running.project
         messages.info(f"Working on branch {context.running.branch.name}")

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
 from dbt.adapters.spark_wap.project import elementary
 from dbt.adapters.spark_wap.project.quarantine import quarantining_tests
+from dbt.adapters.spark_wap.project.variables import given_to, set_in_project
 from dbt.wap.core.digest import digest
 from dbt.wap.core.files import path_in
 from dbt.wap.core.graph import reachable
@@ -17,7 +18,9 @@ _WHOLE_TABLE_TESTS = ("wap_anomaly", "wap_change", "recency")
 _TEST_SETTINGS = ("severity", "where", "limit", "fail_calc", "warn_if", "error_if")
 
 
-def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spellings) -> Project:
+def project_of(manifest: Any, config: Any, spellings: Spellings) -> Project:
+    credentials: SparkWapCredentials = config.credentials
+
     def relation(node: Any, suffix: str = "") -> str | None:
         ours = credentials.owns(node.database, node.schema) and not path_in(node.schema, node.identifier)
         return spellings.relation(node.schema.strip("`"), node.identifier.strip("`") + suffix) if ours else None
@@ -53,7 +56,11 @@ def project_of(manifest: Any, credentials: SparkWapCredentials, spellings: Spell
         if node.is_external_node:
             return Node(node.unique_id, node.name, "source", relation(node))
         if node.is_ephemeral_model:
-            return Node(node.unique_id, node.name, "ephemeral", None, parents, code=code_digest(node.unique_id))
+            code, values = code_digest(node.unique_id), set_in_project(node.unique_id, manifest, config)
+            plain = Node(
+                node.unique_id, node.name, "ephemeral", None, parents, code=digest(code, values) if values else code
+            )
+            return plain.under(given_to([node.unique_id], manifest, config))
         if node.resource_type not in _VERBS:
             return None
         is_view = node.config.materialized == "view" and credentials.views_as == "view"
