@@ -1050,6 +1050,45 @@ LATER = {
             FollowAdvice(),
         ),
     ),
+    "an_empty_build_of_an_unbranched_model": History(
+        (Node("a", "table", unbranched=True),),
+        (),
+        (
+            Dbt("build", branch="task", empty=True),
+            Status(),
+            Publish(),
+        ),
+    ),
+    "a_view_over_a_source_is_read_before_its_other_input_is_rebuilt": History(
+        (
+            Node("s", "source"),
+            Node("fct", "table"),
+            Node("d", "view", reads=("fct", "s")),
+            Node("e", "table", reads=("d",), typed=True),
+        ),
+        (Check("t_d", ("d",)),),
+        (
+            Load("s", bad=2),
+            Dbt("run"),
+            FollowAdvice(),
+        ),
+    ),
+    "a_schedule_tests_only_some_of_its_own_and_finds_other_work": History(
+        (
+            Node("seed", "seed"),
+            Node("a", "table"),
+            Node("c", "table"),
+        ),
+        (
+            Check("t_seed", ("seed",)),
+            Check("t_a", ("a",)),
+            Check("t_c", ("c",)),
+        ),
+        (
+            Dbt("seed"),
+            Schedule(test=("c",)),
+        ),
+    ),
     **{
         name: History(
             (

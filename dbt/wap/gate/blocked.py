@@ -4,13 +4,23 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
-from dbt.wap.core.evidence import Version, Write
+from dbt.wap.core.evidence import UNVERSIONED, Version, Write
 from dbt.wap.core.project import Project
 from dbt.wap.gate.record import Record
 from dbt.wap.gate.results import Results
 
 Cause = Literal[
-    "rejected", "repaired", "untestable", "pending", "undone", "removed", "conflict", "partial", "lost", "stale"
+    "rejected",
+    "repaired",
+    "untestable",
+    "pending",
+    "undone",
+    "removed",
+    "conflict",
+    "partial",
+    "lost",
+    "stale",
+    "unbranched",
 ]
 
 _OWN = {
@@ -24,6 +34,7 @@ _OWN = {
     "partial": "built with --empty or --sample",
     "lost": "its staged files are gone, perhaps to `remove_orphan_files` on main",
     "stale": "it was rolled back",
+    "unbranched": "its schema is `unbranched` now, so no test can read the staged version",
 }
 _INHERITED = {
     "rejected": "built from rows of {origin} that {test} rejected",
@@ -47,7 +58,8 @@ def blocked(record: Record, project: Project, results: Results) -> dict[str, Fau
     """The staged relations that have a fault, and those that a command selected and did not build."""
     faults, found = trace(record, project, results), {}
     for name in record.staged:
-        every = faults.get((name, record.present[name]), ())
+        is_hidden = _is_hidden(record, project, name)
+        every = faults.get((name, record.standing[name][-1].version if is_hidden else record.present[name]), ())
         if own := [each for each in every if each.cause not in ("rejected", "stale") or name not in record.copies]:
             found[name] = fault = min(own, key=lambda each: (each.origin != name, -each.result, each))
             written = record.standing.get(name)
@@ -129,3 +141,11 @@ def _faulty_writes(record: Record, project: Project) -> Iterator[tuple[Write, Ca
             yield write, "lost"
         elif write.relation in record.conflicts and not write.published:
             yield write, "conflict"
+        elif not write.published and _is_hidden(record, project, write.relation):
+            yield write, "unbranched"
+
+
+def _is_hidden(record: Record, project: Project, name: str) -> bool:
+    """Staged, as `--empty` stages everything, though queries and tests of that name now go to main."""
+    is_staged = name in record.staged and name in record.standing and name in project.all_relations
+    return is_staged and record.present[name].location == UNVERSIONED

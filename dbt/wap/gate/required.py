@@ -87,7 +87,8 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
             has_run = ran(test)
             for versions in _combinations((name, each) for name in names for each in by_name.get(name, ())):
                 holds = {name for name, each in versions.items() if _needs(record, results, test, name, each)}
-                is_rebuilt = any(_is_on_its_way_out(record, project, write, name) for name in versions)
+                tables = versions.keys() - record.behind.keys()
+                is_rebuilt = bool(tables) and all(_is_on_its_way_out(record, project, write, name) for name in tables)
                 is_rejected = any(
                     results.rejects(test, *each) for each in versions.items() if each[0] != write.relation
                 )

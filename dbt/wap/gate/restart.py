@@ -139,8 +139,10 @@ def _is_half_done(record: Record, step: Step) -> bool:
 def _left_behind(verdict: Verdict, own: Collection[str]) -> list[str]:
     """A schedule that has tested its own models and comes round again will never test the others."""
     now = [each for each in verdict.required if each.reader is None]
-    left_out = (each for each in now if not each.is_met and each.left_out and each.holds.isdisjoint(own))
-    waiting = {name for each in left_out for name in each.holds}
+    left_out = [each for each in now if not each.is_met and each.left_out]
+    if any(each.holds <= {*own} for each in left_out):  # It would not publish from main either, and has to fail.
+        return []
+    waiting = {name for each in left_out if each.holds.isdisjoint(own) for name in each.holds}
     tested = {name for each in now for name in each.holds} - {
         name for each in now if not each.is_met for name in each.holds
     }
