@@ -1089,6 +1089,22 @@ LATER = {
             Schedule(test=("c",)),
         ),
     ),
+    "a_windfall_is_corrected_by_hand": History(
+        (
+            Node("s", "source"),
+            Node("a", "append", reads=("s",)),
+            Node("b", "merge", reads=("a",)),
+        ),
+        (Check("t_s", ("s",)),),
+        (
+            Load("s", bad=1),
+            Dbt("run", breaks="end"),
+            ByHand("a"),
+            FollowAdvice(),
+        ),
+        end_hook="s",
+        hook_first=True,
+    ),
     **{
         name: History(
             (

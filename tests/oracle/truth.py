@@ -127,6 +127,7 @@ class Truth:
     def __init__(self, world):
         self.world = world
         self.waived, self.cleared, self.landed, self.live = set(), {}, set(), {}
+        self._windfalls = set()  # By id, as a row that is corrected by hand has no origin.
 
     def step(self, run, name, **facts):
         return Step(
@@ -142,7 +143,8 @@ class Truth:
             self.live[step, relation] = None
             node = step.checkout.nodes.get(step.name)
             if node and node.kind in ("append", "merge") and relation == step.checkout.relations[node.name]:
-                step.branch.taken.update(row.id for row in rows if not self._is_windfall(row))
+                self._windfalls.update(row.id for row in rows if self._is_windfall(row))
+                step.branch.taken.update(row.id for row in rows if row.id not in self._windfalls)
         for name, version in query.versions.items():
             if name == relation and new.content == {step}:
                 continue
