@@ -1105,6 +1105,24 @@ LATER = {
         end_hook="s",
         hook_first=True,
     ),
+    "a_test_is_tightened_fails_and_is_loosened_again": History(
+        (
+            Node("s", "source"),
+            Node("stg", "table", reads=("s",)),
+        ),
+        (Check("t_stg", ("stg",)),),
+        (
+            Edit("t_stg", 1),
+            Load("s", bad=1),
+            Dbt("run"),
+            Dbt("test", manual=True),
+            Edit("t_stg", 0),
+            Dbt("test"),
+            Edit("t_stg", 1),
+            Dbt("test", exclude=("stg",)),
+            Waive("t_stg"),
+        ),
+    ),
     **{
         name: History(
             (

@@ -35,7 +35,7 @@ def waive(lake: Lake, branch: Branch, test: DataTest, actor: str, reason: str, n
         workspace, project = Workspace(lake, branch), lake.projects.of_branch(branch.entry)
         _, record = catch_up_record(workspace, project)
         verdict = decide(record, project, Ask())
-        failures = [each for each in verdict.results.failures if each.test.id == test.id]
+        failures = [each for each in verdict.results.failures if each.test.id in verdict.results.ids(test)]
         unmet = [each.versions for each in verdict.required if each.test.id == test.id and not each.is_met]
         now = Versions(workspace, project, record.results).of(project.names(test.parents))
         last = verdict.results.latest(test, now)
