@@ -1123,6 +1123,20 @@ LATER = {
             Waive("t_stg"),
         ),
     ),
+    "a_pass_keeps_what_the_models_hook_wrote": History(
+        (
+            Node("a", "table"),
+            Node("b", "append", reads=("a",), hook="copy"),
+        ),
+        (Check("t_seed", ("b",)),),
+        (
+            Dbt("run"),
+            Dbt("test", manual=True),
+            Dbt("run", bad=2),
+            Dbt("test"),
+            Dbt("run"),
+        ),
+    ),
     **{
         name: History(
             (
