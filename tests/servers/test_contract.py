@@ -156,7 +156,7 @@ class Crash(BaseException):
     """Nothing catches it, and open transactions roll back, as when the process dies."""
 
 
-def crash_in_mid_publish(lake, monkeypatch):
+def crash_in_mid_publish(lake, monkeypatch, branch="b"):
     """After the first relation where a catalog takes them one by one, and otherwise before the record is complete."""
     if lake.keys["catalog"].get("type") in ("rest", "hive", "glue"):
         whole = LazyMain.commit
@@ -174,7 +174,20 @@ def crash_in_mid_publish(lake, monkeypatch):
         owner, step = PublicationLog, "conclude"
     with monkeypatch.context() as patch, pytest.raises(Crash):
         patch.setattr(owner, step, crash)
-        lake.wap("publish", "b")
+        lake.wap("publish", branch)
+
+
+def test_dropping_a_branch_that_had_begun_to_publish_says_that_it_is_on_main(lake_on, monkeypatch):
+    lake = lake_on("rest")
+    lake.write(TWO_TABLES)
+    lake.dbt("build", ids=[1])
+    lake.dbt("build", ids=[2], env={"DBT_WAP_PUBLISH": "manual"})
+    crash_in_mid_publish(lake, monkeypatch, branch := lake.last_branch())
+
+    assert "so it is now on main, and gone. To take that back: dbt-wap undo 2" in lake.wap(
+        "branch", "drop", branch, "--yes", code=2
+    )
+    assert (lake.ids("a.log"), lake.ids("a.orders")) == ([1, 2], [2])
 
 
 def test_a_publish_that_dies_is_whole_or_finished_by_the_next_command(lake, monkeypatch):
@@ -185,6 +198,7 @@ def test_a_publish_that_dies_is_whole_or_finished_by_the_next_command(lake, monk
     kind = lake.keys["catalog"].get("type", "sql")
     expected = {"sql": ([1], [1]), "nessie": ([1, 2], [2])}.get(kind, ([1, 2], [1]))
     assert (lake.ids("a.log"), lake.ids("a.orders")) == expected
+    assert lake.wap("status", "b", "--json")["state"] != "conflict"
 
     if kind == "sql":
         lake.wap("publish", "b")

@@ -102,6 +102,18 @@ def test_a_dropped_table_can_be_brought_back_until_gc(lake_on):
     assert (lake.ids("a.orders"), lake.hidden()) == ([7], [])
 
 
+def test_a_table_that_became_a_view_is_hidden_and_can_be_brought_back(lake_on):
+    lake = lake_on("vended")
+    lake.write({"models/one.sql": TABLE})
+    lake.dbt("build", ids=[1])
+    lake.write({"models/one.sql": "select 2 as id"})
+    lake.dbt("build")
+    assert lake.relations() == {"a.one"} and lake.sql("select id from a.one") == [(2,)]
+
+    lake.wap("undo", "--yes")
+    assert (lake.relations(), lake.hidden(), lake.ids("a.one")) == ({"a.one"}, [], [1])
+
+
 def test_of_two_branches_on_one_placeholder_the_second_is_a_conflict(lake_on):
     lake = lake_on("lent")
     lake.write({"models/orders.sql": TABLE})

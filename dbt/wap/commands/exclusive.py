@@ -28,3 +28,8 @@ def exclusive(lake: Lake, notify: Notify, branch: Branch | None = None, *, idle:
         for each in pending:
             if carry_out(lake, each.number, notify).status == "complete":
                 notify(f"Finished publication {each.number} from branch {each.branch}, which had been left half done.")
+                if branch and each.branch_id == branch.entry.id and lake.register.get(each.branch_id) is None:
+                    raise WapError(
+                        f"Branch {branch.name} had begun to publish, so it is now on main, and gone. "
+                        f"To take that back: dbt-wap undo {each.number}{lake.settings.flags}"
+                    )

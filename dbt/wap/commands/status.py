@@ -34,9 +34,9 @@ def required_branch(lake: Lake, name: str | None) -> Branch:
 def look_at(lake: Lake, branch: Branch) -> Outcome:
     """Judged by the project as its last command saw it, with no parse and no Spark."""
     lake.branches.recover(branch)
-    return with_conflicts(
-        lake, assess(Workspace(lake, branch), lake.projects.of_branch(branch.entry), Ask(), views=None)
-    )
+    outcome = assess(Workspace(lake, branch), lake.projects.of_branch(branch.entry), Ask(), views=None)
+    is_publishing = any(each.branch_id == branch.entry.id for each in lake.publications.pending())
+    return outcome if is_publishing else with_conflicts(lake, outcome)  # Main may have a part of its own work.
 
 
 def reminder(lake: Lake, outcome: Outcome) -> list[str]:

@@ -83,7 +83,8 @@ def _shortest_way(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]
         views = (outcome.project.builders[name].selector for name in verdict.broken_views)
         steps.append(("Mend", f"{on_branch}dbt build{_select(views)}{flags}"))
     else:
-        steps.append(("Mend", f"dbt build{flags}   (fix the data or the model first: it starts again from main)"))
+        first = "fix the data or the model first: " * verdict.rejects
+        steps.append(("Mend", f"dbt build{flags}   ({first}it starts again from main)"))
     if verdict.command_failed and verdict.failed:
         steps.append(("Retry", f"dbt retry{flags}   (if the test was wrong: it rebuilds nothing that was built)"))
     return steps

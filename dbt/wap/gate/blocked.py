@@ -119,11 +119,11 @@ def trace(
         )
         if not is_overruled and fault not in faults[name, version]:
             faults[name, version].add(fault)
-            read = failures[fault.result].reads[name] if fault.result and name == fault.origin else version
+            judged = failures[fault.result].reads[name] if fault.result and name == fault.origin else version
             for write in readers.get((name, version), ()):
                 # A mere doubt does not reach the tables of the relation's hooks either.
                 is_own = write.relation == name or (
-                    read.data != version.data and record.steps[write.step].relation == name
+                    judged.data != version.data and record.steps[write.step].relation == name
                 )
                 if is_own and not version.is_new:
                     continue  # Main has those rows already, and the relation's own tests judge what became of them.

@@ -10,7 +10,7 @@ def has_landed(now: Metadata, before: str | None, base: Metadata | None, after: 
     `after` is a copy made for main, to follow the file `before`. That is `base`, unless it has been deleted.
     """
     if now.is_view or after.is_view:
-        return shows(now, after, base)
+        return shows(now, after, base if base and base.is_view else None)  # A table leaves a view no properties.
     if now.uuid != after.uuid:
         return False
     if base.uuid != after.uuid if base else before not in after.earlier_locations:

@@ -92,9 +92,10 @@ def drop(target: Target, name: str, yes: bool) -> None:
         lake.branches.recover(found)
         staged = count(len(found.changes().relations), "staged relation")
         confirm(f"Drop branch {found.name} and its {staged}?", yes=yes)
+    unchanged = "" if lake.publications.pending() else " Main is unchanged."
     with exclusive(lake, progress, found, idle=True):
         lake.branches.close(found, "dropped")
-    click.echo(f"Dropped branch {found.name}. Main is unchanged.")
+    click.echo(f"Dropped branch {found.name}.{unchanged}")
 
 
 @branch.command("checkpoints")
