@@ -14,6 +14,7 @@ from dbt.wap.spark.internals import java_cause
 
 _STACK_OR_PLAN = re.compile(r"\n\s+at [\w.$/<>]+\(|\n\nJVM stacktrace:|\n\s*Driver stacktrace:|(?<=;)\n['\w]")
 _WRAPPING = re.compile(r"^(?:(?:[\w.]+\.\w*(?:Exception|Error)|Error running query): |\[[A-Z_.0-9]+\] (?=org\.))+")
+_WRAPPERS = ("Job aborted", "Writing job", "Exception thrown in awaitResult", "Multiple failures")
 _JARS = "A Spark server needs the adapter's jars on its class path. Get them: dbt-wap spark jars FOLDER"
 _HINTS = {
     "dbt.wap.WapCatalog": _JARS,
@@ -45,9 +46,11 @@ def _describe(error: Exception) -> str:
         return str(error) if type(error).__name__ == "PythonException" else _java_message(cause)
     if isinstance(error, (Py4JNetworkError, ConnectionError)) or type(error) is Py4JError:
         return "Lost the connection to Spark's JVM, which may have run out of memory. See logs/spark.log."
-    text = str(error)
-    is_task = "Job aborted" in text.partition("\n")[0] and "PythonException" not in text
-    return _cause_in(text) if is_task and "\nCaused by: " in text else text
+    # Connect sends the causes apart, and shows them only for some errors.
+    text, stack = str(error), getattr(error, "getStackTrace", str)() or ""
+    trace = text if stack in text else f"{text}\n\nJVM stacktrace:\n{stack}"
+    is_wrapped = any(each in text.partition("\n")[0] for each in _WRAPPERS) and "PythonException" not in text
+    return _cause_in(trace) if is_wrapped and "\nCaused by: " in trace else text
 
 
 def _without_stack(text: str) -> str:
@@ -78,8 +81,7 @@ def _java_message(throwable: Any) -> str:
 
 def _most_telling(chain: list[str]) -> str:
     """The first message that says something. Failed jobs and writes wrap their cause in ones that do not."""
-    wrappers = ("Job aborted", "Writing job", "Exception thrown in awaitResult", "Multiple failures", "java.")
-    telling = [message for message in chain if not message.startswith(wrappers)] or chain[-1:]
+    telling = [message for message in chain if not message.startswith((*_WRAPPERS, "java."))] or chain[-1:]
     first, root = telling[0], telling[-1]
     if root in first:
         return first
