@@ -35,7 +35,8 @@ def waive(lake: Lake, branch: Branch, test: DataTest, actor: str, reason: str, n
         workspace, project = Workspace(lake, branch), lake.projects.of_branch(branch.entry)
         _, record = catch_up_record(workspace, project)
         verdict = decide(record, project, Ask())
-        failures = [each for each in verdict.results.failures if each.test.id in verdict.results.ids(test)]
+        ids = verdict.results.ids(test)
+        failures = [each for each in verdict.results.failures if each.test.id in ids]
         unmet = [each.versions for each in verdict.required if each.test.id == test.id and not each.is_met]
         now = Versions(workspace, project, record.results).of(project.names(test.parents))
         last = verdict.results.latest(test, now)

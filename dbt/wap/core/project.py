@@ -126,8 +126,7 @@ class Project:
 
     def following(self, earlier: "Project", selection: Collection[str]) -> "Project":
         """An ephemeral model that the selection does not read keeps what an earlier command gave it."""
-        items = (self.nodes.get(each) or self.tests.get(each) for each in selection)
-        read = self.read_nodes(parent for each in items if each for parent in each.parents)
+        read = self.read_nodes(self.parents_of(selection))
         return self.as_it_was({key: each.code for key, each in earlier.nodes.items() if key not in read}, adding=True)
 
     def to_json(self) -> dict[str, Any]:
@@ -164,6 +163,11 @@ class Project:
     def relations(self, node_ids: Iterable[str]) -> set[str]:
         nodes = (self.nodes.get(node_id) for node_id in node_ids)
         return {node.relation for node in nodes if node and node.relation}
+
+    def parents_of(self, selection: Iterable[str]) -> list[str]:
+        """Of its nodes and tests alike."""
+        items = (self.nodes.get(each) or self.tests.get(each) for each in selection)
+        return [parent for each in items if each for parent in each.parents]
 
     def read_nodes(self, parents: Iterable[str]) -> set[str]:
         """The nodes that a query on these reads: they, and what lies behind views and ephemeral models."""

@@ -147,8 +147,7 @@ def take_project(lake: Lake, branch: Branch, project: Project, selection: Collec
     try:
         take(lake, branch, project.all_relations)
     except ForbiddenError:
-        items = [each for name in selection if (each := project.nodes.get(name) or project.tests.get(name))]
-        take(lake, branch, project.relations(selection) | project.reads(it for each in items for it in each.parents))
+        take(lake, branch, project.relations(selection) | project.reads(project.parents_of(selection)))
         for name in project.all_relations:
             with suppress(ForbiddenError):
                 take(lake, branch, [name])

@@ -96,8 +96,7 @@ def move_on(
         for name, each in taken.items()
         if name in read and is_branched(name) and differs(storage, each.before, each.after)
     ]
-    selected = (project.nodes.get(each) or project.tests.get(each) for each in command.selection)
-    kept = sorted(project.reads(parent for each in selected if each for parent in each.parents).intersection(kept))
+    kept = sorted(project.reads(project.parents_of(command.selection)).intersection(kept))
     notes = []
     if moved:
         notify(f"Moving on to main's newer {some(moved)}")  # The command may not live to print its last lines.

@@ -9,7 +9,7 @@ from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.evidence import Command
 from dbt.wap.core.graph import reachable
 from dbt.wap.core.names import STAGING, split_name
-from dbt.wap.core.project import Node, Project
+from dbt.wap.core.project import Project
 from dbt.wap.core.words import some
 from dbt.wap.gate.decide import Ask, decide
 from dbt.wap.gate.outcome import Outcome
@@ -82,9 +82,9 @@ def left_elsewhere(lake: Lake, branch: Branch, project: Project, command: Comman
 
 def _inputs(project: Project, command: Command) -> set[str]:
     """What it reads and does not build."""
-    selected = [each for name in command.selection if (each := project.nodes.get(name) or project.tests.get(name))]
-    built = project.relations(each.id for each in selected if isinstance(each, Node) and each.kind != "source")
-    return project.reads(parent for each in selected for parent in each.parents) - built
+    nodes = (project.nodes[each] for each in command.selection & project.nodes.keys())
+    built = project.relations(each.id for each in nodes if each.kind != "source")
+    return project.reads(project.parents_of(command.selection)) - built
 
 
 def _changed(lake: Lake, branch: Branch, names: Collection[str]) -> set[str]:

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
 from dbt.adapters.spark_wap.project import elementary
+from dbt.adapters.spark_wap.project.macros import macro_texts
 from dbt.adapters.spark_wap.project.quarantine import quarantining_tests
 from dbt.adapters.spark_wap.project.variables import given_to, set_in_project
 from dbt.wap.core.digest import digest
 from dbt.wap.core.files import path_in
-from dbt.wap.core.graph import reachable
 from dbt.wap.core.names import Spellings, relation_name
 from dbt.wap.core.project import SUFFIX, DataTest, Node, Project, quarantine_id
 
@@ -27,9 +27,7 @@ def project_of(manifest: Any, config: Any, spellings: Spellings) -> Project:
 
     @cache
     def macro_digest(macro_id: str) -> str:
-        macros = manifest.macros
-        called = reachable([macro_id], lambda each: macros[each].depends_on.macros if each in macros else ())
-        return digest([macros[each].macro_sql for each in sorted(called) if each in macros])
+        return digest(macro_texts(manifest, [macro_id]))
 
     @cache
     def code_digest(node_id: str) -> str:

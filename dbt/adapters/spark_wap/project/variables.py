@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from dbt.adapters.spark_wap.project.macros import macro_texts
 from dbt.wap.core.graph import reachable
 from dbt.wap.core.project import Given
 
@@ -41,11 +42,8 @@ def _calls(node_ids: Iterable[str], manifest: Any, config: Any) -> set[tuple[str
         values = [scope.get(call[1]) for scope in (config.cli_vars, *_scopes(config)) if call[0] == "var"]
         return [found for each in values if isinstance(each, str) for found in _CALL.findall(each)]
 
-    every, macros = manifest.nodes, manifest.macros
+    every = manifest.nodes
     nodes = [every[each] for each in reachable(inlined(node_ids), lambda each: inlined(every[each].depends_on.nodes))]
-    called = reachable(
-        (each for node in nodes for each in node.depends_on.macros),
-        lambda each: macros[each].depends_on.macros if each in macros else (),
-    )
-    texts = [*(node.raw_code for node in nodes), *(macros[each].macro_sql for each in called if each in macros)]
+    called = (each for node in nodes for each in node.depends_on.macros)
+    texts = [*(node.raw_code for node in nodes), *macro_texts(manifest, called)]
     return reachable((call for text in texts for call in _CALL.findall(text)), in_value)

@@ -142,7 +142,7 @@ class Client:
         text = f"{self._label} answered {status} to {request.method} {str(request.url).partition('?')[0]}: {said}."
         if status in (*_UNAUTHORIZED, 403):
             text += " Check the token or credential in `catalog.properties`, and its rights."
-        if status == 404 and not body and body is not None:
+        if status == 404 and body == {}:
             text += " Check `catalog.uri`."
         if status == 501 or (400 <= status < 500 and status not in (408, 429)):
             raise (HttpForbiddenError if status == 403 else HttpRefusedError)(text, status)
