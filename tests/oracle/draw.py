@@ -32,7 +32,9 @@ THEMES = {
 
 
 def draw(seed):
-    return Draw(random.Random(seed)).history()
+    drawing = Draw(random.Random(seed))
+    history = drawing.history()
+    return drawing.with_reuse(history) if drawing.chance(0.5) else history
 
 
 class Draw:
@@ -89,6 +91,22 @@ class Draw:
             history = hidden if s.is_valid(hidden) else history
         moving = replace(history, end_hook="s", hook_first=True, hook_into="s2")
         return moving if self.chance(0.3) and s.is_valid(moving) else history
+
+    def with_reuse(self, history):
+        """Nothing is reused until it has been built once, nor promoted until another branch has built it."""
+        events, promotes = list(history.events), self.chance(0.4)
+        if commands := [place for place, each in enumerate(events) if isinstance(each, s.Dbt) and each.verb != "retry"]:
+            place = self.pick(commands)
+            again = replace(events[place], meanwhile=None, at=0, breaks=None, breaks_late=None)
+            if promotes:
+                events.insert(
+                    self.pick((place, place, max(0, place - 1))), s.Dbt("build", branch="pr", user=again.user)
+                )
+                events += [s.Collect()] * self.chance(0.3)
+            elif self.chance(0.6):
+                events.insert(place + 1, again)
+        events[:0] = [s.Dbt("build")] * self.chance(0.6)
+        return replace(history, events=tuple(events), reuses=True, insists=self.chance(0.3), promotes=promotes)
 
     def _nodes(self):
         nodes = [s.Node("s", "source")]

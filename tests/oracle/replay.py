@@ -41,9 +41,8 @@ def for_spark(history):
     events = [s.Dbt("build")] * history.built + [
         plain(each) for each in history.events if not isinstance(each, left_out)
     ]
-    return replace(
-        history, nodes=nodes, events=tuple(events), built=False, journalled=False, colleague=None, sight="full"
-    )
+    plain_lake = {"built": False, "journalled": False, "colleague": None, "sight": "full", "reuses": False}
+    return replace(history, nodes=nodes, events=tuple(events), **plain_lake)
 
 
 class _Failure:
@@ -234,7 +233,7 @@ def _model(checkout, node):
 
 
 def replay(history, acts, shop):
-    shop.profile(threads=1, unbranched=["logs_*"], require_tests="selected" if history.narrows else "all")
+    shop.profile(threads=1, reuse=False, unbranched=["logs_*"], require_tests="selected" if history.narrows else "all")
     written, branches = {}, {}
     for number, act in enumerate(acts):
         shop.write(dict.fromkeys(written.keys() - act.files.keys()))

@@ -231,6 +231,9 @@ class History(Line):
     hook_into: str | None = None  # Before it empties the source, it overwrites this other one with its rows.
     sight: str = "full"  # The catalog tells "nothing" of what a statement did, or nothing of tests' "shortcuts".
     backwards: bool = False  # dbt takes the nodes that are ready in reverse order.
+    reuses: bool = False  # reuse: true in the profile.
+    insists: bool = False  # And on every node.
+    promotes: bool = False  # reuse_from names every branch.
 
     def __repr__(self):
         def block(lines):

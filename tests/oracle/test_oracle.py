@@ -101,6 +101,9 @@ def test_the_stand_ins_say_and_publish_what_sqlite_and_files_do():
         ("audit.owed.is_up_to_tests", nothing, ["publishes"]),
         ("commands.conclusion.is_stalled", nothing, ["green"]),
         ("write.begin.take_up", nothing, ["goes on"]),
+        ("reuse.contents.Contents.changed", nothing, ["reused"]),
+        ("reuse.choose.Chooser._other_output", lambda *_: None, ["reused"]),
+        ("write.builds.BuildRecorder._record_reuse", nothing, BAD_ROWS),
         ("publish.conflicts.is_only_maintained", lambda *_: True, ["overwritten"]),
     ],
 )

@@ -10,6 +10,7 @@ PROMISES = {
     "rejected": "No row that a test rejected reaches main, unless it was waived.",
     "untested": "No row that a required test would reject reaches main, unless it was waived.",
     "vouched": "Nor does one that a run took from another version of a source than its test passed on.",
+    "reused": "What is reused or promoted has the rows that building it would give, and a reused test would pass.",
     "lost": "A good row is on main, staged or still in its source, or its discarding was announced.",
     "sound": "A rollback keeps sound steps.",
     "whole": "A publication shows whole steps only.",
@@ -88,6 +89,7 @@ class Step:
     reads: set = field(default_factory=set)
     after: set = field(default_factory=set)  # The staged steps that it built on.
     passed: set = field(default_factory=set)
+    owes: frozenset = frozenset()  # The tests of reused nodes that had yet to run when it began.
 
     def __repr__(self):
         return f"the step {self.name}" + (f" of {self.run.typed}" if self.run else "")
@@ -109,6 +111,7 @@ class Branch:
     excused: set = field(default_factory=set)  # By `require_tests: selected`.
     sources: dict = field(default_factory=dict)  # The version of each that this run has read, and the reader.
     taken: set = field(default_factory=set)  # The rows that a model has ever added to its own here.
+    owed: set = field(default_factory=set)  # The tests of the nodes that were reused here, until one has run.
     said: str = ""
     definitions: object = None  # As its last command had them.
 
@@ -130,6 +133,7 @@ class Truth:
         self._windfalls = set()  # By id, as a row that is corrected by hand has no origin.
 
     def step(self, run, name, **facts):
+        facts["owes"] = frozenset(run.branch.owed)
         return Step(
             name, run.user.site, self.world.tick(), run, run.branch, run.checkout, emptied=run.command.empty, **facts
         )
@@ -188,6 +192,7 @@ class Truth:
         branch, now, published = auditor.branch, self.world.tick(), auditor.user.site.published
         steps = {each for version in versions.values() for each in version.content} - published
         self.world.flows.tested(auditor, versions, owed=owed)
+        branch.owed.clear()
         rejects = failing and (auditor.warn_error or not check.warns)
         failed = {row for row, _ in failing} if rejects else ()
         for row, via in rows:
@@ -289,6 +294,13 @@ class Truth:
                     is_refused = row.bad > step.run.limits.get(check.name, 2) and stands(check.name, 1)
                     if had_passed and is_refused and not set(check.on).isdisjoint(sources):
                         return "vouched", f"{check.name} would reject, and passed on another version"
+                    if (
+                        check.name in step.owes
+                        and step.branch is judge.branch
+                        and is_refused
+                        and check.on[0] in sources
+                    ):
+                        return "untested", f"{check.name} would reject in the reused {check.on[0]}"
             copy = copy.origin
         return None
 

@@ -6,7 +6,14 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).parents[2] / "dbt"
-ROWS = ["core", "gate iceberg database", "catalogs state spark", "lake", "write audit publish monitor", "commands"]
+ROWS = [
+    "core",
+    "gate iceberg database",
+    "catalogs state spark",
+    "lake",
+    "write reuse audit publish monitor",
+    "commands",
+]
 LEVELS = {package: level for level, row in enumerate(ROWS) for package in row.split()}
 # What dbt offers to adapters. The rest of dbt-core is its own business.
 FOR_ADAPTERS = ("dbt.adapters.", "dbt.include.", "dbt.wap.", "dbt_common.")

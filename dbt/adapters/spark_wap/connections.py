@@ -1,6 +1,6 @@
 """dbt's connections, each a claim on one of the command's Spark sessions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from time import perf_counter
@@ -16,12 +16,15 @@ from dbt.adapters.spark_wap.adapter_type import ADAPTER_TYPE
 from dbt.adapters.spark_wap.dbt_internals import messages
 from dbt.adapters.spark_wap.dbt_internals.data_tests import gives_verdict
 from dbt.adapters.spark_wap.lifecycle.context import CommandContext
-from dbt.adapters.spark_wap.lifecycle.verdicts import answer
+from dbt.adapters.spark_wap.lifecycle.reuse import NodeReuse
+from dbt.adapters.spark_wap.lifecycle.verdicts import PASS, answer
+from dbt.adapters.spark_wap.project.definitions import Compiled
 from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.files import located, path_in
 from dbt.wap.core.secrets import without_secrets
 from dbt.wap.core.statements import split
 from dbt.wap.core.words import count
+from dbt.wap.reuse.work import Decision
 from dbt.wap.spark.sessions.bindings import bind
 from dbt.wap.spark.sessions.pool import SessionPool
 from dbt.wap.spark.sessions.session import Result, Session
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
 class SparkWapResponse(AdapterResponse):
     branch: str | None = None
     snapshot_id: str | None = None
+    reuse: dict[str, str] | None = None
 
 
 @dataclass
@@ -46,6 +50,8 @@ class Handle:
     cancelled: bool = False
     responses: list[SparkWapResponse] = field(default_factory=list)
     cached: list[str] = field(default_factory=list)  # Temporary views whose rows Spark is holding.
+    is_metered: bool = False
+    scanned: tuple[int, int] | None = None  # If so, by its session before the node's build.
 
     def cancel(self) -> None:
         self.cancelled = True
@@ -87,6 +93,7 @@ class SparkWapConnectionManager(SparkConnectionManager):
     TYPE = ADAPTER_TYPE
 
     command: CommandContext
+    reuse: NodeReuse
 
     @classmethod
     def open(cls, connection: Connection) -> Connection:
@@ -132,7 +139,13 @@ class SparkWapConnectionManager(SparkConnectionManager):
                 handle.session, handle.pool = pool.borrow(), pool
         if handle.cancelled:
             raise SparkError("Cancelled.")
+        if handle.is_metered and handle.scanned is None:
+            handle.scanned = handle.session.scanned()
         return handle.session
+
+    def decide_on_reuse(self, compiled: Callable[[], Compiled]) -> Decision:
+        session = self.handle.session
+        return self.reuse.decide(self.node, compiled, has_changed_session=bool(session and not session.is_pristine))
 
     def writing(self, session: Session) -> AbstractContextManager[object]:
         running, node = self.command.running, self.node
@@ -184,13 +197,19 @@ class SparkWapConnectionManager(SparkConnectionManager):
         node = self.node
         if node is None or node.resource_type != "test" or not fetch or not gives_verdict(sql):
             return executor.run(sql, fetch=fetch, limit=limit)
+        facts, handle = self.command.facts[node.unique_id], self.handle
+        if node.compiled_code and self.decide_on_reuse(lambda: Compiled(node.compiled_code)).is_spared:
+            facts.audit = "reused"
+            return [Execution(PASS)]
+        if attempt := self.reuse.attempt(node):
+            attempt.examine_plain(sql)
         executions: list[Execution] = []
 
         def run() -> Result:
+            self.reuse.examine(node)
             executions.extend(executor.run(sql, limit=limit))
             return executions[-1].result
 
-        facts, handle = self.command.facts[node.unique_id], self.handle
         result = answer(sql, executor, facts, run)
         if handle.session is not None:
             facts.activity.append(handle.session.activity())

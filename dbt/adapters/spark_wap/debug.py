@@ -30,7 +30,7 @@ def check_target(workspace: SparkWorkspace) -> None:
             place = f"{probe_new_table(workspace)}, with access that the catalog lends"
             probe_transactions(lending, workspace.spellings.schema(settings.schema))
         else:
-            probe_storage(workspace)
+            probe_storage(workspace, workspace.sessions.shared())
             place = settings.catalog.warehouse
         messages.info(f"  Warehouse: Spark writes, and dbt reads, in {place}")
     with reading(lake, None, messages.info) as main:

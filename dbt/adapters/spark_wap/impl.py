@@ -29,8 +29,9 @@ from dbt.adapters.spark_wap.introspection import Introspection
 from dbt.adapters.spark_wap.jinja.context import NodeContext
 from dbt.adapters.spark_wap.jinja.toolkit import Toolkit
 from dbt.adapters.spark_wap.lifecycle.context import CommandContext
-from dbt.adapters.spark_wap.lifecycle.events import Lifecycle
+from dbt.adapters.spark_wap.lifecycle.events import TRIAL, Lifecycle
 from dbt.adapters.spark_wap.lifecycle.metering import Meter
+from dbt.adapters.spark_wap.lifecycle.reuse import NodeReuse
 from dbt.adapters.spark_wap.lifecycle.tester import DbtTester
 from dbt.adapters.spark_wap.project import elementary
 from dbt.adapters.spark_wap.python_models import run_python
@@ -85,12 +86,14 @@ class SparkWapAdapter(SparkAdapter):
             Path(getattr(config, "log_path", None) or "logs"),
             invocation.locating_flags if invocation else "",
         )
-        self._is_partial = bool(invocation and invocation.is_partial)  # Cut rows must not reach main by any way.
+        # Neither cut rows nor those of `dbt-wap verify` may reach main by any way.
+        self._is_partial = bool(invocation and (invocation.is_partial or TRIAL.get()))
         if self._is_partial:
-            settings = replace(settings, unbranched=())
+            settings = replace(settings, unbranched=(), reuse=False, wap=settings.wap or bool(TRIAL.get()))
         self._settings: Settings = settings
         self._command: CommandContext = CommandContext(settings, config)
         self.connections.command = self._command
+        self.connections.reuse = NodeReuse(self._command, self.connections.session)
         self._lifecycle = Lifecycle(self._command, invocation, DbtTester(self, self._command)) if invocation else None
         self._meters: dict[str, Meter] = {}
         self._introspection = Introspection(self._command, self.connections.session)
@@ -138,39 +141,42 @@ class SparkWapAdapter(SparkAdapter):
             self._command.close()
 
     @user_errors()
-    def pre_model_hook(self, config: Mapping[str, Any]) -> tuple[int, int] | None:
-        """For a node that writes a table, returns how much its session has scanned so far."""
+    def pre_model_hook(self, config: Mapping[str, Any]) -> None:
+        """Starts to measure a node that writes a table."""
         if self._settings.wap and not self._in_command and self._command.project is None:
             raise WapError("Models are audited only inside a dbt command. Use dbt's command line or `dbtRunner`.")
         node = self.connections.node
         if node is None or node.resource_type not in ("model", "seed", "snapshot"):
-            return None
+            return
         if node.config.materialized == self._settings.views_as == "view":
-            return None
+            return
         if node.unique_id not in self._meters:
             before = self._introspection.metadata(self.Relation.create_from(self.config, node))
             self._meters[node.unique_id] = Meter(before, perf_counter())
-        return self.connections.session().scanned()
+        self.connections.handle.is_metered, self.connections.handle.scanned = True, None
 
     @user_errors()
     def post_model_hook(self, config: Mapping[str, Any], context: Any) -> None:
         """Stamps the node's responses with the snapshot that it left, or that a test read."""
         node = self.connections.node
+        if node is None:
+            return
+        facts, handle = self._command.facts[node.unique_id], self.connections.handle
+        self.connections.reuse.ran(node, handle.responses)
         subject = self._command.manifest.nodes.get(getattr(node, "attached_node", None), node)
-        if node is None or not subject.is_relational or subject.is_ephemeral_model:
+        if not subject.is_relational or subject.is_ephemeral_model:
             return
         metadata = self._introspection.metadata(self.Relation.create_from(self.config, subject))
-        facts = self._command.facts[node.unique_id]
         facts.snapshot_id = str(metadata.snapshot_id) if metadata and metadata.snapshot_id else None
-        if context is not None and (meter := self._meters.get(node.unique_id)):
+        if (meter := self._meters.get(node.unique_id)) and not (facts.reuse and facts.reuse.method == "reused"):
             with suppress(WapError):  # The node may have failed by losing its session.
-                files, size = self.connections.session().scanned()
-                meter.files_scanned += max(0, files - context[0])
-                meter.bytes_scanned += max(0, size - context[1])
+                if before := handle.scanned:
+                    files, size = self.connections.session().scanned()
+                    meter.files_scanned += max(0, files - before[0])
+                    meter.bytes_scanned += max(0, size - before[1])
             meter.read(node, metadata, facts, self._settings.advice)
-        responses = self.connections.handle.responses
-        while responses:
-            response = responses.pop()
+        while handle.responses:
+            response = handle.responses.pop()
             response.snapshot_id = facts.snapshot_id
             facts.rows_affected += response.rows_affected or 0
 

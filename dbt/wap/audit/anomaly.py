@@ -137,6 +137,8 @@ def data_behind(workspace: Workspace, project: Project, node_id: str) -> tuple[s
     nodes = [project.nodes[each] for each in project.read_nodes([node_id])]
     tables = [workspace.storage.metadata(now[name].location) for name in sorted(now)]
     is_elsewhere = any(each.kind != "ephemeral" and each.relation not in now for each in nodes)
+    if not names.isdisjoint(each.relation for each in workspace.branch.ledger.marks("reused")):
+        return uuid.uuid4().hex, True  # It counts as a new build, to which nothing has arrived.
     if is_elsewhere or any(each.declared_files for each in tables):
         return uuid.uuid4().hex, now != base  # Nobody knows when it changes.
     return sha256(repr([each.view_sql if each.is_view else data_snapshot(each) for each in tables]))[:32], now != base

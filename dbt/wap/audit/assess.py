@@ -18,7 +18,7 @@ def assess(workspace: Workspace, project: Project, ask: Ask, views: ViewCheck | 
     verdict = decide(record, project, ask)
     if views is not None and (ask.passing or not verdict.rejects) and not verdict.running:
         verdict = replace(verdict, broken_views=views.broken(changes, record, project))
-    set_aside = [mark.relation for mark in branch.ledger.marks() if mark.kind == "aside_reported"]
+    set_aside = [mark.relation for mark in branch.ledger.marks("aside_reported")]
     calls = branch.ledger.held_calls()
     outcome = Outcome(branch.entry, project, changes, record, verdict, held_calls=calls, set_aside=set_aside)
     last = record.last_command

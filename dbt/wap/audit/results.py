@@ -38,7 +38,7 @@ class TestRecorder:
         self._project = project
         self._command = command
         self._sampled = sampled
-        self._has_aside = bool(self._ledger.marks())
+        self._has_aside = bool(self._ledger.marks("aside", "aside_reported"))
         self._waivers = [result for result in self._ledger.results(passes=False) if result.waiver]
         self._started: dict[str, dict[str, Version]] = {}
         self.history: list[dict[str, Any]] = []
@@ -51,7 +51,7 @@ class TestRecorder:
 
     def _refuse_if_set_aside(self, test: DataTest) -> None:
         relations = self._project.relations(test.parents)
-        for mark in self._ledger.marks() if self._has_aside else ():
+        for mark in self._ledger.marks("aside", "aside_reported") if self._has_aside else ():
             if mark.relation in relations:
                 with self._workspace.lake.lock():
                     self._ledger.clear_marks([mark.relation], ["aside", "aside_reported"])

@@ -32,6 +32,8 @@ def conclude(lake: Lake, running: Running, outcome: Outcome, notify: Notify) -> 
 def _judged(lake: Lake, running: Running, outcome: Outcome, notify: Notify) -> Conclusion:
     settings = lake.settings
     text, automatic = summary(outcome, settings), running.branch.publishes_itself(settings)
+    if outcome.released and not outcome.changes and running.reusing.has_spared_all(running.project, running.command):
+        text = "Nothing to do: nothing has changed since the last run. Main is unchanged."
     if outcome.released:
         return after_publish(lake, outcome, text, notify)
     text = "\n".join([text, *reminder(lake, outcome)])

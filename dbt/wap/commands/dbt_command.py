@@ -64,6 +64,8 @@ def _ask_the_gate(lake: Lake, running: Running, status: CommandStatus, tester: T
     workspace, project, views = running.workspace, running.project, ViewCheck(running.workspace)
     publishes = running.branch.publishes_itself(lake.settings)
     running.builds.hooks_finished(succeeded=running.hooks_succeeded(status))
+    running.reusing.store()
+    running.notes += running.reusing.notes(project, running.command)
     if running.branch.entry.kind == "build":
         running.notes += left_elsewhere(lake, running.branch, project, running.command)
     ask = Ask(running.command.number, succeeded=status == "succeeded")

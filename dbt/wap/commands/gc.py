@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from dbt.wap.commands import hidden_tables
 from dbt.wap.commands.exclusive import exclusive
+from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.parallel import in_parallel
 from dbt.wap.iceberg.manifests import files_of, manifests_of, statistics_files
@@ -33,8 +34,10 @@ class Garbage:
         return [file for layer in self.layers for file in layer]
 
 
-def find_garbage(lake: Lake, cutoff_ms: int, *, close: Sequence[Branch] | None = None) -> Garbage:
-    """With `close`, no other branch is taken to be going."""
+def find_garbage(
+    lake: Lake, cutoff_ms: int, *, close: Sequence[Branch] | None = None, only: str | None = None
+) -> Garbage:
+    """With `close`, no other branch is taken to be going. With `only`, just that branch's files are sought."""
     branches = [lake.branches.at(entry) for entry in lake.register.open()]
     going = [each for each in branches if _is_old(lake, each, cutoff_ms)] if close is None else list(close)
     if lake.catalog.capabilities.has_own_branches:
@@ -43,7 +46,7 @@ def find_garbage(lake: Lake, cutoff_ms: int, *, close: Sequence[Branch] | None =
     for branch in going:
         with lake.lock():
             lake.branches.note_drafts(branch, branch.changes())
-    drafts = lake.drafts.older_than(cutoff_ms)
+    drafts = [each for each in lake.drafts.older_than(cutoff_ms) if only in (None, each.branch_id)]
     # Branches are read before main: what leaves one by being published is then found on main.
     staying = [each for each in branches if each.entry.id not in going_ids]
     kept = {location for each in staying for location in each.held_locations()}
@@ -56,7 +59,8 @@ def find_garbage(lake: Lake, cutoff_ms: int, *, close: Sequence[Branch] | None =
     ]
     if not drafts:
         return Garbage(going, tables=tables)
-    for publication in lake.publications.from_branches({each.branch_id for each in drafts}):
+    makers = {each.branch_id for each in drafts}
+    for publication in lake.publications.from_branches(makers | lake.receipts.adopters(makers)):
         kept.update(publication.changes.locations())
         kept.update(each.staged.location for each in publication.relations.values() if each.staged)
     born = _Files()
@@ -81,10 +85,7 @@ def collect(lake: Lake, found: Garbage, cutoff_ms: int, notify: Notify) -> Garba
                 lake.branches.close(branch, "dropped")
                 closed.append(branch)
     garbage = find_garbage(lake, cutoff_ms, close=())
-    for layer in garbage.layers:
-        in_parallel(lake.storage.delete, layer)
-    for branch_id in {each.branch_id for each in garbage.drafts}:
-        lake.drafts.remove(branch_id, [each.location for each in garbage.drafts if each.branch_id == branch_id])
+    _delete_files(lake, garbage)
     if lending := lake.catalog.lending:
         with exclusive(lake, notify):  # A command may have started since, and taken a placeholder.
             staying = [lake.branches.at(entry) for entry in lake.register.open()]
@@ -97,6 +98,18 @@ def collect(lake: Lake, found: Garbage, cutoff_ms: int, notify: Notify) -> Garba
             lending.notes.forget_views(set(lending.notes.old_views()) - held)
         garbage = replace(garbage, tables=tables)
     return replace(garbage, branches=closed)
+
+
+def discard_drafts(lake: Lake, branch_id: str) -> None:
+    """Deletes what a closed branch wrote, and leaves all other garbage as it is."""
+    _delete_files(lake, find_garbage(lake, now_ms(), close=(), only=branch_id))
+
+
+def _delete_files(lake: Lake, garbage: Garbage) -> None:
+    for layer in garbage.layers:
+        in_parallel(lake.storage.delete, layer)
+    for branch_id in {each.branch_id for each in garbage.drafts}:
+        lake.drafts.remove(branch_id, [each.location for each in garbage.drafts if each.branch_id == branch_id])
 
 
 def _is_old(lake: Lake, branch: Branch, cutoff_ms: int) -> bool:

@@ -18,6 +18,7 @@ from dbt.wap.publish import journal
 from dbt.wap.publish.conflicts import with_conflicts
 from dbt.wap.publish.journal import begin
 from dbt.wap.publish.prepare import measures_of, publication_of
+from dbt.wap.reuse.hand_over import hand_over
 from dbt.wap.write.take_up import hand_back_failures
 
 
@@ -49,6 +50,7 @@ def publish(
         if not outcome.may_publish:
             hand_back_failures(lake, outcome)
             return outcome
+        hand_over(lake, branch, outcome)
         if not outcome.changes:
             is_spent = branch.settle()
             if is_spent:

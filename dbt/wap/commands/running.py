@@ -8,6 +8,7 @@ from dbt.wap.audit.assess import assess
 from dbt.wap.audit.owed import OwedTests, Tester, owed
 from dbt.wap.audit.results import TestRecorder
 from dbt.wap.audit.views import ViewCheck
+from dbt.wap.commands.reusing import Reusing
 from dbt.wap.commands.tidy import tidy
 from dbt.wap.core.clock import now_ms
 from dbt.wap.core.digest import digest
@@ -40,6 +41,7 @@ class Running:
         own = Step(self.command.number, kind, name, "planned", sampled=request.partial)
         self.builds = BuildRecorder(workspace, versions, self.project, own, begun.steps)
         self.tests = TestRecorder(workspace, versions, self.project, self.command.number, sampled=request.partial)
+        self.reusing = Reusing(workspace, self.builds)
         self._metrics = workspace.lake.metrics
 
     def note_write(self, node_id: str, figures: Mapping[str, Any], advice: Sequence[str]) -> None:

@@ -23,6 +23,7 @@ def tidy(lake: Lake) -> None:
         with suppress(WapError):  # They are left for `gc`, which says what is wrong.
             discard(lake, unneeded_placeholders(lake, [lake.branches.at(each) for each in lake.register.open()]))
     branches, commands, runs, drafts = schema.branches, schema.commands, schema.runs, schema.drafts
+    receipts = schema.receipts
     cutoff = now_ms() - _RUN_DAYS * DAY_MS
     closed = select(branches.c.id).where(branches.c.status != "open")
     old = (commands.c.started_ms < cutoff) & (commands.c.settled | commands.c.branch_id.in_(closed))
@@ -31,6 +32,8 @@ def tidy(lake: Lake) -> None:
         connection.execute(commands.delete().where(old))
         connection.execute(schema.passes.delete().where(schema.passes.c.used_ms < now_ms() - _DRAFT_DAYS * DAY_MS))
         connection.execute(schema.writes.delete().where(schema.writes.c.at_ms < now_ms() - _METRIC_DAYS * DAY_MS))
+        connection.execute(receipts.delete().where(receipts.c.made_ms < now_ms() - _METRIC_DAYS * DAY_MS))
+        connection.execute(schema.adoptions.delete().where(schema.adoptions.c.donor_id.not_in(select(branches.c.id))))
         connection.execute(drafts.delete().where(drafts.c.created_ms < now_ms() - _DRAFT_DAYS * DAY_MS))
         connection.execute(
             branches.delete().where(

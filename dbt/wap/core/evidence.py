@@ -15,7 +15,7 @@ BEHIND = " over "
 UNVERSIONED = "unversioned"  # The version of a source in another catalog.
 
 CommandStatus = Literal["live", "succeeded", "failed", "hook_failed", "interrupted"]
-MarkKind = Literal["aside", "aside_reported"]
+MarkKind = Literal["aside", "aside_reported", "reused"]
 StepKind = Literal["node", "hooks", "macro", "outside"]
 # `migrated` is done, in a release that recorded less.
 StepStatus = Literal["planned", "writing", "done", "migrated", "failed", "discarded"]
@@ -136,12 +136,19 @@ class TestResult:
 
 @dataclass(frozen=True)
 class Mark:
-    """A relation whose staged version was set aside, until it is built again."""
+    """A relation whose staged version was set aside, until it is built again.
+
+    Or one that a command reused as main has it, until it is tested. The gate asks of it what it would of a rebuilt one.
+    """
 
     relation: str
     kind: MarkKind
     command: int
-    detail: str = ""
+    detail: str = ""  # The branch that has it, or the inputs of a reused one, with tabs between.
+
+    @property
+    def inputs(self) -> list[str]:
+        return self.detail.split("\t") if self.detail else []
 
 
 BranchKind = Literal["build", "staging", "named", "aside", "scratch"]

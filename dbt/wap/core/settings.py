@@ -144,6 +144,8 @@ class Settings:
     require_tests: Literal["all", "selected"] = "all"
     views_as: Literal["view", "table"] = "view"
     shortcuts: bool = True
+    reuse: bool = True
+    reuse_from: tuple[str, ...] = ()  # Patterns of the names of branches.
     advice: AdviceSettings = field(default_factory=AdviceSettings)
     alerts: AlertSettings | None = None
     # The flags that found this target, such as " --target prod", for the commands that messages suggest.

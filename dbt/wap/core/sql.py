@@ -82,6 +82,16 @@ def bare_query(sql: str) -> str:
     return sql
 
 
+def without_comments(sql: str) -> str:
+    """With one space for each gap. Hints stay."""
+    pieces, end = [], 0
+    for token in tokenize(sql):
+        gap = sql[end : token.start]
+        pieces += [gap if "/*+" in gap else " " * bool(gap and end), sql[token.start : token.end]]
+        end = token.end
+    return "".join(pieces)
+
+
 def quote_name(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 

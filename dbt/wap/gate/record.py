@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from dbt.wap.core.evidence import Command, Step, TestResult, Version, Write
+from dbt.wap.core.evidence import Command, Mark, Step, TestResult, Version, Write
 from dbt.wap.core.graph import reachable
 from dbt.wap.core.project import Project
 
@@ -25,6 +25,12 @@ class Record:
     lost: Collection[str] = ()  # The locations of staged versions whose files are gone.
     copies: Collection[str] = ()  # See `copies_of_rejected_rows`.
     conflicts: Collection[str] = ()  # Given only to plan a rollback.
+    reused: Mapping[str, Mark] = field(default_factory=dict)  # What a command would have staged again, and left.
+
+    @cached_property
+    def reused_in_this_run(self) -> Sequence[Mark]:
+        commands = {each.number for each in self.commands}
+        return [each for each in self.reused.values() if each.command in commands]
 
     @cached_property
     def live(self) -> Mapping[int, Command]:

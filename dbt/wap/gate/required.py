@@ -134,10 +134,12 @@ def _combinations(reads: Iterable[tuple[str, Version]]) -> list[dict[str, Versio
 def _needs(record: Record, results: Results, test: DataTest, name: str, version: Version | None = None) -> bool:
     """Compaction and a drop bring no new rows. Under `require_tests: selected` a build chooses its own tests."""
     version = version or record.present[name]
-    if not version.is_new or version.location == ABSENT:
+    if not (version.is_new or name in record.reused) or version.location == ABSENT:
         return False
     step = record.writers.get((name, version.location))
     command = record.narrowing.get(step.command) if step and step.kind != "outside" else None
+    if not version.is_new:
+        command = record.narrowing.get(record.reused[name].command)
     return command is None or not command.selection.isdisjoint(results.ids(test))
 
 
@@ -152,6 +154,7 @@ def has_tested(record: Record, project: Project) -> bool:
 def _downstream(record: Record, project: Project, results: Results, known: Collection[str]) -> Iterator[Requirement]:
     """More is likely to be built before anything is tested, so what is staged waits for every test below it."""
     changed = {name for name in record.staged if record.present[name].is_new}
+    changed |= {each.relation for each in record.reused_in_this_run if changed}
     since = max((record.steps[writes[-1].step].command for writes in record.standing.values()), default=0)
     for test in project.blocking_tests_below(changed):
         if test.id not in known:

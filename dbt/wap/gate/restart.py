@@ -154,6 +154,7 @@ def pinned(record: Record, project: Project, command: Command, *, is_retry: bool
     kept = {name for _, reads in record.ancestry for name, _ in reads}
     if not command.writes:
         return kept
+    kept |= {name for each in record.reused_in_this_run for name in (each.relation, *each.inputs)}
     results = Results(record, project, {})
     succeeded = {each.number for each in record.commands if each.status == "succeeded"}
     for result in record.results:
@@ -167,5 +168,6 @@ def pinned(record: Record, project: Project, command: Command, *, is_retry: bool
     again = built & command.selection & project.nodes.keys()
     replaced = again | (built - project.nodes.keys())  # A model that has left the project may be here under a new name.
     kept -= {name for write, reads in record.flows if record.steps[write.step].name in replaced for name, _ in reads}
+    kept -= {name for each in project.relations(again) & record.reused.keys() for name in record.reused[each].inputs}
     kept -= project.reads(parent for each in again for parent in project.nodes[each].parents)
     return kept - project.relations(command.selection & {each.id for each in project.builders.values()})

@@ -66,6 +66,17 @@ def is_only_maintained(base: Metadata, now: Metadata) -> bool:
     )
 
 
+def form_of(metadata: Metadata) -> Any:
+    """All that a table built from this one takes over, but for the rows. That has comments in it, and no tags."""
+    if metadata.is_view:
+        return [_shape(metadata), [each.comment for each in metadata.stored_columns]]
+    return [metadata.uuid, _plain(metadata.schema["fields"]), [metadata.properties.get(key) for key in _BINDINGS]]
+
+
+def layout_of(metadata: Metadata) -> Any:
+    return _plain([metadata.document["format-version"], metadata.partition_fields, metadata.sort_fields])
+
+
 def _layout_ids(metadata: Metadata, items: str, key: str) -> set[int]:
     return {each[key] for each in metadata.document.get(items, ())}
 

@@ -22,6 +22,7 @@ from dbt.wap.state.migrations import migrate
 from dbt.wap.state.projects import Projects
 from dbt.wap.state.proofs import Passes
 from dbt.wap.state.publications import PublicationLog
+from dbt.wap.state.receipts import Receipts
 from dbt.wap.state.runs import RunLog
 from dbt.wap.state.unpublished import Drafts
 
@@ -41,6 +42,7 @@ class Lake:
         self.runs = RunLog(self.database, owner)
         self.drafts = Drafts(self.database, owner)
         self.passes = Passes(self.database)
+        self.receipts = Receipts(self.database, owner)
         self.metrics = Metrics(self.database, owner)
         self.leases = self.database.leases()
         self.projects = Projects(self.database, owner)

@@ -5,6 +5,7 @@ import secrets
 from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.sql import quote_name
 from dbt.wap.lake.spark_workspace import SparkWorkspace
+from dbt.wap.spark.sessions.session import Session
 
 _PREFIX = "__wap_probe_"  # Requests.java answers for such a schema by writing an empty file of that name.
 
@@ -16,10 +17,9 @@ def needs_probe(workspace: SparkWorkspace) -> bool:
     return settings.server.is_remote or not settings.catalog.has_local_files
 
 
-def probe_storage(workspace: SparkWorkspace) -> None:
+def probe_storage(workspace: SparkWorkspace, session: Session) -> None:
     lake, name = workspace.lake, _PREFIX + secrets.token_hex(8)
     warehouse = lake.settings.catalog.warehouse
-    session = workspace.sessions.shared()
     try:
         session.run(f"describe namespace {quote_name(workspace.catalog_name)}.{name}")
     except SparkError as error:

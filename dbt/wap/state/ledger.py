@@ -145,8 +145,10 @@ class Ledger:
     def add_result(self, result: TestResult) -> None:
         self._insert(schema.results, [rows.result_row(result)])
 
-    def marks(self) -> list[Mark]:
-        return [rows.mark_from(row) for row in self._rows(schema.marks)]
+    def marks(self, *kinds: MarkKind) -> list[Mark]:
+        """Without `kinds`, all."""
+        only = [schema.marks.c.kind.in_(kinds)] if kinds else []
+        return [rows.mark_from(row) for row in self._rows(schema.marks, *only)]
 
     def add_marks(self, marks: Iterable[Mark]) -> None:
         self._insert(schema.marks, map(rows.mark_row, marks))
@@ -188,7 +190,7 @@ class Ledger:
     def settle(self) -> None:
         """Starts the record afresh, as nothing is staged.
 
-        Kept are live commands, notices of work set aside, and the last answer of each test if it is a failure:
+        Kept are live commands, marks, and the last answer of each test if it is a failure:
         a source that failed must still hold back what is built from it next.
         """
         commands = schema.commands.c
@@ -215,3 +217,4 @@ class Ledger:
         own = (schema.steps, schema.flows, schema.results, schema.marks, schema.held_calls)
         for table in (*own, schema.projects, schema.checkpoints):
             self._delete(table)
+        self._run(schema.receipts.delete().filter_by(holder=self._branch_id))

@@ -6,10 +6,11 @@ from dbt.wap.core.errors import WapError
 from dbt.wap.database.base import Database
 from dbt.wap.state.format_2.owners import add_owners
 from dbt.wap.state.format_2.steps import migrate_steps
+from dbt.wap.state.format_3 import add_receipts
 from dbt.wap.state.schema import formats, layout
 
 # Step N takes format N + 1 to format N + 2, by calling its parts in turn. A released step never changes.
-_MIGRATIONS = [(add_owners, migrate_steps)]
+_MIGRATIONS = [(add_owners, migrate_steps), (add_receipts,)]
 FORMAT = 1 + len(_MIGRATIONS)
 
 

@@ -237,6 +237,25 @@ passes = Table(
     Column("used_ms", BigInteger, nullable=False, index=True),
 )
 
+# The last of each node and test. The holder is a branch's id or, once that was published, a digest of the catalog's.
+receipts = Table(
+    "wap_receipts",
+    layout,
+    Column("holder", String(40), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("location", Text),
+    Column("made_ms", BigInteger, nullable=False),
+    Column("document", Text, nullable=False),
+)
+
+# A branch that has adopted tables of another, whose files its publications may therefore lead to.
+adoptions = Table(
+    "wap_adoptions",
+    layout,
+    Column("donor_id", String(40), primary_key=True),
+    Column("branch_id", String(40), primary_key=True),
+)
+
 writes = Table(
     "wap_writes",
     layout,

@@ -129,7 +129,7 @@ def begin(
     resumed = [record.steps[each] for each in sorted(plan.resumed)]
     _require_other_halves(project, request, resumed)
     if command.writes and not is_retry:
-        branch.ledger.clear_marks({mark.relation for mark in branch.ledger.marks()}, ["aside_reported"])
+        branch.ledger.clear_marks({mark.relation for mark in branch.ledger.marks("aside_reported")}, ["aside_reported"])
         is_unattended = alone and is_staging and not request.attended and branch.publishes_itself(lake.settings)
         if plan.obstacle and is_unattended:
             fresh, note = _set_aside(lake, branch, project, command, plan, notify)
@@ -237,7 +237,7 @@ def _set_aside(
     for failure in staging.ledger.results(passes=False):  # What failed on main's own rows still holds there.
         if failure.status == "fail" and failure.number in plan.failures:
             fresh.ledger.add_result(failure)
-    fresh.ledger.add_marks(mark for mark in staging.ledger.marks() if mark.kind == "aside")
+    fresh.ledger.add_marks(staging.ledger.marks("aside"))
     notify(
         f"The staged work cannot be published ({plan.obstacle}), so it was set aside as branch {name}, and this "
         f"command starts from main. See it: dbt-wap status {name}{lake.settings.flags}"

@@ -4,16 +4,18 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple, Protocol
 
 from dbt.wap.core.errors import WapError
-from dbt.wap.core.evidence import ABSENT, UNVERSIONED, Step, Version, Write
+from dbt.wap.core.evidence import ABSENT, UNVERSIONED, Mark, Step, Version, Write
 from dbt.wap.core.project import Project
+from dbt.wap.core.receipts import Receipt
 from dbt.wap.gate.record import rolled_back
 from dbt.wap.gate.ties import END_HOOKS
 from dbt.wap.lake.branch import version_of
 from dbt.wap.lake.versions import Versions, is_file
 from dbt.wap.lake.workspace import Workspace
-from dbt.wap.spark.sessions.session import Activity, Session
+from dbt.wap.spark.sessions.session import Activity
 
 
 @dataclass
@@ -26,6 +28,16 @@ class _Open:
     is_blind: bool = False
     has_written: bool = False
     written: set[str] = field(default_factory=set)
+    reused: Receipt | None = None
+
+
+class Witness(Protocol):
+    def activity(self) -> Activity | None: ...
+
+
+class Observed(NamedTuple):
+    reads: Collection[tuple[str, Version]] | None  # None if some could not be seen.
+    written: Collection[str]
 
 
 class BuildRecorder:
@@ -61,6 +73,33 @@ class BuildRecorder:
             read for each in failures if names & each.reads.keys() for read in each.reads.items() if read[0] in expected
         }
 
+    def has_begun(self, node_id: str) -> bool:
+        """As when its Jinja has written something, or a retry goes on with it."""
+        current = self._open[node_id]
+        return current.has_written or current.step.status != "planned"
+
+    def observed(self, node_id: str) -> Observed:
+        current = self._open[node_id]
+        return Observed(None if current.is_blind else current.reads, current.written)
+
+    def node_reused(self, node_id: str, receipt: Receipt) -> None:
+        self._open[node_id].reused = receipt
+
+    def _record_reuse(self, current: _Open, receipt: Receipt) -> None:
+        """What is staged counts as written again, so that the two steps stand or fall together."""
+        inputs = sorted(receipt.inputs.keys() - receipt.outputs.keys())
+        staged = self._ledger.last_writes(receipt.outputs.keys())
+        if staged:
+            self._announce(current)
+            holds_rows = self._project.nodes[current.step.name].kind == "table"
+            reads = frozenset({**current.expected, **self._versions.of(inputs)}.items() if holds_rows else ())
+            self._ledger.add_writes(Write(current.step.number, name, it.version, reads) for name, it in staged.items())
+        else:
+            self._ledger.clear_marks(receipt.outputs.keys(), ["reused"])
+            self._ledger.add_marks(
+                Mark(name, "reused", current.step.command, "\t".join(inputs)) for name in receipt.outputs
+            )
+
     def node_finished(self, node_id: str, *, succeeded: bool) -> None:
         if (current := self._open.pop(node_id, None)) is None:
             return
@@ -71,6 +110,8 @@ class BuildRecorder:
             each.id: locations.get(each.relation or "", UNVERSIONED) for each in parents if each.kind != "ephemeral"
         }
         with self._lock():
+            if succeeded and current.reused:
+                self._record_reuse(current, current.reused)
             self._ledger.update_steps([current.step.number], status="done" if succeeded else "failed", inputs=inputs)
             if succeeded:
                 self._ledger.clear_marks([str(node.relation), *current.written], ["aside", "aside_reported"])
@@ -83,7 +124,7 @@ class BuildRecorder:
         self._open[None] = _Open(replace(ended, name=END_HOOKS, number=0))
 
     @contextmanager
-    def writing(self, node_id: str | None, session: Session) -> Iterator[None]:
+    def writing(self, node_id: str | None, session: Witness) -> Iterator[None]:
         """Goes round anything that may write. What a failed statement wrote counts too."""
         if node_id is not None and node_id not in self._open:  # A test, which at most stores its failures.
             yield

@@ -90,6 +90,7 @@ def move_on(
 
     taken = branch.refresh(lake.catalog, keep).relations
     read = {name for _, reads in record.ancestry for name, _ in reads}
+    read |= {name for each in record.reused_in_this_run if record.staged or command.writes for name in each.inputs}
     read |= {name for result in record.results if record.staged and result.status != "fail" for name in result.reads}
     moved = [
         name

@@ -146,8 +146,11 @@ def _take(
     )
     renumbered = {old: new.number for old, new in zip(numbers, copies, strict=True)}
     branch.ledger.add_writes(replace(each, step=renumbered[each.step], out_of_reach=frozenset()) for each in writes)
+    read = {name for each in writes for name, _ in each.reads}
+    branch.ledger.add_marks(replace(record.reused[name], command=0) for name in sorted(read & record.reused.keys()))
+    lake.receipts.add(branch.entry.id, filter(None, map(lake.receipts.of(staging.entry.id).get, names)))
     for result in record.results:  # A waiver has to come along, and a test that has run there is required here.
-        if not names.isdisjoint(result.reads) or any(name in result.reads for each in writes for name, _ in each.reads):
+        if not names.isdisjoint(result.reads) or not read.isdisjoint(result.reads):
             branch.ledger.add_result(replace(result, command=command.number - 1))
     notify(f"Taking up what is staged on {staging.name}, as this build reads it: {some(sorted(names))}")
 

@@ -123,6 +123,7 @@ class Driver:
             "unbranched": ("logs_*",) * any(each.unbranched for each in history.nodes),
             "require_tests": "selected" if history.narrows else "all",
         }
+        self._options |= self.options_for(history)
         for user in users:
             if user.site not in self._watchers:
                 self._watchers[user.site] = self.open(user)
@@ -190,6 +191,9 @@ class Driver:
         except self.product.WapError as error:
             lake.close()
             raise Refused(str(error)) from None
+
+    def options_for(self, history):
+        return {}
 
     def options_of(self, command):
         return {"branch": command.branch, "publish": "manual" if command.manual else None}

@@ -15,15 +15,19 @@ from dbt.wap.commands.by_hand import record_by_hand
 from dbt.wap.core import errors, pointers, settings
 from dbt.wap.core.author import Origin
 from dbt.wap.core.project import DataTest, Node, Project, quarantine_id
+from dbt.wap.core.receipts import Why
 from dbt.wap.iceberg import identity
 from dbt.wap.iceberg.metadata import Metadata
 from dbt.wap.lake import checkpoints, lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
+from dbt.wap.reuse.work import Work
+from dbt.wap.spark.sessions.analysis import Analysis
 from dbt.wap.spark.sessions.session import Activity
 from dbt.wap.write.begin import Request
 from tests.oracle.drivers import catalogs, common
 from tests.oracle.script import ACCUMULATING
 from tests.oracle.world.checkout import VERBS
+from tests.oracle.world.tables import SparkError
 
 
 class Server(catalogs.Server, lazy.LazyMain):
@@ -138,8 +142,41 @@ class Session(common.Catalog):
                 return False
         return True
 
+    def spare(self, name, offer):
+        run = self._run
+        if not self._running or run.command.empty:
+            return "built"
+        self._offer, node_id = offer, id_of(run.checkout, name)
+        work = Work(
+            offer.relations[0] if offer.relations else f"{node_id} {run.user.schema}",
+            {"code": offer.code},
+            offer.relations,
+            queries=["select 1"],
+            accumulates=offer.accumulates,
+            stamps=offer.stamps,
+            insists=run.checkout.history.insists,
+            bar=Why("hooks", "it has hooks") if offer.is_barred else None,
+            forced=Why("full_refresh", "--full-refresh was given") if run.command.full_refresh else None,
+        )
+        return self._running.reusing.decide(node_id, work, None).method
+
+    def examine(self, name):
+        if attempt := self._running and self._running.reusing.attempts.get(id_of(self._run.checkout, name)):
+            attempt.examine(lambda: self)
+
+    def analyse(self, _):
+        try:
+            return Analysis(frozenset(), {}, frozenset(self._offer.loads().items()), frozenset(), 0)
+        except SparkError as error:
+            raise errors.SparkError(str(error)) from None
+
+    def _ended(self, node_id, succeeded):
+        self._running.reusing.ran(node_id, None)
+        self._running.reusing.finished(node_id, succeeded=succeeded)
+
     def node_finished(self, name, status):
         if self._running:
+            self._ended(name, status == "success")
             self._running.errors += [name] * (status != "success")
             self._running.builds.node_finished(name, succeeded=status == "success")
 
@@ -148,6 +185,7 @@ class Session(common.Catalog):
 
     def test_finished(self, name, status, failures, statement):
         if self._running:
+            self._ended(id_of(self._run.checkout, name), status == "pass")
             self._running.errors += [name] * (status == "error")
             run = run_of(self._run, name, status, failures, statement)
             self._running.tests.finished(id_of(self._run.checkout, name), run)
@@ -213,6 +251,9 @@ class Driver(common.Driver):
             return self._open_catalog(settings, database, storage)
         main = Server(self, settings, storage)
         return opening.Catalog(main, opening.JdbcBranches(main, settings, database), main, opening.CAPABILITIES["glue"])
+
+    def options_for(self, history):
+        return {"reuse_from": ("*",) * history.promotes}
 
     def options_of(self, command):
         return {**super().options_of(command), **({"unbranched": ()} if command.empty else {})}

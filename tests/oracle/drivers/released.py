@@ -91,6 +91,12 @@ class Session(common.Catalog):
         elif self._work:
             self._work.errors.append(name)
 
+    def spare(self, name, offer):
+        return "built"
+
+    def examine(self, name):
+        """The release reuses nothing."""
+
     def is_waived(self, name):
         return bool(self._work and self._work.waiver_of(name))
 

@@ -107,7 +107,7 @@ class CommandLine:
         world.watch.look(user.site)
         self.typed(user, ["branch", "reset", branch.name, "--back", str(back)], answer, discards=True)
         branch.troubles.add("reset")
-        branch.passed, branch.sources, branch.taken = {}, {}, set()
+        branch.passed, branch.sources, branch.taken, branch.owed = {}, {}, set(), set()
 
     def collect(self, user, spares):
         world = self.world

@@ -1,8 +1,11 @@
 """dbt and Spark: one command's nodes, hooks and tests, its skipping and its exit status."""
 
 from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
 
 from tests.oracle.script import ACCUMULATING
+from tests.oracle.truth import require
+from tests.oracle.world.reuse import spares_node, spares_test
 from tests.oracle.world.tables import Row, SparkError
 
 
@@ -170,7 +173,7 @@ class Invocation(Auditor):
                 raise SparkError("Spark failed")
             if self.checkout.everything[source].kind == "source":
                 if work := name == "on-run" and self.checkout.history.hook_into:
-                    query = self._query()
+                    query = self.query()
                     self._write(step, None, query, self.checkout.relations[work], query.rows([source]), "overwrite")
                 self._empty(step, None, source)
             else:
@@ -200,11 +203,24 @@ class Invocation(Auditor):
                 status, failures, statement = "error", 0, query.statement
         else:
             waived = session.is_waived(name)
-            status, failures, statement = self.audit(name, session, waived=waived, store=check.stores and store)
+            is_spared = name != self.breaks and spares_test(self, check, is_waived=waived)
+            if is_spared:
+                status, failures, statement = self._as_if_run(name)
+            else:
+                session.examine(name)
+                status, failures, statement = self.audit(name, session, waived=waived, store=check.stores and store)
         if status == "error":
             self.branch.troubles.add("error")
         session.test_finished(name, status, failures, statement)
         return status
+
+    def _as_if_run(self, name):
+        """No time passes, so nothing can happen meanwhile."""
+        pause, self.pause = self.pause, lambda: None
+        status, _, statement = self.audit(name, self.session)
+        self.pause = pause
+        require(status in ("pass", "error"), "reused", f"{name} would {status}")
+        return "pass", 0, statement
 
     def _build(self, node):
         step, status = self.half_done.get(node.name) or self.world.truth.step(self, node.name), "error"
@@ -231,13 +247,16 @@ class Invocation(Auditor):
     def _materialize(self, step, node):
         checkout, command = self.checkout, self.command
         hook_table, is_retried_batch = checkout.hook_table(node), node.name in self.half_done
+        if node.name not in (command.breaks, command.breaks_late) and spares_node(self, node):
+            return
         if node.hook == "pre-copy" and not is_retried_batch:
             self._copy(step, node.name, node.reads[0], hook_table)
+        self.session.examine(node.name)
         if command.breaks == node.name or (command.breaks_late == node.name and node.hook == "pre-copy"):
             raise SparkError("Spark failed")
         if node.kind == "microbatch":
             if is_retried_batch:
-                self.world.truth.batch_retried(step, self._query().load(checkout.relations[node.name]))
+                self.world.truth.batch_retried(step, self.query().load(checkout.relations[node.name]))
             else:
                 self._model(step, node, window=0)
             self.unfinished[node.name] = step
@@ -254,21 +273,21 @@ class Invocation(Auditor):
         elif node.hook == "consume":
             self._empty(step, node.name, node.reads[0])
         elif node.hook == "watermark":
-            query = self._query()
+            query = self.query()
             highest = max((row.id for row, _ in query.rows(node.reads)), default=0)
             query.table(hook_table, scan=False)
             self._write(step, node.name, query, hook_table, [(Row(highest, 0, None, None), ())], "append")
 
-    def _query(self):
-        return Query(self.world, self.checkout, self.session)
+    def query(self, session=None):
+        return Query(self.world, self.checkout, session or self.session)
 
     def _empty(self, step, name, source):
         relation = self.checkout.relations[source]
         self.world.truth.emptying(step, relation, self.session.locations())
-        self._write(step, name, self._query(), relation, [], "delete")
+        self._write(step, name, self.query(), relation, [], "delete")
 
     def _copy(self, step, name, source, target):
-        query = self._query()
+        query = self.query()
         rows, known = query.rows([source]), {row.id for row in query.table(target).rows}
         self._write(step, name, query, target, [each for each in rows if each[0].id not in known], "append")
 
@@ -279,14 +298,16 @@ class Invocation(Auditor):
             return [(Row(self.day + list(self.checkout.everything).index(node.name), self.command.bad, None, None), ())]
         return query.rows(node.reads, scan=node.kind != "view" and (node.typed or not self.command.empty))
 
-    def _model(self, step, node, window=None):
-        checkout, query = self.checkout, self._query()
+    def is_refreshed(self, node):
+        return self.command.full_refresh and node.kind != "snapshot" and not node.hook
+
+    def batch(self, node, query, window=None):
+        """What a run of the model would write."""
+        checkout = self.checkout
         relation, rows = checkout.relations[node.name], self._input(node, query)
-        if node.kind == "view":
-            self._write(step, node.name, query, relation, checkout.sql(node.reads), "view")
-            return
-        is_refreshed = self.command.full_refresh and node.kind != "snapshot" and not node.hook and not window
-        adds = node.kind in ACCUMULATING and query.load(relation) is not None and not is_refreshed
+        adds = (
+            node.kind in ACCUMULATING and query.load(relation) is not None and (window or not self.is_refreshed(node))
+        )
         kept, how = [], "append" if adds else "create"
         if node.hook == "watermark" or (adds and node.kind == "append" and node.reads and node.hook != "consume"):
             marks = query.table(checkout.hook_table(node) if node.hook == "watermark" else relation)
@@ -294,7 +315,7 @@ class Invocation(Auditor):
             highest = max((row.id for row in marks.rows), default=0)
             if any(row.id == highest and row.step.name != node.name for row in marks.rows):
                 # Another writer's row hides these from the model, as it would without a branch.
-                step.branch.taken -= {row.id for row, _ in rows if row.id <= highest}
+                self.branch.taken -= {row.id for row, _ in rows if row.id <= highest}
             rows = [each for each in rows if each[0].id > highest]
         elif node.kind in ("merge", "snapshot"):
             rows = list({each[0].id: each for each in sorted(rows, key=lambda each: each[0].bad)}.values())
@@ -308,14 +329,24 @@ class Invocation(Auditor):
             rows = [each for each in rows if each[0].id // 10 % 2 == window]
             old = query.table(relation).rows if adds else []
             kept, how = [row for row in old if row.id // 10 % 2 != window], "overwrite" if adds else how
-        if sifter := checkout.sifter(node):
-            aside = [each for each in rows if each[0].bad > self.limits[sifter.name]]
-            rows = [each for each in rows if each[0].bad <= self.limits[sifter.name]]
-            sifting = self._query()
+        limit = self.limits[sifter.name] if (sifter := checkout.sifter(node)) else 2
+        passing, aside = ([each for each in rows if (each[0].bad > limit) == fails] for fails in (False, True))
+        return SimpleNamespace(rows=passing, aside=aside, kept=kept, how=how)
+
+    def _model(self, step, node, window=None):
+        checkout, query = self.checkout, self.query()
+        relation = checkout.relations[node.name]
+        if node.kind == "view":
+            self._input(node, query)
+            self._write(step, node.name, query, relation, checkout.sql(node.reads), "view")
+            return
+        batch, upgrade = self.batch(node, query, window), node.name in self.world.upgraded
+        if checkout.sifter(node):
+            sifting = self.query()
             sifting.statement = replace(query.statement, loaded=dict(query.statement.loaded), changed={})
             sifting.versions = dict(query.versions)
-            self._write(step, node.name, sifting, f"{relation}__quarantine", aside, how)
-        self._write(step, node.name, query, relation, rows, how, kept, upgrade=node.name in self.world.upgraded)
+            self._write(step, node.name, sifting, f"{relation}__quarantine", batch.aside, batch.how)
+        self._write(step, node.name, query, relation, batch.rows, batch.how, batch.kept, upgrade=upgrade)
 
     def _write(self, step, name, query, relation, rows, how, kept=(), *, upgrade=False):
         with self.session.writing(name, query.statement):

@@ -24,7 +24,12 @@ class Routines:
         for verb, select in [("run", event.run), ("test", event.test)] * 2:
             world.transcript.append(f"  {(command := script.Dbt(verb, select))}")
             failed |= world.runner.dbt(user, command).failed
-        require(failed or len(user.site.publications) > before, "green", "every command passed, and nothing came of it")
+        is_done = world.history.reuses and not user.staging.staged
+        require(
+            failed or is_done or len(user.site.publications) > before,
+            "green",
+            "every command passed, and nothing came of it",
+        )
 
     def follow_advice(self, user, ask):
         world = self.world

@@ -70,7 +70,7 @@ class World:
         self.branches, self.running, self.transcript, self.last = {}, [], [], None
         self.was_refreshed = False  # `--full-refresh` lets go of rows on purpose.
         self.starts = []  # Of dbt's commands, by the product's clock.
-        self.counts = {"commands": 0, "publications": 0, "refusals": 0, "last resorts": 0}
+        self.counts = {"commands": 0, "publications": 0, "refusals": 0, "last resorts": 0, "reused": 0, "promoted": 0}
         driver.begin(self.users, history)
         self.tables = Tables(driver.files)
 
@@ -151,6 +151,7 @@ class World:
     def _trouble(self, kind):
         for branch in self.branches.values():
             branch.troubles.add(kind)
+            branch.owed.clear()
 
 
 def play(history, driver):

@@ -9,6 +9,7 @@ from dbt.adapters.spark_wap.cli.failures import failures, waive
 from dbt.adapters.spark_wap.cli.gc import gc
 from dbt.adapters.spark_wap.cli.log import history, log, show
 from dbt.adapters.spark_wap.cli.metrics import metrics
+from dbt.adapters.spark_wap.cli.plan import plan
 from dbt.adapters.spark_wap.cli.profile import profile
 from dbt.adapters.spark_wap.cli.publish import publish
 from dbt.adapters.spark_wap.cli.report import report
@@ -16,6 +17,7 @@ from dbt.adapters.spark_wap.cli.spark import spark
 from dbt.adapters.spark_wap.cli.sql import sql
 from dbt.adapters.spark_wap.cli.status import status
 from dbt.adapters.spark_wap.cli.undo import undo
+from dbt.adapters.spark_wap.cli.verify import verify
 
 
 @click.group(
@@ -23,6 +25,8 @@ from dbt.adapters.spark_wap.cli.undo import undo
         status,
         failures,
         diff,
+        plan,
+        verify,
         sql,
         waive,
         publish,
@@ -54,7 +58,7 @@ def main() -> None:
     \b
     Exit status:
       0  done
-      1  the gate stays shut, a conflict, an undo is refused, or you said no
+      1  the gate stays shut, a conflict, an undo is refused, `verify` finds a difference, or you said no
       2  any other error
 
     \b

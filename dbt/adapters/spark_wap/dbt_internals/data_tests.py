@@ -35,14 +35,14 @@ def make_lenient(test: Any) -> Callable[[], None]:
 
 
 @contextmanager
-def as_test_command() -> Iterator[None]:
+def as_test_command(name: str = "test") -> Iterator[None]:
     """Under another `flags.WHICH`, a test may compile to a query that always passes. Elementary's do."""
     from dbt.flags import get_flags, set_flags
 
     flags = get_flags()
     testing = copy.copy(flags)
     if flags.WHICH not in ("build", "test", "retry"):
-        object.__setattr__(testing, "WHICH", "test")
+        object.__setattr__(testing, "WHICH", name)
     set_flags(testing)
     try:
         yield
@@ -79,6 +79,16 @@ def compile_test(adapter: Any, manifest: Any, test_id: str, now: Given, wanted: 
     finally:
         environment.clear()
         environment.update(kept)
+
+
+def compile_node(adapter: Any, manifest: Any, node: Any) -> Any:
+    """A compiled copy of a model, snapshot or test. A unit test's has what it expects in its config."""
+    from dbt.compilation import Compiler
+    from dbt.parser.unit_tests import UnitTestManifestLoader
+
+    if node.resource_type == "unit_test":
+        manifest = UnitTestManifestLoader(manifest, adapter.config, {node.unique_id}).load()
+    return Compiler(adapter.config).compile_node(_uncompiled(manifest.nodes[node.unique_id]), manifest, {}, write=False)
 
 
 def _uncompiled(node: Any) -> Any:

@@ -1,8 +1,11 @@
 """Finds a project, its profile and its target as a dbt command would, without running one."""
 
+import json
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -45,16 +48,41 @@ def find_project(options: Mapping[str, str | None]) -> FoundProject:
 
 def parse_project(flags: Sequence[str]) -> tuple[Any, Any]:
     """The manifest, and the adapter that dbt made for it."""
-    from dbt.adapters.factory import get_adapter_by_type
+    manifest = _invoke(
+        ["parse", *flags], "The project does not parse, so its tests are unknown. Give `--vars` if it needs any."
+    )
+    return manifest, _adapter_for(manifest)
+
+
+def select_nodes(manifest: Any, flags: Sequence[str]) -> tuple[list[str], Any]:
+    """The ids that `dbt build` would select, and the adapter that dbt has made anew."""
+    kinds = [part for each in ("model", "seed", "snapshot", "test", "unit_test") for part in ("--resource-type", each)]
+    with redirect_stdout(StringIO()):
+        arguments = ["ls", *kinds, "--output", "json", "--output-keys", "unique_id", *flags]
+        lines = _invoke(arguments, "dbt cannot select that.", manifest)
+    return [json.loads(each)["unique_id"] for each in lines], _adapter_for(manifest)
+
+
+def build_without_tests(flags: Sequence[str]) -> None:
+    kinds = [part for each in ("model", "seed", "snapshot") for part in ("--resource-type", each)]
+    _invoke(["build", *kinds, *flags], "The full build failed, so there is nothing to compare with.")
+
+
+def _invoke(arguments: Sequence[str], failure: str, manifest: Any = None) -> Any:
+    """It leaves `target/` as the last dbt command did, for `dbt retry`."""
     from dbt.cli.main import dbtRunner
 
-    parsed = dbtRunner().invoke(["parse", "--log-level", "none", "--no-write-json", *flags])
-    if not parsed.success:
-        raise WapError(
-            f"The project does not parse, so its tests are unknown. Give `--vars` if it needs any.\n{parsed.exception}"
-        )
-    manifest: Any = parsed.result
+    done: Any = dbtRunner(manifest).invoke([*arguments, "--log-level", "none", "--no-write-json"])
+    if not done.success:
+        errors = [each.message for each in getattr(done.result, "results", ()) if each.status == "error"]
+        raise WapError("\n".join([failure, *map(str, errors or [done.exception])]))
+    return done.result
+
+
+def _adapter_for(manifest: Any) -> Any:
+    from dbt.adapters.factory import get_adapter_by_type
+
     adapter = get_adapter_by_type("spark_wap")
     adapter.set_macro_resolver(manifest)
     manifest.build_flat_graph()
-    return manifest, adapter
+    return adapter

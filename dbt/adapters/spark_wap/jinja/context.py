@@ -22,11 +22,11 @@ class NodeContext:
         self.workspace = command.workspace
         self.session = connections.session
         self.name_of, self.metadata, self.fields = relations.name_of, relations.metadata, relations.fields
-        self._connections = connections
+        self.connections = connections
 
     @property
     def node(self) -> Any:
-        return self._connections.node
+        return self.connections.node
 
     @property
     def manifest(self) -> Any:
@@ -40,7 +40,7 @@ class NodeContext:
         return SparkWapRelation.create_from(self.config, node)
 
     def uncache_afterwards(self, view: str) -> None:
-        self._connections.handle.cached.append(view)
+        self.connections.handle.cached.append(view)
 
     def batch_fields(self, batch: BaseRelation) -> tuple[Field, ...]:
         """Not `fields`, whose empty answer for a missing relation would drop every column."""

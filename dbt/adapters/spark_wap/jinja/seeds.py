@@ -21,14 +21,17 @@ _PLAIN_TYPES = ("string", "boolean", "int", "bigint", "double", "date", "timesta
 
 
 @dataclass(frozen=True)
-class StagedSeed:
+class LoadedSeed:
     seed: Seed
     shown_as: str
     table: "agate.Table"  # For `dbt seed --show` and for hooks that read `results`.
 
+    @property
+    def contents(self) -> object:
+        return [(each.name, each.type, each.values) for each in self.seed.columns]
 
-def stage_seed(config: Any, node: Any, session: Session, view: str) -> StagedSeed:
-    """The view has the columns `line`, `cell_1`, `cell_2` and so on, the cells as text."""
+
+def load_seed(config: Any, node: Any) -> LoadedSeed:
     import agate
 
     path = _path(config, node)
@@ -50,15 +53,20 @@ def stage_seed(config: Any, node: Any, session: Session, view: str) -> StagedSee
         )
     except WapError as error:
         raise CompilationError(str(error)) from None
-    _check_types(seed, node.original_file_path, session)
     differences = differences_from_dbt(seed, has_date_format=bool(date_format), has_decimal_mark=bool(decimal_mark))
     for note in (*seed.notes, *differences):
         messages.warning(note)
     names, values = [each.name for each in seed.columns], [each.values for each in seed.columns]
-    cells: dict[str, ColumnType] = {f"cell_{number}": "string" for number in range(1, len(names) + 1)}
-    session.stage_rows(view, Rows({"line": "bigint", **cells}, list(zip(seed.lines, *values, strict=True))))
     table = agate.Table(list(zip(*values, strict=True)), names, [agate.Text(cast_nulls=False)] * len(names))
-    return StagedSeed(seed, node.original_file_path, table)
+    return LoadedSeed(seed, node.original_file_path, table)
+
+
+def stage_seed(loaded: LoadedSeed, session: Session, view: str) -> None:
+    """The view has the columns `line`, `cell_1`, `cell_2` and so on, the cells as text."""
+    seed, values = loaded.seed, [each.values for each in loaded.seed.columns]
+    _check_types(seed, loaded.shown_as, session)
+    cells: dict[str, ColumnType] = {f"cell_{number}": "string" for number in range(1, len(values) + 1)}
+    session.stage_rows(view, Rows({"line": "bigint", **cells}, list(zip(seed.lines, *values, strict=True))))
 
 
 def _check_types(seed: Seed, shown_as: str, session: Session) -> None:

@@ -9,7 +9,8 @@ from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
 from dbt.adapters.spark_wap.jinja.context import NodeContext
 from dbt.adapters.spark_wap.jinja.merges import Merges
 from dbt.adapters.spark_wap.jinja.quarantine import Quarantine
-from dbt.adapters.spark_wap.jinja.seeds import StagedSeed, stage_seed
+from dbt.adapters.spark_wap.jinja.reuse import Reuse
+from dbt.adapters.spark_wap.jinja.seeds import LoadedSeed, load_seed, stage_seed
 from dbt.adapters.spark_wap.jinja.snapshots import Snapshots
 from dbt.adapters.spark_wap.jinja.tables import Tables
 from dbt.adapters.spark_wap.jinja.tests import GenericTests
@@ -31,6 +32,7 @@ class Toolkit:
         self.snapshots, self.zones = Snapshots(context), Zones(context)
         # The text of a test's macro is part of its stored definition, so `quality` keeps its name.
         self.quality, self.quarantine = GenericTests(context), Quarantine(context)
+        self.reuse = Reuse(context.connections, self.quarantine)
 
     @user_errors()
     def is_spark_3(self) -> bool:
@@ -43,8 +45,12 @@ class Toolkit:
             messages.warning(text)
 
     @user_errors()
-    def stage_seed(self, view: BaseRelation) -> StagedSeed:
-        return stage_seed(self._context.config, self._context.node, self._context.session(), view.render())
+    def load_seed(self) -> LoadedSeed:
+        return load_seed(self._context.config, self._context.node)
+
+    @user_errors()
+    def stage_seed(self, loaded: LoadedSeed, view: BaseRelation) -> None:
+        stage_seed(loaded, self._context.session(), view.render())
 
     @user_errors()
     def plan_files(self, path: str, file_format: str | None, options: Mapping[str, object]) -> FileQuery:

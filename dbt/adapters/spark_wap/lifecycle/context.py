@@ -31,6 +31,7 @@ class CommandContext:
         self.running: Running | None = None  # Set while a command that will ask the gate is at work.
         self.project: Project | None = None  # Set while tests are audited.
         self.session_setup: list[str] = []  # What hooks have set in the session that every node's is a copy of.
+        self.is_full_refresh = False
         self.opened: SparkWorkspace | None = None
         self.opener: Callable[[Lake], SparkWorkspace] = self.outside_a_command
         self._lock = threading.RLock()

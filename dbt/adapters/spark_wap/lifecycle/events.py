@@ -2,6 +2,8 @@
 
 import sys
 import threading
+from collections.abc import Callable, Collection
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 
@@ -20,15 +22,21 @@ from dbt.wap.core.author import current_origin
 from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import UnknownOutcomeError, WapError
 from dbt.wap.core.evidence import CommandStatus
+from dbt.wap.core.project import Project
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace, start_spark
 from dbt.wap.lake.storage_check import needs_probe, probe_storage
 from dbt.wap.write.begin import Request, open_for_reading
 
-_GATED = ("build", "seed", "run", "snapshot", "clone", "run-operation", "test")
+_REUSING = ("build", "seed", "run", "snapshot", "test")
+_GATED = (*_REUSING, "clone", "run-operation")
 _SHAPING = ("vars", "full-refresh", "event-time-start", "event-time-end")
 _READING = ("show", "compile", "generate")
+# While it is set, a command builds on a throw-away branch. This is given what it built, and whether it succeeded.
+TRIAL: ContextVar[Callable[[SparkWorkspace, Project, Collection[str], bool], None] | None] = ContextVar(
+    "trial", default=None
+)
 
 
 class Lifecycle:
@@ -46,9 +54,12 @@ class Lifecycle:
         self._starting = threading.Lock()  # The first node takes it for good.
         self.is_live = True
         self.node_starting = self._nodes.starting
-        context.opener = self._open
+        self._trial = TRIAL.get()
+        context.opener, context.is_full_refresh = self._open, bool(invocation.option("full_refresh"))
         invocation.listen(self._on_event, self._on_close)
-        if invocation.command in (*_GATED, "show"):
+        reuses = context.settings.reuse and context.settings.wap and not context.is_full_refresh
+        self._may_do_without_spark = reuses and invocation.command in _REUSING
+        if invocation.command in (*_GATED, "show") and not self._may_do_without_spark:
             start_spark(context.settings, messages.info, wait=False)
 
     def _open(self, lake: Lake) -> SparkWorkspace:
@@ -57,8 +68,10 @@ class Lifecycle:
             return SparkWorkspace(lake, open_for_reading(lake) if lake.settings.wap else None, messages.info)
         if command in _GATED:
             refuse_impossible(context.require_manifest(), context.credentials, lake, self._selection)
-        if command not in _GATED or (self._invocation.is_partial and not lake.settings.branch):
+        if command not in _GATED or self._trial or (self._invocation.is_partial and not lake.settings.branch):
             return SparkWorkspace(lake, lake.branches.open_scratch(), messages.info)  # What it writes is let go.
+        if command != "test" and self._selection and lake.receipts.are_none():
+            start_spark(context.settings, messages.info, wait=True)
         project_in = partial(project_of, context.manifest, context.config)
         context.running = dbt_command.start(lake, self._request(), project_in, messages.warning, messages.info)
         context.project = context.running.project
@@ -115,7 +128,8 @@ class Lifecycle:
 
     def _get_ready(self) -> None:
         writes = self._invocation.command != "test"  # Tests may all be answered without Spark.
-        if writes:  # A Spark that cannot start leaves no branch.
+        is_needed = not self._may_do_without_spark or self._context.settings.server.is_remote
+        if writes and is_needed:  # A Spark that cannot start leaves no branch.
             start_spark(self._context.settings, messages.info, wait=True)
         try:
             workspace = self._context.workspace()
@@ -123,7 +137,9 @@ class Lifecycle:
             self._journal_stopped = True
             raise
         if writes and workspace.branch is not None and needs_probe(workspace):
-            probe_storage(workspace)
+            workspace.sessions.check = partial(probe_storage, workspace)
+            if is_needed or workspace.lake.receipts.are_none():
+                workspace.sessions.shared()
 
     def _status(self, success: bool) -> CommandStatus:
         if self._invocation.command == "run-operation":
@@ -160,6 +176,9 @@ class Lifecycle:
                 context.workspace()  # A command that found nothing to do still asks the gate.
             if context.opened is None:
                 return Conclusion(("Nothing was run." + " Main is unchanged." * (not self._journal_stopped)) * is_gated)
+            if self._trial:
+                project = project_of(context.manifest, context.config, context.opened.spellings)
+                self._trial(context.opened, project, self._selection, success)
             if context.running is None:
                 return Conclusion(_whereabouts(context.opened.branch, self._invocation.command))
             return dbt_command.finish(

@@ -44,6 +44,8 @@ class NodeEvents:
                 messages.info(f"  Advice for {node.name}: {each}")
             if running is not None:
                 running.note_write(node_id, to_public(facts.figures), facts.advice)
+        if running is not None:
+            running.reusing.finished(node_id, succeeded=status in ("success", "pass"))
         if running is None or node is None:
             return
         if status in ("error", "partial success"):

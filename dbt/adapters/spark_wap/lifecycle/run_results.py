@@ -10,6 +10,7 @@ from dbt.wap.audit.results import TestRun
 from dbt.wap.core.evidence import Measure, TestStatus
 from dbt.wap.core.public import to_public
 from dbt.wap.monitor.writes import Figures
+from dbt.wap.reuse.work import Decision
 from dbt.wap.spark.sessions.session import Activity
 
 
@@ -25,6 +26,7 @@ class NodeFacts:
     quarantined: int | None = None
     figures: Figures | None = None
     advice: Sequence[str] = ()
+    reuse: Decision | None = None
 
     def test_run(self, status: TestStatus, failures: int, query: str | None) -> TestRun:
         if self.anomaly is not None and self.measure is None:
@@ -37,6 +39,7 @@ class NodeFacts:
             "note": self.measure and self.measure["note"],
             "metrics": to_public(self.figures),
             "advice": self.advice,
+            "reuse": self.reuse and self.reuse.to_json(),
         }
         told = {key: value for key, value in optional.items() if value}
         return {"snapshot_id": self.snapshot_id, "rows_affected": self.rows_affected, **told}
@@ -54,8 +57,10 @@ def complete(path: Path, branch: str, facts: Mapping[str, NodeFacts], project: s
         row |= {"timing": [], "thread_id": "main", "execution_time": 0.0, "adapter_response": {}}
         document["results"].append(row | dict.fromkeys(("compiled", "compiled_code", "relation_name", "batch_results")))
     for result in document["results"]:
-        defaults = {"branch": branch, **facts.get(result["unique_id"], NodeFacts()).to_json()}
-        result["adapter_response"] = {**defaults, **result["adapter_response"]}
+        known = facts.get(result["unique_id"], NodeFacts())
+        result["adapter_response"] = {"branch": branch, **known.to_json(), **result["adapter_response"]}
+        if known.reuse and known.reuse.is_spared:  # dbt gives a test that passed no message.
+            result["message"] = known.reuse.message
     draft = path.with_suffix(".json.tmp")
     draft.write_text(json.dumps(document), encoding="utf-8")
     draft.replace(path)

@@ -10,7 +10,7 @@ from dbt.wap.core.types import Field
 from dbt.wap.spark.sessions.session import Result
 from dbt.wap.write.execute import Executor
 
-_PASS = Result(
+PASS = Result(
     (Field("failures", "bigint"), Field("should_warn", "boolean"), Field("should_error", "boolean")),
     [(0, False, False)],
 )
@@ -25,12 +25,12 @@ def answer(sql: str, executor: Executor, facts: NodeFacts, run: Callable[[], Res
         is_usual = band is None or (value is not None and band[0] <= value <= band[1])
         if band is None or not is_usual:
             messages.info(f"  {anomaly.relation}: {found['note']}")
-        return _PASS if is_usual and counts_rows_plainly(sql) else run()
+        return PASS if is_usual and counts_rows_plainly(sql) else run()
     check = recognise(sql) if executor.workspace.settings.shortcuts else None
     if check is None or (proof := Proof.of(executor.workspace, check)) is None:
         return run()
     facts.audit = proof.attempt() or "query"
-    result = run() if facts.audit == "query" else _PASS
+    result = run() if facts.audit == "query" else PASS
     if result.rows[0][0] == 0:
         proof.remember()
     return result

@@ -39,6 +39,8 @@ class SparkWapCredentials(SparkCredentials):
     require_tests: str = "all"
     views_as: str = "view"
     shortcuts: bool = True
+    reuse: bool = True
+    reuse_from: list[str] | str | None = None
     advice: dict[str, Any] | None = None
     alerts: dict[str, Any] | None = field(default=None, repr=False)
 
@@ -87,6 +89,7 @@ class SparkWapCredentials(SparkCredentials):
                     f"`server_side_parameters` sets {key}, which would take connections off their branch. "
                     "Remove it, and describe the catalog under `catalog`."
                 )
+        self._reuse()
         if self._branch() and not self.wap:
             raise WapError(f"Branch {self._branch()} is named, but `wap: false` writes straight to main. Remove one.")
         if self._publish() == "manual" and not self.wap:
@@ -103,6 +106,16 @@ class SparkWapCredentials(SparkCredentials):
             return None
         check_choice("DBT_WAP_PUBLISH" if variable else "publish", mode, ["auto", "manual"])
         return "auto" if mode == "auto" else "manual"
+
+    def _reuse(self) -> bool:
+        variable = os.environ.get("DBT_WAP_REUSE", "").strip().lower()
+        if variable:
+            check_choice("DBT_WAP_REUSE", variable, ["true", "false"])
+        return variable == "true" if variable else self.reuse
+
+    def _reuse_from(self) -> tuple[str, ...]:
+        given = os.environ.get("DBT_WAP_REUSE_FROM") or self.reuse_from or ""
+        return tuple((given if isinstance(given, str) else ",".join(given)).replace(",", " ").split())
 
     def settings(self, root: Path, project: str, target: str, log_folder: Path, flags: str) -> Settings:
         """Relative paths start at `root`, the project's folder."""
@@ -124,6 +137,8 @@ class SparkWapCredentials(SparkCredentials):
             require_tests="selected" if self.require_tests == "selected" else "all",
             views_as="table" if self.views_as == "table" else "view",
             shortcuts=self.shortcuts,
+            reuse=self._reuse(),
+            reuse_from=self._reuse_from(),
             advice=advice_of(self.advice),
             alerts=alerts_of(self.alerts),
             flags=flags,

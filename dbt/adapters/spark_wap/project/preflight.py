@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
+from dbt.adapters.spark_wap.project.definitions import choice_of
 from dbt.adapters.spark_wap.project.quarantine import problem_with, quarantining_tests
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.names import relation_name
@@ -16,6 +17,8 @@ _LONGEST_NAME = 255
 def refuse_impossible(manifest: Any, credentials: SparkWapCredentials, lake: Lake, selection: Iterable[str]) -> None:
     nodes = [manifest.nodes[each] for each in sorted(selection) if each in manifest.nodes]
     writers = [node for node in nodes if node.is_relational and not node.is_ephemeral_model]
+    for node in nodes:
+        choice_of(node)
     # Only one catalog is branched, so a write to any other would be live at once.
     elsewhere = [each for each in writers if not credentials.owns(each.database, each.schema)]
     _refuse(

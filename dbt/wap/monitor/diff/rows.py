@@ -1,6 +1,6 @@
 """Rows added, removed and changed between a workspace's base and its present versions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -36,7 +36,15 @@ class RowDiff:
     note: Annotated[str | None, Public("note")] = None
 
 
-def compare_rows(workspace: SparkWorkspace, name: str, key: Sequence[str], samples: int, *, insist: bool) -> RowDiff:
+def compare_rows(
+    workspace: SparkWorkspace,
+    name: str,
+    key: Sequence[str],
+    samples: int,
+    *,
+    insist: bool,
+    without: Collection[str] = (),
+) -> RowDiff:
     """Without `insist`, a key that is no column of both versions is passed over."""
     session = workspace.sessions.shared()
     old, new = published_sql(workspace, name), workspace.sql_name(name) if workspace.pointers([name]) else None
@@ -45,7 +53,7 @@ def compare_rows(workspace: SparkWorkspace, name: str, key: Sequence[str], sampl
         sample = [dict(zip((each.name for each in rows.columns), row, strict=True)) for row in rows.rows]
         ((total,),) = session.run(f"select count(*) from {old or new}").rows
         return RowDiff((), total, 0, added_sample=sample) if new else RowDiff((), 0, total, removed_sample=sample)
-    comparison = _Comparison(session, old, new, samples)
+    comparison = _Comparison(session, old, new, samples, {each.lower() for each in without})
     names = comparison.names
     if not names:
         raise WapError(f"The two versions of {name} share no column, so their rows cannot be compared.")
@@ -64,11 +72,13 @@ def compare_rows(workspace: SparkWorkspace, name: str, key: Sequence[str], sampl
 class _Comparison:
     """Both sides are cut to the columns that they share, renamed c0, c1 and so on."""
 
-    def __init__(self, session: Session, old: str, new: str, samples: int) -> None:
+    def __init__(self, session: Session, old: str, new: str, samples: int, without: set[str]) -> None:
         self._session = session
         self._samples = samples
         earlier = {each.name.lower(): each for each in session.columns(f"select * from {old}")}
-        later = [each for each in session.columns(f"select * from {new}") if each.name.lower() in earlier]
+        later = [
+            each for each in session.columns(f"select * from {new}") if each.name.lower() in earlier.keys() - without
+        ]
         pairs = [(earlier[each.name.lower()], each) for each in later]
         self.names = [each.name for each in later]
         self._aliases = [f"c{index}" for index in range(len(pairs))]

@@ -26,13 +26,33 @@ final class Activity {
   private final Set<TableIdentifier> scanned = new HashSet<>();
   private final Set<TableIdentifier> changed = new HashSet<>();
   private boolean complete = true;
+  private Set<Version> watched; // Set during `loadsOf`.
 
   Activity(BooleanSupplier sparkHasCache, Runnable beforeChange) {
     this.sparkHasCache = sparkHasCache;
     this.beforeChange = beforeChange;
   }
 
+  /** What some work loads, whether or not it had been loaded before. */
+  Set<Version> loadsOf(Runnable work) {
+    Set<Version> found = new HashSet<>();
+    watch(found);
+    try {
+      work.run();
+    } finally {
+      watch(null);
+    }
+    return found;
+  }
+
+  private synchronized void watch(Set<Version> found) {
+    watched = found;
+  }
+
   synchronized void loaded(TableIdentifier relation, String location) {
+    if (watched != null) {
+      watched.add(new Version(relation, location));
+    }
     if (location == null || loaded.size() >= MOST_VERSIONS) {
       missed();
     } else {

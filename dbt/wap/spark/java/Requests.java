@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.ToLongFunction;
+import org.apache.iceberg.IcebergBuild;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.spark.sql.SparkSession;
 
@@ -19,7 +20,8 @@ import org.apache.spark.sql.SparkSession;
  * The other end is sessions/session.py.
  */
 record Requests(
-    Activity activity, Relayed relayed, Consumer<String> writeProbe, ToLongFunction<List<String>> lastChange) {
+    SparkSession spark, Activity activity, Relayed relayed, Consumer<String> writeProbe,
+    ToLongFunction<List<String>> lastChange) {
   /** Raise it at both ends when an answer or an option changes its meaning. A new request needs no rise. */
   static final int VERSION = 1;
 
@@ -27,6 +29,7 @@ record Requests(
 
   private static final String MARKER_PREFIX = "__wap_";
   private static final String CHECKPOINT = "__wap_checkpoint_";
+  private static final String ANALYSE = "__wap_analyse_";
   private static final String TELL = "__wap_tell_";
   private static final String LAST_CHANGE = "__wap_last_change_";
 
@@ -44,6 +47,9 @@ record Requests(
       checkpoint(argument(request, CHECKPOINT));
       return Optional.of("computed");
     }
+    if (request.startsWith(ANALYSE)) {
+      return Optional.of(Analysis.of(spark, activity, argument(request, ANALYSE)));
+    }
     if (request.startsWith(LAST_CHANGE)) {
       return Optional.of(Long.toString(lastChange.applyAsLong(List.of(argument(request, LAST_CHANGE).split("\0")))));
     }
@@ -51,6 +57,7 @@ record Requests(
       case "__wap_collect" -> Optional.of(relayed.collect());
       case "__wap_logs" -> Optional.of("routed");
       case "__wap_reads_files" -> Optional.of("yes");
+      case "__wap_iceberg" -> Optional.of(IcebergBuild.version());
       case "__wap_scans" -> Optional.of(activity.scans.totals());
       case "__wap_activity" -> Optional.of(toJson(activity.take()));
       default -> Optional.empty();
@@ -87,7 +94,7 @@ record Requests(
     return json.toString();
   }
 
-  private static ArrayNode addName(ArrayNode list, TableIdentifier relation) {
+  static ArrayNode addName(ArrayNode list, TableIdentifier relation) {
     return list.addArray().add(relation.namespace().toString()).add(relation.name());
   }
 }

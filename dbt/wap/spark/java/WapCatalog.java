@@ -46,7 +46,7 @@ public class WapCatalog extends LandingCatalog implements Closeable {
     Activity activity = new Activity(() -> !cache.isEmpty(), options.fence(own));
     router = new Router(options, own, main, new Recorder(activity));
     StorageProbe probe = new StorageProbe(name, options.own().asCaseSensitiveMap());
-    requests = new Requests(activity, relayed, probe::write, this::lastChange);
+    requests = new Requests(SparkSession.active(), activity, relayed, probe::write, this::lastChange);
     catalog = router.asCatalog();
     return catalog;
   }

@@ -54,6 +54,9 @@ class LocalSession(Session):
                 self._catalogs[catalog] = internals.catalog(self.spark, catalog)
             return str(self._catalogs[catalog].answer(request))
 
+    def _ask_about(self, query: str, request: str) -> str:
+        return self._guarded(lambda: self.ask(request), query)
+
     def _guarded(self, work: Callable[[], T], code: str | None) -> T:
         def translating() -> T:
             with _translated(code or ""):

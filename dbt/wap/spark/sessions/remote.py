@@ -97,6 +97,9 @@ class RemoteSession(Session):
     def ask(self, request: str) -> str:
         return self._connected_for(lambda: self._comment_of(request))
 
+    def _ask_about(self, query: str, request: str) -> str:
+        return self._guarded(lambda: self._comment_of(request), query)
+
     def _guarded(self, work: Callable[[], T], code: str | None = "") -> T:
         with self._working():
             return self._connected_for(lambda: self._relayed(work, code))

@@ -14,6 +14,7 @@ from dbt.wap.core.names import relation_name
 from dbt.wap.core.sql import quote_name
 from dbt.wap.core.statements import Statement
 from dbt.wap.core.types import Field
+from dbt.wap.spark.sessions.analysis import Analysis
 from dbt.wap.spark.sessions.relay import Ask, ClashError, Relay
 from dbt.wap.spark.sessions.rows import Rows
 
@@ -205,6 +206,9 @@ class Session(ABC):
         files, size = self.ask("__wap_scans").split()
         return int(files), int(size)
 
+    def analyse(self, query: str) -> Analysis:
+        return Analysis.parse(self._ask_about(query, f"__wap_analyse_{query.encode().hex()}"))
+
     def stage_rows(self, name: str, rows: Rows) -> None:
         """Makes them readable in this session as a temporary view."""
         if rows.are_few:
@@ -223,6 +227,10 @@ class Session(ABC):
     @abstractmethod
     def ask(self, request: str) -> str:
         """Asks the adapter's jar for what SQL has no words for. Requests.java lists the requests."""
+
+    @abstractmethod
+    def _ask_about(self, query: str, request: str) -> str:
+        """As `ask`, for a request that makes Spark load what the query names."""
 
     @abstractmethod
     def fork(self) -> "Session":

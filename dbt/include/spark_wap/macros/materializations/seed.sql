@@ -1,8 +1,10 @@
 {% materialization seed, adapter='spark_wap' %}
   {% set relation = this.incorporate(type='table') %}
   {% set cells = make_temp_relation(relation, '__dbt_cells') %}
-  {% set staged = adapter.wap.stage_seed(cells) %}
+  {% set staged = adapter.wap.load_seed() %}
   {% do store_result('agate_table', response='OK', agate_table=staged.table) %}
+  {% if _wap_is_spared(relation, '', staged.contents) %}{{ return({'relations': [relation]}) }}{% endif %}
+  {% do adapter.wap.stage_seed(staged, cells) %}
   {% do _wap_before_build() %}
 
   {% do _wap_replace_table(relation, _wap_typed_seed_sql(staged, cells)) %}

@@ -1,9 +1,21 @@
 {#- The steps that every materialization shares. -#}
 
+{#- Whether the relation is, or has just been made, what building it would give. -#}
+{% macro _wap_is_spared(relation, code, contents=none) %}
+  {% set response = adapter.wap.reuse.spare(code, contents) %}
+  {% if response is none %}{{ return(false) }}{% endif %}
+  {% set existing = load_cached_relation(relation) %}
+  {% do adapter.cache_dropped(existing) if existing is not none and existing.type != relation.type %}
+  {% do store_result('main', response=response) %}
+  {{ return(true) }}
+{% endmacro %}
+
+
 {% macro _wap_before_build() %}
   {% do run_hooks(pre_hooks, inside_transaction=false) %}
   {% do run_hooks(pre_hooks, inside_transaction=true) %}
   {% do _wap_run_header() %}
+  {% do adapter.wap.reuse.examine() %}
 {% endmacro %}
 
 

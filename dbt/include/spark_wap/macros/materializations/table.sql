@@ -2,6 +2,7 @@
   {% set relation = this.incorporate(type='table') %}
   {% set frame = make_temp_relation(relation, '__dbt_frame') %}
   {% do _wap_layout() %}
+  {% if _wap_is_spared(relation, compiled_code) %}{{ return({'relations': [relation]}) }}{% endif %}
   {% do _wap_before_build() %}
 
   {% if model.language == 'python' %}

@@ -1,3 +1,14 @@
+{% materialization unit, adapter='spark_wap' %}
+  {% set response = adapter.wap.reuse.spare(sql, [config.get('expected_rows'), config.get('expected_sql')]) %}
+  {% if response is not none %}
+    {% do store_result('main', response=response, agate_table=adapter.wap.reuse.no_differences()) %}
+    {{ return({'relations': []}) }}
+  {% endif %}
+  {% do adapter.wap.reuse.examine() %}
+  {{ return(materialization_unit_default()) }}
+{% endmaterialization %}
+
+
 {% macro spark_wap__get_unit_test_sql(main_sql, expected_fixture_sql, expected_column_names) %}
   {{ return(dbt.default__get_unit_test_sql(
     adapter.wap.bare_query(main_sql), adapter.wap.bare_query(expected_fixture_sql), expected_column_names

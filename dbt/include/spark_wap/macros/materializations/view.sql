@@ -1,5 +1,6 @@
 {% materialization view, adapter='spark_wap' %}
   {% set relation = this.incorporate(type=adapter.wap.views_as) %}
+  {% if _wap_is_spared(relation, compiled_code) %}{{ return({'relations': [relation]}) }}{% endif %}
   {% do _wap_before_build() %}
 
   {% do _wap_replace_view(relation, compiled_code) %}

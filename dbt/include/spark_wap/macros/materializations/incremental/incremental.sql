@@ -10,6 +10,7 @@
     {% do adapter.wap.warn_once('`on_schema_change` of ' ~ model.name ~ ' is ' ~ mode ~ ', which dbt takes for ignore. Use ignore, fail, append_new_columns or sync_all_columns.') %}
   {% endif %}
   {% do _wap_layout() %}
+  {% if _wap_is_spared(relation, compiled_code) %}{{ return({'relations': [relation]}) }}{% endif %}
   {% do _wap_before_build() %}
 
   {% if model.language == 'python' %}

@@ -5,9 +5,11 @@
   {% if existing is not none and not existing.is_table %}{% do exceptions.relation_wrong_type(existing, 'table') %}{% endif %}
   {% set strategy_macro = strategy_dispatch(config.get('strategy')) %}
   {% set query = adapter.wap.bare_query(compiled_code) %}
+  {% if _wap_is_spared(relation, compiled_code) %}{{ return({'relations': [relation]}) }}{% endif %}
   {% do _wap_run_header() %}
   {% do run_hooks(pre_hooks, inside_transaction=false) %}
   {% do run_hooks(pre_hooks, inside_transaction=true) %}
+  {% do adapter.wap.reuse.examine() %}
 
   {% if existing is none %}
     {% set strategy = strategy_macro(model, 'snapshotted_data', 'source_data', model['config'], false) %}

@@ -1,0 +1,174 @@
+"""Describes a compiled node as the work that reuse decides on: all that defines its result, and what bars reuse."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from dbt.adapters.spark_wap.project.materializations import Materializations
+from dbt.adapters.spark_wap.project.variables import values_named_in
+from dbt.wap.core.digest import digest
+from dbt.wap.core.errors import WapError
+from dbt.wap.core.project import SUFFIX, Project
+from dbt.wap.core.receipts import Why
+from dbt.wap.core.sql import bare_query, without_comments
+from dbt.wap.core.statements import split
+from dbt.wap.core.words import some
+from dbt.wap.lake.workspace import Workspace
+from dbt.wap.reuse.environment import environment, source_digest
+from dbt.wap.reuse.work import Work
+from dbt.wap.spark.sessions.session import Session
+from dbt.wap.write.quarantine import Rule
+
+# No built-in macro lets these change a table.
+_HARMLESS = frozenset(
+    ["reuse", "enabled", "tags", "docs", "meta", "group", "access", "grants", "freshness", "static_analysis"]
+)
+_SQL_CONFIGS = [
+    "unique_key",
+    "incremental_predicates",
+    "predicates",
+    "updated_at",
+    "check_cols",
+    "fail_calc",
+    "warn_if",
+    "error_if",
+]
+_PACKAGES = ("dbt-core", "dbt-adapters", "dbt-common", "dbt-spark")
+_CHOICES = {"auto": None, "true": True, "false": False}
+_UNLESS = ", and lacks `reuse: true`"
+
+
+def choice_of(node: Any) -> bool | None:
+    """None for `auto`."""
+    given = node.config.get("reuse")
+    if (word := "auto" if given is None else str(given).lower()) not in _CHOICES:
+        raise WapError(f"`reuse` of {node.name} is {given!r}. Set it to auto, true or false.")
+    return _CHOICES[word]
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """What the manifest does not hold of a node."""
+
+    code: str = ""
+    contents: object = None  # A seed's columns, or the rows and the query that a unit test expects.
+    rules: Sequence[Rule] = ()
+
+
+class Definitions:
+    def __init__(
+        self, manifest: Any, config: Any, workspace: Workspace, project: Project, session: Callable[[], Session]
+    ) -> None:
+        self._config, self._workspace, self._project = config, workspace, project
+        self._materializations = Materializations(manifest, config)
+        software = [*map(metadata.version, _PACKAGES), source_digest(Path(__file__).parents[1])]
+        self._shared = environment(workspace.settings, session, software, config.flags)
+
+    def work(self, node: Any, compiled: Compiled, *, full_refresh: bool) -> Work:
+        choice, settings = choice_of(node), node.config.to_dict(omit_none=True)
+        kind = {"unit_test": "unit", "test": "test"}.get(node.resource_type) or node.config.materialized
+        made = self._materializations.of(kind, node.package_name, _strategy_macro(kind, settings))
+        hooks = [each["sql"] for key in ("pre-hook", "post-hook") for each in settings.get(key, ())]
+        hooks += filter(None, [settings.get("sql_header")])
+        unseen = [*hooks, *self._materializations.called_in(hooks), *made.texts]
+        is_sql = getattr(node, "language", "sql") == "sql" and bool(compiled.code)
+        definition = {
+            **self._shared,
+            "code": digest(without_comments(compiled.code) if is_sql and kind != "view" else compiled.code),
+            "seed" if kind == "seed" else "expected": digest(compiled.contents),
+            "config": digest(_shaping(node, settings), [vars(each) for each in compiled.rules]),
+            "macros": digest(made.digest, unseen and [unseen, values_named_in(unseen, self._config), settings["meta"]]),
+        }
+        parents = [f"select * from {each.arguments['to']}" for each in compiled.rules if "to" in each.arguments]
+        fragments = [settings.get(key) for key in _SQL_CONFIGS]
+        fragments += [[each.where, *each.arguments.values()] for each in compiled.rules]
+        work = Work(
+            key=node.unique_id,
+            definition=definition,
+            queries=[*([bare_query(compiled.code)] * is_sql), *parents],
+            fragments=list(_texts(fragments)),
+            insists=bool(choice),
+            forced=Why("full_refresh", "--full-refresh was given") if full_refresh else None,
+        )
+        is_test = kind in ("test", "unit")
+        work = self._of_test(work, node, compiled) if is_test else self._of_relation(work, node, compiled, full_refresh)
+        if choice is False:
+            return replace(work, bar=Why("off", "it has `reuse: false`"))
+        return replace(work, bar=work.bar or (None if choice else _doubt(node, hooks, made.overridden)))
+
+    def _of_test(self, work: Work, node: Any, compiled: Compiled) -> Work:
+        """Targets that share a catalog have the same tests, on other relations."""
+        key = f"{node.unique_id} {digest(sorted(self._project.names(node.depends_on.nodes)))}"
+        test, generic, bar = self._project.tests.get(node.unique_id), getattr(node, "test_metadata", None), None
+        if test is not None and (not test.per_row or (generic and generic.name == "wap_timely")):
+            bar = Why("always", "anomaly and timeliness tests always run")
+        elif test is not None and node.should_store_failures:
+            bar = Why("always", "it stores its failures")
+        return replace(work, key=key, queries=[*work.queries, *map(bare_query, _texts(compiled.contents))], bar=bar)
+
+    def _of_relation(self, work: Work, node: Any, compiled: Compiled, full_refresh: bool) -> Work:
+        project, workspace, config = self._project, self._workspace, node.config
+        name = str(project.nodes[node.unique_id].relation)
+        outputs = [
+            name,
+            *([workspace.spellings.relation(node.schema, node.identifier + SUFFIX)] * bool(compiled.rules)),
+        ]
+        starts_afresh = full_refresh if config.full_refresh is None else config.full_refresh
+        adds = config.materialized == "snapshot" or (config.materialized == "incremental" and not starts_afresh)
+        accumulates = adds and getattr(workspace.pointers([name]).get(name), "kind", None) == "table"
+        is_python = getattr(node, "language", "sql") == "python"
+        read = [project.nodes[each] for each in project.read_nodes(node.depends_on.nodes)] if is_python else []
+        bar = None
+        if not workspace.is_branched(name):
+            bar = Why("unbranched", "it is written straight to main")
+        elif config.get("incremental_strategy") == "microbatch" and config.materialized == "incremental":
+            bar = Why("clock", "the clock decides its batches")
+        elif elsewhere := sorted(each.selector for each in read if each.relation is None and each.kind != "ephemeral"):
+            bar = Why("unversioned", f"its Python code reads {some(elsewhere)}, outside this catalog")
+        return replace(
+            work,
+            key=name,
+            outputs=outputs,
+            declared=sorted(project.relations(each.id for each in read)),
+            accumulates=accumulates,
+            stamps=config.materialized == "snapshot",
+            bar=bar,
+        )
+
+
+def _doubt(node: Any, hooks: Sequence[str], overridden: Sequence[str]) -> Why | None:
+    """A hook is not rendered to see what it does, as that could do it."""
+    if getattr(node, "language", "sql") == "python":
+        return Why("python", f"it is Python{_UNLESS}")
+    if overridden:
+        return Why("macros", f"it runs through the project's own {some(overridden)}{_UNLESS}")
+    is_plain = not any(re.search(r"\{[{%]|\$\{", each) for each in hooks)
+    if not (is_plain and all(it.words[0] in ("set", "reset", "use") for each in hooks for it in split(each))):
+        return Why("hooks", f"it has a hook that may write{_UNLESS}")
+    return None
+
+
+def _strategy_macro(kind: str, settings: Mapping[str, Any]) -> str:
+    if kind == "incremental":
+        return f"get_incremental_{(settings.get('incremental_strategy') or 'merge').replace('+', '_')}_sql"
+    return f"snapshot_{str(settings.get('strategy')).rpartition('.')[2]}_strategy" if kind == "snapshot" else ""
+
+
+def _shaping(node: Any, settings: Mapping[str, Any]) -> list[object]:
+    found: list[object] = [{key: each for key, each in settings.items() if key not in _HARMLESS}]
+    if any((settings.get("persist_docs") or {}).values()):
+        found += [node.description, [(name, each.description) for name, each in node.columns.items()]]
+    if (settings.get("contract") or {}).get("enforced"):
+        columns = [(name, it.data_type, it.quote, it.constraints) for name, it in node.columns.items()]
+        found += [columns, getattr(node, "constraints", None)]
+    return found
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (list, tuple)):
+        yield from (text for each in value for text in _texts(each))

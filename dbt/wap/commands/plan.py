@@ -1,0 +1,69 @@
+"""`dbt-wap plan`: what a build would reuse and build, decided as a build decides it, and with nothing written."""
+
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
+from graphlib import TopologicalSorter
+
+from dbt.wap.commands.status import look_at
+from dbt.wap.core.pointers import Pointer
+from dbt.wap.core.project import Project
+from dbt.wap.core.receipts import Why
+from dbt.wap.core.words import some
+from dbt.wap.lake.spark_workspace import SparkWorkspace
+from dbt.wap.reuse.attempt import foreign_versions
+from dbt.wap.reuse.choose import Chooser
+from dbt.wap.reuse.contents import Contents
+from dbt.wap.reuse.work import OFF, Decision, Work
+
+
+class Forecast:
+    """The catalog as the build would find it at each node: main, under what is staged, adopted or about to change."""
+
+    def __init__(self, workspace: SparkWorkspace) -> None:
+        self._workspace, lake, branch = workspace, workspace.lake, workspace.branch
+        self._over: dict[str, Pointer | None] = {}
+        self._rebuilt: set[str] = set()
+        if branch is not None:
+            outcome = look_at(lake, branch)
+            gone = {*outcome.verdict.blocked, *outcome.conflicts}  # These are rolled back first.
+            self._over = {name: each.after for name, each in outcome.changes.relations.items() if name not in gone}
+        self._chooser = Chooser(lake, branch, Contents(lake.storage, self._locate), lake.catalog.main.get)
+
+    def _locate(self, names: Collection[str]) -> dict[str, Pointer]:
+        found = {**self._workspace.lake.catalog.main.get(names), **self._over}
+        return {name: pointer for name in names if (pointer := found.get(name)) and name not in self._rebuilt}
+
+    def decide(self, reads: Collection[str], relation: str | None, describe: Callable[[], Work]) -> Decision:
+        workspace = self._workspace
+        if not (workspace.settings.reuse and workspace.settings.wap):
+            decision = OFF
+        elif waiting := sorted(self._rebuilt.intersection(reads)):
+            decision = Decision("built", Why("input", f"{some(waiting)} is to be built first"))
+        else:
+            decision = self._chooser.decide(
+                describe(), lambda names: foreign_versions(workspace, workspace.sessions.shared(), names)
+            )
+        if relation and not decision.is_spared:
+            self._rebuilt.add(relation)
+        for name, change in decision.versions.items():
+            assert change.after and decision.receipt
+            self._over[name] = Pointer(
+                "view" if change.after.is_view else "table", decision.receipt.outputs[name].location
+            )
+        return decision
+
+
+def plan(
+    workspace: SparkWorkspace, project: Project, selection: Iterable[str], describe: Callable[[str], Work]
+) -> dict[str, Decision]:
+    """In an order in which they could run. A unit test reads no rows, so it waits for nothing."""
+    forecast, known = Forecast(workspace), {*project.nodes, *project.tests}
+    selected = {*selection} - {key for key, each in project.nodes.items() if each.kind in ("source", "ephemeral")}
+    graph = {key: project.parents_of([key]) for key in sorted(known | selected)}
+    return {
+        key: forecast.decide(
+            project.reads(graph[key]), next(iter(project.relations([key])), None), partial(describe, key)
+        )
+        for key in TopologicalSorter(graph).static_order()
+        if key in selected
+    }

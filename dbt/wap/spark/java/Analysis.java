@@ -1,0 +1,126 @@
+package dbt.wap;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.time.LocalDate;
+import java.time.ZoneId;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.IdentityHashMap;
+import java.util.Locale;
+import java.util.Set;
+import java.util.TreeSet;
+import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.spark.source.SparkTable;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
+import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
+import org.apache.spark.sql.catalyst.trees.TreeNode;
+import org.apache.spark.sql.connector.catalog.Identifier;
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
+import org.apache.spark.sql.types.DataType;
+import scala.collection.Iterator;
+
+/**
+ * The facts of a query's analysed plan. Nothing is run, and reuse/findings.py judges them.
+ * It follows every field of every node, so that no subquery escapes it, and so that it runs on Scala 2.12 too.
+ */
+final class Analysis {
+  private final SparkSession spark;
+  private final ObjectNode json = JsonNodeFactory.instance.objectNode();
+  private final ArrayNode tables = json.putArray("tables");
+  private final Set<String> classes = new TreeSet<>();
+  private final Set<String> viewCatalogs = new TreeSet<>();
+
+  private Analysis(SparkSession spark) {
+    this.spark = spark;
+  }
+
+  static String of(SparkSession spark, Activity activity, String query) {
+    Analysis found = new Analysis(spark);
+    ZoneId zone = ZoneId.of(spark.conf().get("spark.sql.session.timeZone"), ZoneId.SHORT_IDS);
+    found.json.put("day_ends_ms", LocalDate.now(zone).plusDays(1).atStartOfDay(zone).toInstant().toEpochMilli());
+    ArrayNode loaded = found.json.putArray("loaded");
+    // Spark would run a command at once. In brackets, only a query parses.
+    Runnable analyse = () -> found.walk(spark.sql("(" + query + "\n)").queryExecution().analyzed());
+    activity.loadsOf(analyse).forEach(each -> Requests.addName(loaded, each.relation()).add(each.location()));
+    found.classes.forEach(found.json.putArray("classes")::add);
+    found.viewCatalogs.forEach(found.json.putArray("view_catalogs")::add);
+    return found.json.toString();
+  }
+
+  private void walk(Object plan) {
+    Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
+    Deque<Object> waiting = new ArrayDeque<>(Collections.singleton(plan));
+    while (!waiting.isEmpty()) {
+      Object next = waiting.pop();
+      if (next instanceof DataType || !seen.add(next)) {
+        continue;
+      }
+      if (next instanceof TreeNode) {
+        note(next);
+      }
+      for (Iterator<?> parts = partsOf(next); parts != null && parts.hasNext(); ) {
+        Object part = parts.next();
+        if (part instanceof scala.Product || part instanceof scala.collection.Iterable) {
+          waiting.push(part);
+        }
+      }
+    }
+  }
+
+  private static Iterator<?> partsOf(Object value) {
+    if (value instanceof scala.collection.Iterable<?> items) {
+      return items.iterator();
+    }
+    boolean holdsNodes = value instanceof TreeNode || value.getClass().getName().startsWith("scala.");
+    return holdsNodes ? ((scala.Product) value).productIterator() : null;
+  }
+
+  private void note(Object node) {
+    classes.add(node instanceof StaticInvoke call ? "static " + call.staticObject().getName() : node.getClass().getName());
+    if (node instanceof DataSourceV2Relation relation) {
+      noteTable(relation);
+    } else if (node instanceof SubqueryAlias alias && !(alias.child() instanceof DataSourceV2Relation)) {
+      Iterator<?> qualifier = partsOf(alias.identifier().productElement(1));
+      String first = qualifier.hasNext() ? (String) qualifier.next() : "";
+      if (spark.conf().contains("spark.sql.catalog." + first)) {
+        viewCatalogs.add(first);
+      }
+    }
+  }
+
+  private void noteTable(DataSourceV2Relation relation) {
+    ObjectNode entry = tables.addObject();
+    ArrayNode name = entry.putArray("name");
+    if (relation.catalog().isEmpty() || relation.identifier().isEmpty()) {
+      name.add(relation.table().name());
+      return;
+    }
+    Identifier identifier = relation.identifier().get();
+    name.add(relation.catalog().get().name());
+    Arrays.stream(identifier.namespace()).forEach(name::add);
+    name.add(identifier.name());
+    if (relation.table() instanceof SparkTable iceberg && isReadPlainly(relation, iceberg.table())) {
+      Table table = iceberg.table();
+      Object snapshot = table.currentSnapshot() == null ? "" : table.currentSnapshot().snapshotId();
+      entry.put("version", table.uuid() + " " + snapshot + " " + table.schema());
+    }
+  }
+
+  /** Not a metadata table, a branch or a tag, nor with options, or columns that tell of its files. */
+  private static boolean isReadPlainly(DataSourceV2Relation relation, Table table) {
+    for (Iterator<?> columns = partsOf(relation.productElement(1)); columns.hasNext(); ) {
+      if (((Attribute) columns.next()).metadata().contains("__metadata_col")) {
+        return false;
+      }
+    }
+    String name = "." + relation.identifier().get().name().toLowerCase(Locale.ROOT);
+    return table instanceof BaseTable && relation.options().isEmpty() && table.name().toLowerCase(Locale.ROOT).endsWith(name);
+  }
+}
