@@ -439,7 +439,8 @@ def test_an_ephemeral_model_is_tested_under_the_variables_that_it_was_read_with(
         {
             "macros/last.sql": f"{{% macro last_id() %}}{{{{ {how}('UPTO', '1') }}}}{{% endmacro %}}",
             "models/recent.sql": model(
-                "select * from {{ ref('base') }} where id <= {{ last_id() }}", materialized="ephemeral"
+                "select * from {{ ref('base') }} where id <= {{ last_id() }} -- {{ source('raw', 'sales') }}\n",
+                materialized="ephemeral",
             ),
             "models/base.sql": table(SALES),
             "models/shown.sql": model("select * from {{ ref('recent') }}", materialized="view"),
@@ -473,21 +474,27 @@ def test_a_publish_needs_no_variable_that_an_ephemeral_model_was_given_on_the_br
     assert shop.rows("a.mart") == GOOD
 
 
-def test_work_is_not_set_aside_by_a_command_that_would_use_up_its_input(shop):
+@pytest.mark.parametrize("has_hook_run", [True, False])
+def test_no_hook_may_use_up_the_input_of_work_that_was_set_aside(shop, has_hook_run):
     first = model(SALES, **APPEND)
     second = (
         model(SALES, **APPEND, post_hook="delete from {{ source('raw', 'sales') }}")
         + "\n-- depends_on: {{ ref('first') }}"
     )
     broken = second.replace("select *", "select id, nullif(price, 20) as price, batch")
-    shop.write({"models/first.sql": first, "models/second.sql": broken, **properties(priced("second"))})
-    load(shop, "raw.sales", FIXED)
-    shop.dbt("run")
+    tests = properties(priced("second" if has_hook_run else "first"))
+    shop.write({"models/first.sql": first, "models/second.sql": broken, **tests})
+    if not has_hook_run:
+        load(shop, "raw.sales", [])
+        shop.dbt("build")
+    load(shop, "raw.sales", FIXED if has_hook_run else BAD)
+    shop.dbt("run", *([] if has_hook_run else ["-s", "first"]))
     shop.dbt("test", ok=False)
 
+    load(shop, "raw.sales", FIXED)
     shop.write({"models/second.sql": second})
     for _ in range(2):
-        assert "a.first: rolled back along with another step" in shop.dbt("run", "-s", "second", ok=None)
+        assert "could now be lost for good. Select first too" in shop.dbt("run", "-s", "second", ok=False)
         shop.dbt("test", ok=False)
     follow(shop, "Mend")
     assert (shop.rows("a.first"), shop.rows("a.second"), shop.rows("raw.sales")) == (FIXED, FIXED, [])

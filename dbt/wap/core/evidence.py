@@ -15,7 +15,7 @@ BEHIND = " over "
 UNVERSIONED = "unversioned"  # The version of a source in another catalog.
 
 CommandStatus = Literal["live", "succeeded", "failed", "hook_failed", "interrupted"]
-MarkKind = Literal["aside", "aside_reported", "reused"]
+MarkKind = Literal["aside", "aside_reported", "unfed", "reused"]
 StepKind = Literal["node", "hooks", "macro", "outside"]
 # `migrated` is done, in a release that recorded less.
 StepStatus = Literal["planned", "writing", "done", "migrated", "failed", "discarded"]
@@ -136,15 +136,17 @@ class TestResult:
 
 @dataclass(frozen=True)
 class Mark:
-    """A relation whose staged version was set aside, until it is built again.
+    """What a branch has to remember of a relation that it has not staged.
 
-    Or one that a command reused as main has it, until it is tested. The gate asks of it what it would of a rebuilt one.
+    `aside`: its staged version was set aside, so its tests are refused. `unfed`: with that, it gave back what it had
+    read, which no hook may use up. Both last until it is built again.
+    `reused`: a command left it as main has it. Until it is tested, the gate asks of it what it would of a rebuilt one.
     """
 
     relation: str
     kind: MarkKind
     command: int
-    detail: str = ""  # The branch that has it, or the inputs of a reused one, with tabs between.
+    detail: str = ""  # For `aside`, the branch that has it. Otherwise its inputs, with tabs between.
 
     @property
     def inputs(self) -> list[str]:

@@ -1,6 +1,6 @@
 """What a command rolls back before it starts, and which sources it keeps reading as they were."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -21,7 +21,7 @@ class Restart:
     resumed: frozenset[int]  # Unfinished steps that a retry goes on with.
     blocked: Mapping[str, Fault]
     failures: Collection[int]  # The results that still stand.
-    # Why the gate stays shut whatever this command does, if it does and if starting from main would cost no row.
+    # Why the gate stays shut whatever this command does, if it does.
     obstacle: str | None
 
 
@@ -107,8 +107,6 @@ def plan_restart(
         for each in verdict.unfinished
         if each.writes and not redoes(command, each)
     ]
-    if obstacles and _starves_others(record, project, own, runs_again):
-        obstacles = []
     return Restart(
         frozenset(discarded),
         frozenset(resumed - discarded),
@@ -116,20 +114,6 @@ def plan_restart(
         {each.number for each in verdict.results.failures},
         next(iter(obstacles), None),
     )
-
-
-def _starves_others(record: Record, project: Project, own: Collection[str], runs_again: Callable[[Step], bool]) -> bool:
-    """Whether the command's hooks use up the input of a node that ran on the branch, and that it does not build."""
-    writers = ((each.relation, record.steps[each.step]) for each in record.writes)
-    used_up = {name for name, step in writers if name != step.relation and runs_again(step)}
-    others = {
-        number: project.nodes[step.name]
-        for number, step in record.steps.items()
-        if step.name in project.nodes and step.relation not in own
-    }
-    reads = project.reads(parent for node in others.values() if node.kind == "table" for parent in node.parents)
-    reads |= {name for each in record.writes if each.step in others for name, _ in each.reads if name != each.relation}
-    return not used_up.isdisjoint(reads)
 
 
 def _is_half_done(record: Record, step: Step) -> bool:

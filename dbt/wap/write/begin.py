@@ -1,6 +1,7 @@
 """How a command gets its branch, and makes it fit to work on."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from dbt.wap.core.author import Origin
@@ -10,6 +11,7 @@ from dbt.wap.core.evidence import Command, Mark, Step
 from dbt.wap.core.pointers import Changes
 from dbt.wap.core.project import Project
 from dbt.wap.core.words import some
+from dbt.wap.gate.record import Record
 from dbt.wap.gate.restart import Restart, plan_restart
 from dbt.wap.lake import checkpoints
 from dbt.wap.lake.branch import Branch
@@ -132,7 +134,7 @@ def begin(
         branch.ledger.clear_marks({mark.relation for mark in branch.ledger.marks("aside_reported")}, ["aside_reported"])
         is_unattended = alone and is_staging and not request.attended and branch.publishes_itself(lake.settings)
         if plan.obstacle and is_unattended:
-            fresh, note = _set_aside(lake, branch, project, command, plan, notify)
+            fresh, note = _set_aside(lake, branch, record, project, command, plan, notify)
             begun = begin(Workspace(lake, fresh), current, request, tuple, notify)
             return replace(begun, notes=[note, *begun.notes])
     notes = [*roll_back(lake, branch, record, plan, notify), *killed]
@@ -225,8 +227,19 @@ def _reopen(lake: Lake, staging: Branch) -> Branch:
     return lake.branches.at(lake.branches.current_entry(staging))
 
 
+def _unfed(record: Record, project: Project) -> Iterator[Mark]:
+    """Each table that ran on the branch, with all that it read or was to read."""
+    inputs: dict[str, set[str]] = defaultdict(set)
+    for node in (project.nodes[each.name] for each in record.steps.values() if each.name in project.nodes):
+        if node.kind == "table" and node.relation:
+            inputs[node.relation] |= project.reads(node.parents)
+    for write in (each for each in record.writes if each.relation in inputs and not each.is_blind):
+        inputs[write.relation] |= {name for name, _ in write.reads}
+    return (Mark(name, "unfed", 0, "\t".join(sorted(reads - {name}))) for name, reads in inputs.items())
+
+
 def _set_aside(
-    lake: Lake, staging: Branch, project: Project, command: Command, plan: Restart, notify: Notify
+    lake: Lake, staging: Branch, record: Record, project: Project, command: Command, plan: Restart, notify: Notify
 ) -> tuple[Branch, str]:
     """Returns the new staging branch, and what the command's last lines have to repeat."""
     name = lake.branches.unused_name("aside")
@@ -237,7 +250,8 @@ def _set_aside(
     for failure in staging.ledger.results(passes=False):  # What failed on main's own rows still holds there.
         if failure.status == "fail" and failure.number in plan.failures:
             fresh.ledger.add_result(failure)
-    fresh.ledger.add_marks(staging.ledger.marks("aside"))
+    fresh.ledger.add_marks(staging.ledger.marks("aside", "unfed", "reused"))
+    fresh.ledger.add_marks(_unfed(record, project))
     notify(
         f"The staged work cannot be published ({plan.obstacle}), so it was set aside as branch {name}, and this "
         f"command starts from main. See it: dbt-wap status {name}{lake.settings.flags}"

@@ -10,6 +10,7 @@ from dbt.wap.core.errors import WapError
 from dbt.wap.core.evidence import ABSENT, UNVERSIONED, Mark, Step, Version, Write
 from dbt.wap.core.project import Project
 from dbt.wap.core.receipts import Receipt
+from dbt.wap.core.words import some
 from dbt.wap.gate.record import rolled_back
 from dbt.wap.gate.ties import END_HOOKS
 from dbt.wap.lake.branch import version_of
@@ -52,6 +53,10 @@ class BuildRecorder:
         self._project = project
         self._planned = {step.name: step for step in planned}
         self._open: dict[str | None, _Open] = {None: _Open(own)}
+        built = {step.relation for step in self._planned.values()}
+        unfed = () if own.kind == "outside" else self._ledger.marks("unfed")
+        self._has_unfed = bool(unfed)
+        self._unfed = [each for each in unfed if each.relation in project.builders.keys() - built]
 
     def node_starting(self, node_id: str) -> None:
         node = self._project.nodes.get(node_id)
@@ -115,6 +120,7 @@ class BuildRecorder:
             self._ledger.update_steps([current.step.number], status="done" if succeeded else "failed", inputs=inputs)
             if succeeded:
                 self._ledger.clear_marks([str(node.relation), *current.written], ["aside", "aside_reported"])
+                self._ledger.clear_marks([str(node.relation)] * self._has_unfed, ["unfed"])
 
     def hooks_finished(self, *, succeeded: bool) -> None:
         """Ends the step of the statements of no node. Any that follow are the hooks at the end."""
@@ -137,6 +143,19 @@ class BuildRecorder:
             yield
         finally:
             self._record(current, session.activity(), position)
+        self._refuse_to_starve(current)
+
+    def _refuse_to_starve(self, current: _Open) -> None:
+        """Its step fails, and so is rolled back before anything is built on it."""
+        hooked = current.written - {current.step.relation}
+        if starved := {it.relation: found for it in self._unfed if (found := hooked.intersection(it.inputs))}:
+            nodes = [self._project.builders[name] for name in sorted(starved)]
+            self._ledger.add_steps(Step(current.step.command, "node", it.id, "discarded", it.relation) for it in nodes)
+            names = some([each.selector for each in nodes])
+            raise WapError(
+                f"This changed {some(sorted(set().union(*starved.values())))}. The staged rows that {names} had "
+                f"loaded from there were set aside, and could now be lost for good. Select {names} too."
+            )
 
     def _announce(self, current: _Open) -> None:
         """If the process dies now, what it leaves is known to be this step's."""
@@ -164,7 +183,6 @@ class BuildRecorder:
             )
         elif written:
             current.reads.update(self._within_reach(written.keys()).items())
-        current.written |= changed
         seen = {name for name, _ in current.reads}
         reads = current.reads | {(name, each) for name, each in current.expected.items() if name not in seen}
         with self._lock() if written else nullcontext():
@@ -181,6 +199,7 @@ class BuildRecorder:
                 if write.is_blind:
                     write = replace(write, out_of_reach=rolled_back(self._ledger.steps()))
                 self._ledger.add_writes([write])
+                current.written.add(name)
 
     def _within_reach(self, written: Collection[str]) -> dict[str, Version]:
         """Besides what is staged, a statement that nobody saw may have read any source, and through any view of one."""

@@ -1,6 +1,6 @@
 """Calls the engine as the adapter does: see its `lifecycle/` and `connections.py`."""
 
-from contextlib import closing, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from functools import cache, partial
 from types import SimpleNamespace
 
@@ -122,10 +122,16 @@ class Session(common.Catalog):
         super().__init__(driver, workspace, run.user)
         self.branch = common.info_of(workspace.branch.entry)
 
+    @contextmanager
     def writing(self, name, statement):
         node = name and id_of(self._run.checkout, name)
         spark = spark_of(statement, self._run.checkout.history.sight)
-        return self._running.builds.writing(node, spark) if self._running else nullcontext()
+        try:
+            with self._running.builds.writing(node, spark) if self._running else nullcontext():
+                yield
+        except errors.WapError as error:
+            self.driver.said.append(str(error))
+            raise SparkError(str(error)) from None
 
     def nodes_starting(self, hooks_passed):
         if self._running and self._run.selection:

@@ -24,7 +24,7 @@ class Routines:
         for verb, select in [("run", event.run), ("test", event.test)] * 2:
             world.transcript.append(f"  {(command := script.Dbt(verb, select))}")
             failed |= world.runner.dbt(user, command).failed
-        is_done = world.history.reuses and not user.staging.staged
+        is_done = world.history.reuses and user.staging.staged.keys().isdisjoint(map(checkout.relations.get, built))
         require(
             failed or is_done or len(user.site.publications) > before,
             "green",

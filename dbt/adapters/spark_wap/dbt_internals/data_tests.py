@@ -62,7 +62,7 @@ def compile_test(adapter: Any, manifest: Any, test_id: str, now: Given, wanted: 
     environment: Any = get_invocation_context().env  # dbt's own copy.
     kept = dict(environment)
     if wanted != now:
-        manifest, config.cli_vars = copy.copy(manifest), dict(config.cli_vars)
+        manifest, config.cli_vars = _shallow_copy(manifest), dict(config.cli_vars)
         fresh = {key: _uncompiled(each) for key, each in manifest.nodes.items() if each.is_ephemeral_model}
         manifest.nodes = {**manifest.nodes, **fresh}
         for key in {*now, *wanted}:
@@ -89,6 +89,13 @@ def compile_node(adapter: Any, manifest: Any, node: Any) -> Any:
     if node.resource_type == "unit_test":
         manifest = UnitTestManifestLoader(manifest, adapter.config, {node.unique_id}).load()
     return Compiler(adapter.config).compile_node(_uncompiled(manifest.nodes[node.unique_id]), manifest, {}, write=False)
+
+
+def _shallow_copy(manifest: Any) -> Any:
+    """`copy.copy` goes through the manifest's own pickling, which mixes up its look-ups."""
+    other = object.__new__(type(manifest))
+    vars(other).update(vars(manifest))
+    return other
 
 
 def _uncompiled(node: Any) -> Any:
