@@ -5,13 +5,16 @@ from pathlib import Path
 
 import click
 
-from benchmarks import checks, large, scale, small, vended
+from benchmarks import checks, large, reuse, scale, small, vended
 
 # `checks` is last, as its Spark lives as long as this process.
 PARTS = {
     "small": (small.run, 5),
     "large": (large.run, 3),
     "scale": (scale.run, 3),
+    "unchanged": (reuse.small_build, 5),
+    "reuse": (reuse.large_project, 1),
+    "promote": (reuse.promotion, 3),
     "vended": (vended.run, 3),
     "checks": (checks.run, 6),
 }

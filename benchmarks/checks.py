@@ -50,7 +50,7 @@ def _merge(folder: Path, checked: bool) -> tuple[float, float]:
 
 
 def run(root: Path, rounds: int) -> None:
-    folder = create(root, "ours", {"models/events.sql": MODEL})
+    folder = create(root, "ours", {"models/events.sql": MODEL}, reuse=False)
     timed(folder, "dbt", "run", "--vars", json.dumps({"low": 0, "high": ROWS}))
     await_archive()
     whole = timed(folder, "dbt", "run", "--vars", json.dumps(BATCH)).seconds

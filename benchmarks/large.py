@@ -44,7 +44,7 @@ def totals(folder: Path, name: str) -> list[int]:
 
 def run(root: Path, rounds: int) -> None:
     print(COMPARISON_HEADER)
-    folders = {name: create(root, name, FILES) for name in ("ours", "dbt-spark")}
+    folders = {"ours": create(root, "ours", FILES, reuse=False), "dbt-spark": create(root, "dbt-spark", FILES)}
     whole = ["--vars", json.dumps({"low": 0, "high": ROWS})]
     figures: dict[tuple[str, str], list[float]] = defaultdict(list)
     for folder in folders.values():

@@ -41,7 +41,7 @@ def dbt_with_a_stopwatch() -> None:
 
 def large_project(root: Path, tables: int) -> Path:
     """As many views and tests as tables, in a catalog ten times as large. Main has every table already."""
-    folder = create(root, f"project_{tables}", {f"models/t{number}.sql": TABLE for number in range(FIRST)})
+    folder = create(root, f"project_{tables}", {f"models/t{number}.sql": TABLE for number in range(FIRST)}, reuse=False)
     timed(folder, "dbt", "build")
     await_archive()
     with closing(sqlite3.connect(folder / "lake" / "catalog.db")) as database, database:

@@ -56,6 +56,7 @@ def seeds(number: int) -> dict[str, str]:
 def run(root: Path, rounds: int) -> None:
     print(COMPARISON_HEADER)
     folders = {name: create(root, name, FILES) for name in ("cold", "dbt-spark", "warm", "dbt-duckdb")}
+    folders["off"] = create(root, "off", FILES, reuse=False)
     seconds: dict[str, list[float]] = {name: [] for name in folders}
     try:
         for number in range(rounds + 1):  # The first round creates the tables, and is not counted.
@@ -64,7 +65,7 @@ def run(root: Path, rounds: int) -> None:
                 if name == "warm" and not number:
                     timed(folder, "dbt-wap", "spark", "start")
                 found = timed(folder, "dbt", "build")
-                assert "PASS=28 " in found.output, found.output
+                assert "PASS=28 " in found.output and "REUSED" not in found.output, found.output
                 seconds[name] += [found.seconds] if number else []
                 await_archive()
             results = {
@@ -75,6 +76,7 @@ def run(root: Path, rounds: int) -> None:
     finally:
         timed(folders["warm"], "dbt-wap", "spark", "stop")
     compare(
-        "Small `dbt build`, Spark started by the command", seconds["cold"], "dbt-spark", seconds["dbt-spark"], "0.60"
+        "Small `dbt build`, Spark started by the command", seconds["cold"], "dbt-spark", seconds["dbt-spark"], "0.55"
     )
+    compare("The same", seconds["cold"], "`reuse: false`", seconds["off"], "1.03")
     compare("The same after `dbt-wap spark start`", seconds["warm"], "dbt-duckdb", seconds["dbt-duckdb"], "1.35")

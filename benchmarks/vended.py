@@ -23,7 +23,7 @@ def run(root: Path, rounds: int) -> None:
             for name, folder in folders.items():
                 write(folder, seeds(number))
                 found = timed(folder, "dbt", "build")
-                assert "PASS=28 " in found.output, found.output
+                assert "PASS=28 " in found.output and "REUSED" not in found.output, found.output
                 seconds[name] += [found.seconds] if number else []
                 await_archive()
             if not number:  # This server does not let a client choose where a new table goes.

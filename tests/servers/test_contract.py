@@ -8,6 +8,7 @@ from dbt.wap.catalogs.shared.lazy import LazyMain
 from dbt.wap.state.publications import PublicationLog
 from tests.servers.support.lakes import slow_except_on
 from tests.support.models import APPENDED, TABLE, checks, create_outside, model, table, when_finished
+from tests.support.reuse import decided
 
 TWO_TABLES = {
     "models/log.sql": APPENDED,
@@ -124,6 +125,30 @@ def test_a_publication_is_undone_and_redone_whole(lake):
     assert (lake.ids("a.log"), lake.rows("a.orders"), lake.ids("a.extra")) == ([1, 2], [(2, "x")], [2])
     lake.dbt("build", ids=[3])
     assert lake.ids("a.log") == [1, 2, 3]
+
+
+def test_work_is_reused_and_promoted_and_what_main_adopted_outlives_the_branch(lake):
+    def build(factor, **keys):
+        lake.write({"models/orders.sql": table(f"select id * {factor} as id from raw.s")})
+        return decided(lake.dbt("build", env={"DBT_WAP_REUSE_FROM": "pr-7"}, **keys))
+
+    create_outside(lake, "raw.s", 1)
+    lake.write({"models/schema.yml": checks("orders", tests=["not_null"])})
+    build(1)
+    assert set(build(1).values()) == {"reused"}
+    lake.write({"models/extra.sql": table("select id from {{ ref('orders') }}")})
+    build(10, branch="pr-7")
+    assert set(build(10).values()) == {"promoted"}
+
+    build(100, branch="pr-7")
+    build(2)
+    assert set(build(100).values()) == {"promoted"}
+    lake.wap("branch", "drop", "pr-7", "--yes")
+    lake.wap("gc", "--older-than", "0s", "--yes")
+    assert lake.ids("a.orders") == lake.ids("a.extra") == [100]
+    assert set(build(100).values()) == {"reused"}
+    lake.outside("insert into raw.s values (2)")
+    assert set(build(100).values()) == {"input"} and lake.ids("a.extra") == [100, 200]
 
 
 @slow_except_on("postgres", "nessie", "glue")

@@ -17,6 +17,7 @@ from tests.servers.support.relay import Relay
 from tests.support import activity, landing
 from tests.support.models import APPENDED, TABLE, checks, model, table, when_finished
 from tests.support.project import Project
+from tests.support.reuse import decided
 from tests.support.tutorial import copy_sample
 
 
@@ -125,6 +126,19 @@ class OnAnyServer:
         ):
             assert " files " in remote.wap("sql", "-b", remote.schema, statement, code=2)
         assert landing.contents(folder) == before
+
+    def test_only_what_cannot_have_changed_is_reused(self, remote):
+        hidden = f"-- {{{{ ref('orders') }}}}\nselect max(id) as id from identifier('{remote.schema}.' || 'orders')"
+        queries = {"hidden": hidden, "stamp": "select now() as id", "chance": "select spark_partition_id() as id"}
+        remote.write({"models/orders.sql": TABLE} | {f"models/{name}.sql": table(sql) for name, sql in queries.items()})
+        remote.dbt("run")
+        assert decided(remote.dbt("run")) == {
+            "orders": "reused",
+            "hidden": "reused",
+            "stamp": "clock",
+            "chance": "function",
+        }
+        assert decided(remote.dbt("run", "-s", "+hidden", ids=[2])) == {"orders": "code", "hidden": "input"}
 
     def test_a_merge_takes_random_values_and_changes_none(self, remote):
         rows = "select 1 as id, uuid() as u, map('k', {{ var('n') }}) as m"
