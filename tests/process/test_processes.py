@@ -88,7 +88,17 @@ def test_a_bad_setup_is_one_clear_error(shop, environment, message):
     shop.write({"models/orders.sql": TABLE})
     status, output = finish(shop.start("build", env=environment))
     assert status == 2 and message in output
-    assert not (shop.root / "lake").exists()
+    assert not (shop.root / "lake").exists() or shop.wap("branches", "--json") == []
+
+
+def test_java_is_missed_only_when_there_is_something_to_build(shop):
+    shop.write({"models/orders.sql": TABLE})
+    shop.dbt("build")
+    no_java = {"JAVA_HOME": os.devnull}
+    status, output = finish(shop.start("build", env=no_java))
+    assert status == 0 and "Nothing to do" in output
+    status, output = finish(shop.start("build", "--vars", "ids: [2]", env=no_java))
+    assert status == 2 and "Install Java 17 or 21" in output
 
 
 def test_a_spark_that_cannot_start_says_why(shop):

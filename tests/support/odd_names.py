@@ -20,9 +20,10 @@ def build_with_odd_names(project, alias="o'k; `x` % 東京"):
         }
     )
     for _ in range(2):
-        project.dbt("build", branch=BRANCH)
+        project.dbt("build", "--full-refresh", branch=BRANCH)
         assert len(project.wap("diff", BRANCH, "--rows", "--json")["relations"]) == 2
         project.wap("publish", BRANCH)
+    assert "Nothing to do" in project.dbt("build")
     project.wap("undo", "--yes")
 
     stored = project.table(f"a.{alias}")

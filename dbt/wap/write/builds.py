@@ -138,16 +138,15 @@ class BuildRecorder:
         current = self._open[node_id]
         with self._lock() if not current.has_written else nullcontext():
             self._announce(current)
-        position = self._ledger.last_position()
+        position, earlier = self._ledger.last_position(), {current.step.relation, *current.written}
         try:
             yield
         finally:
             self._record(current, session.activity(), position)
-        self._refuse_to_starve(current)
+        self._refuse_to_starve(current, current.written - earlier)
 
-    def _refuse_to_starve(self, current: _Open) -> None:
+    def _refuse_to_starve(self, current: _Open, hooked: set[str]) -> None:
         """Its step fails, and so is rolled back before anything is built on it."""
-        hooked = current.written - {current.step.relation}
         if starved := {it.relation: found for it in self._unfed if (found := hooked.intersection(it.inputs))}:
             nodes = [self._project.builders[name] for name in sorted(starved)]
             self._ledger.add_steps(Step(current.step.command, "node", it.id, "discarded", it.relation) for it in nodes)

@@ -30,6 +30,13 @@ def failed_publish(row_id: str, text: str) -> click.ClickException:
     return ResultExit(result)  # type: ignore[arg-type]
 
 
+def could_not_run(cause: Exception) -> click.ClickException:
+    """To be raised from dbt's last event, for the exit status 2."""
+    from dbt.cli.exceptions import ExceptionExit
+
+    return ExceptionExit(cause)
+
+
 def _result_of_command() -> object:
     """No event carries it. The function that fires the last one is about to return it."""
     frame = inspect.currentframe()

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from dbt.adapters.spark_wap.dbt_internals import messages
-from dbt.adapters.spark_wap.dbt_internals.failure import NotPublished, failed_publish
+from dbt.adapters.spark_wap.dbt_internals.failure import NotPublished, could_not_run, failed_publish
 from dbt.adapters.spark_wap.dbt_internals.invocation import Event, Invocation
 from dbt.adapters.spark_wap.lifecycle import run_results
 from dbt.adapters.spark_wap.lifecycle.context import CommandContext
@@ -152,6 +152,7 @@ class Lifecycle:
 
     def _complete(self, success: bool) -> None:
         context = self._context
+        unstarted = context.opened and context.opened.sessions.failure
         try:
             conclusion = self._conclude(success)
             if self._results_file is not None and context.opened is not None:
@@ -164,6 +165,8 @@ class Lifecycle:
             messages.info("")
             log = messages.error if conclusion.failed else messages.success if conclusion.published else messages.info
             log(conclusion.text)
+        if unstarted and not success and self._invocation.command != "test":  # As if it had been started first.
+            raise could_not_run(unstarted)
         if conclusion.failed and success:
             raise failed_publish(run_results.publish_row_id(context.settings.project), conclusion.text)
 

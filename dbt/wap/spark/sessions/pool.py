@@ -21,20 +21,20 @@ class SessionPool:
         self._shared: Session | None = None
         self._idle: list[Session] = []
         self._borrowed: set[Session] = set()
-        self._failure: WapError | None = None
+        self.failure: WapError | None = None
         self.check: Callable[[Session], None] = lambda _: None  # The first session has to pass it.
 
     def shared(self) -> Session:
         with self._lock:
-            if self._failure is not None:
-                raise self._failure.with_traceback(None)
+            if self.failure is not None:
+                raise self.failure.with_traceback(None)
             if self._shared is None:
                 try:
                     self._shared = open_session(self._launch, self._destination())
                     self.check(self._shared)
                 except WapError as error:
                     # A server may come back. A Spark that could not start would only make each node wait for the same.
-                    self._failure = error if self._shared or not self._launch.server.is_remote else None
+                    self.failure = error if self._shared or not self._launch.server.is_remote else None
                     raise
             return self._shared
 
