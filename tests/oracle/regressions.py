@@ -1123,6 +1123,19 @@ LATER = {
             Waive("t_stg"),
         ),
     ),
+    "a_reused_model_has_to_pass_a_new_test_before_its_child_is_published": History(
+        (Node("s", "source"), Node("a", "table", reads=("s",)), Node("b", "table", reads=("a",))),
+        (Check("t_a", ("a",)),),
+        (
+            Edit("t_a", None),
+            Load("s", bad=1),
+            Dbt("run", select=("a",)),
+            Edit("t_a", 0),
+            Dbt("run", select=("a",)),
+            Dbt("run", select=("b",)),
+        ),
+        reuses=True,
+    ),
     "a_pass_keeps_what_the_models_hook_wrote": History(
         (
             Node("a", "table"),

@@ -78,6 +78,10 @@ class Days(Project):
         super().__init__(root)
         self.statuses, self.printed, self.added, self.stored, self.hashes = {}, {}, {}, {}, {}
 
+    @property
+    def _environment(self):
+        return {**super()._environment, "DBT_WAP_REUSE": "false"}  # Each of these commands is to write.
+
     def run(self, name, line, branch=None):
         """Through dbt's own command line, as `dbtRunner` has no exit status."""
         arguments = [*line.split(), "--log-level-file", "none"]

@@ -132,7 +132,7 @@ def test_work_is_reused_and_promoted_and_what_main_adopted_outlives_the_branch(l
         lake.write({"models/orders.sql": table(f"select id * {factor} as id from raw.s")})
         return decided(lake.dbt("build", env={"DBT_WAP_REUSE_FROM": "pr-7"}, **keys))
 
-    create_outside(lake, "raw.s", 1)
+    lake.outside("create schema raw; create table raw.s using iceberg as select 1 as id")
     lake.write({"models/schema.yml": checks("orders", tests=["not_null"])})
     build(1)
     assert set(build(1).values()) == {"reused"}

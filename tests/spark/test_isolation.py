@@ -201,6 +201,7 @@ def test_each_result_carries_its_branch_snapshot_and_rows(shop):
     shop.configure(**{"on-run-end": "select 1"})
     shop.write({"models/orders.sql": merged, "seeds/s.csv": "id\n1\n2\n", "models/schema.yml": checks("orders")})
     shop.dbt("build", ids=[1, 2, 3, 4])
+    shop.write({"seeds/s.csv": "id\n2\n3\n"})
 
     results = {name: row["adapter_response"] for name, row in shop.dbt("build", ids=[4, 5]).results.items()}
 

@@ -43,6 +43,7 @@ def test_lineage_follows_main_through_a_build_a_rejection_and_a_publish_by_hand(
     assert {each["name"]: each["success"] for each in assertions} == {"not_null_orders_id": True, "small": False}
     place = runs["a.copy"]["outputs"][0]["name"]
 
+    shop.profile(reuse=False)
     shop.dbt("build", "--select", "orders", "copy", ids=[None], branch="b", ok=False)
     (failure,) = receiver.endings().values()
     assert (failure["eventType"], failure["inputs"], failure["outputs"]) == ("FAIL", [], [])

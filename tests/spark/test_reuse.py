@@ -54,7 +54,7 @@ def test_a_build_runs_what_changed_and_with_nothing_to_do_needs_no_spark(shop):
     shop.write(
         {"seeds/kinds.csv": "id,kind\n1,b\n", "models/unit.yml": {"unit_tests": [{**UNIT, "expect": {"rows": []}}]}}
     )
-    assert decided(shop.dbt("test", "-s", "doubles", ok=False)) == {"doubles": "expected"}
+    assert decided(shop.dbt("test", "-s", "doubles", ok=False)) == {"t": "expected"}  # Its id has its model's name.
     shop.write({"models/unit.yml": None})
     assert built(shop.dbt("build", most=5, ok=False))["small"] == "code"
     assert built(shop.dbt("build")) == {"kinds": "seed", "k": "input", "unique_k_id": "input"}
@@ -256,6 +256,18 @@ def test_an_anomaly_test_sees_that_nothing_arrived(shop, commands):
     *_, last = (shop.dbt(each, ok=each == "run") for each in commands)
     assert decided(last)["volume"] == "always" and "rows_added is 0" in last
     assert len(shop.table("a.t").snapshots()) == 2
+
+
+def test_publishing_what_passes_succeeds_when_that_is_on_main_already(shop):
+    shop.write({"models/t.sql": TABLE + "select {{ var('n', 1) }} as id", "models/other.sql": TABLE + "select 1 as id"})
+    shop.write(schema(t=["not_null"]))
+    shop.dbt("build")
+    shop.dbt("build", "-s", "t", n="int(null)", branch="alone", ok=False)
+    shop.wap("publish", "alone", "--passing", code=1)
+    shop.dbt("build", n="int(null)", branch="b", ok=False)
+    shop.wap("publish", "b", code=1)
+    assert "The rest was reused" in shop.wap("publish", "b", "--passing")
+    assert shop.ids("a.t") == [1]
 
 
 def test_a_value_that_means_nothing_is_refused(shop):

@@ -59,6 +59,8 @@ def publish_branch(
     conclusion = (
         after_publish(lake, outcome, text, progress) if outcome.released else Conclusion(text, not outcome.may_publish)
     )
+    if conclusion.failed and outcome.held_back and outcome.record.reused_in_this_run:
+        conclusion = Conclusion(f"{text}\nThe rest was reused, and is on main already.")
     conclusion = conclusion.with_notes(notes)
     if not dry_run:
         alert_on(lake, outcome, conclusion.text, failed=conclusion.failed, notify=progress)

@@ -139,7 +139,7 @@ class Mark:
     """What a branch has to remember of a relation that it has not staged.
 
     `aside`: its staged version was set aside, so its tests are refused. `unfed`: with that, it gave back what it had
-    read, which no hook may use up. Both last until it is built again.
+    read, which only a macro that always ran before it may change. Both last until it is built again.
     `reused`: a command left it as main has it. Until it is tested, the gate asks of it what it would of a rebuilt one.
     """
 

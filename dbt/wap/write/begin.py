@@ -228,14 +228,22 @@ def _reopen(lake: Lake, staging: Branch) -> Branch:
 
 
 def _unfed(record: Record, project: Project) -> Iterator[Mark]:
-    """Each table that ran on the branch, with all that it read or was to read."""
+    """Each table that ran on the branch, with all that it read or was to read, and the macros that fed it."""
     inputs: dict[str, set[str]] = defaultdict(set)
     for node in (project.nodes[each.name] for each in record.steps.values() if each.name in project.nodes):
         if node.kind == "table" and node.relation:
             inputs[node.relation] |= project.reads(node.parents)
     for write in (each for each in record.writes if each.relation in inputs and not each.is_blind):
         inputs[write.relation] |= {name for name, _ in write.reads}
-    return (Mark(name, "unfed", 0, "\t".join(sorted(reads - {name}))) for name, reads in inputs.items())
+    turns: dict[str, list[int]] = defaultdict(list)
+    for position, write in enumerate(record.writes):
+        step = record.steps[write.step]
+        turns[step.relation or step.name].append(position)
+    macros = {each.name for each in record.steps.values() if each.kind == "macro"} & turns.keys()
+    for name, reads in inputs.items():
+        own = turns.get(name, [-1])
+        feeders = {each for each in macros if turns[each][0] < own[0] and turns[each][-1] < own[-1]}
+        yield Mark(name, "unfed", 0, "\t".join(sorted(reads - {name} | feeders)))
 
 
 def _set_aside(

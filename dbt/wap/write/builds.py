@@ -56,7 +56,8 @@ class BuildRecorder:
         built = {step.relation for step in self._planned.values()}
         unfed = () if own.kind == "outside" else self._ledger.marks("unfed")
         self._has_unfed = bool(unfed)
-        self._unfed = [each for each in unfed if each.relation in project.builders.keys() - built]
+        waiting = project.builders.keys() - built
+        self._unfed = [each for each in unfed if each.relation in waiting and own.name not in each.inputs]
 
     def node_starting(self, node_id: str) -> None:
         node = self._project.nodes.get(node_id)
@@ -153,7 +154,7 @@ class BuildRecorder:
             names = some([each.selector for each in nodes])
             raise WapError(
                 f"This changed {some(sorted(set().union(*starved.values())))}. The staged rows that {names} had "
-                f"loaded from there were set aside, and could now be lost for good. Select {names} too."
+                f"loaded from there were set aside, and could now be lost for good. Run {names} first."
             )
 
     def _announce(self, current: _Open) -> None:
