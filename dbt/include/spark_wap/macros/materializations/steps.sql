@@ -6,6 +6,9 @@
   {% if response is none %}{{ return(false) }}{% endif %}
   {% set existing = load_cached_relation(relation) %}
   {% do adapter.cache_dropped(existing) if existing is not none and existing.type != relation.type %}
+  {% if config.persist_column_docs() and model.columns %}{#- dbt's warning is as true as it was. #}
+    {% do _wap_descriptions(relation, adapter.wap.tables.documented_columns(relation) | map(attribute='path') | list) %}
+  {% endif %}
   {% do store_result('main', response=response) %}
   {{ return(true) }}
 {% endmacro %}
