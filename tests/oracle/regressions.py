@@ -1136,6 +1136,12 @@ LATER = {
         ),
         reuses=True,
     ),
+    "a_table_that_another_program_wrote_to_is_not_reused": History(
+        (Node("s", "source"), Node("a", "table", reads=("s",))),
+        (),
+        (Dbt("build"), Load("a"), Dbt("build")),
+        reuses=True,
+    ),
     "a_pass_keeps_what_the_models_hook_wrote": History(
         (
             Node("a", "table"),

@@ -494,7 +494,7 @@ def test_no_hook_may_use_up_the_input_of_work_that_was_set_aside(shop, has_hook_
     load(shop, "raw.sales", FIXED)
     shop.write({"models/second.sql": second})
     for _ in range(2):
-        assert "could now be lost for good. Run first first" in shop.dbt("run", "-s", "second", ok=False)
+        assert "could now be lost for good. Build first before this" in shop.dbt("run", "-s", "second", ok=False)
         shop.dbt("test", ok=False)
     follow(shop, "Mend")
     assert (shop.rows("a.first"), shop.rows("a.second"), shop.rows("raw.sales")) == (FIXED, FIXED, [])

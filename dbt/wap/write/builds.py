@@ -154,7 +154,7 @@ class BuildRecorder:
             names = some([each.selector for each in nodes])
             raise WapError(
                 f"This changed {some(sorted(set().union(*starved.values())))}. The staged rows that {names} had "
-                f"loaded from there were set aside, and could now be lost for good. Run {names} first."
+                f"loaded from there were set aside, and could now be lost for good. Build {names} before this."
             )
 
     def _announce(self, current: _Open) -> None:
