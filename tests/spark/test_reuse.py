@@ -74,6 +74,8 @@ def test_whatever_may_differ_each_time_is_built(shop, tmp_path):
         "stamp": ("select current_timestamp() as id", "clock"),
         "folded": ("select * from values (timestamp 'now') t(id)", "clock"),
         "cast_now": ("select cast('NOW' as timestamp) as id", "clock"),
+        "spelt_out": ("select cast(concat('n', 'ow') as timestamp) as id", "clock"),
+        "fixed_day": ("select cast(concat('2020-', lpad('1', 2, '0'), '-01') as date) as id", "reused"),
         "nested": (
             f"with c as (select id from {S} where exists (select 1 where id < unix_timestamp())) table c",
             "clock",
@@ -179,7 +181,35 @@ def test_inputs_outputs_and_settings_that_dbt_does_not_know_of_are_noticed(shop)
     assert built(shop.dbt("run", "-s", "zoned")) == {"zoned": "session"}
     assert shop.ids("a.zoned") == [1577836800]
     shop.write({"macros/m.sql": "{% macro spark_wap__location_clause() %}{% endmacro %}"})
-    assert "project's own spark_wap__location_clause" in shop.dbt("run", "-s", "zoned").results["zoned"]["message"]
+    assert "an override, spark_wap__location_clause" in shop.dbt("run", "-s", "zoned").results["zoned"]["message"]
+
+
+def test_what_reads_through_a_model_that_refuses_reuse_is_not_reused(shop):
+    shop.write(
+        {
+            "models/v.sql": "{{ config(reuse=false) }} select 1 as id",
+            "models/e.sql": "{{ config(materialized='ephemeral', reuse=false) }} select 1 as id",
+            "models/over_e.sql": "select id from {{ ref('e') }}",
+            "models/child.sql": TABLE + "select id from {{ ref('v') }}",
+            "models/first.sql": TABLE + "{{ config(reuse=true) }} select id from {{ ref('over_e') }}",
+            "models/unlisted.sql": TABLE + "-- {{ ref('first') }}\nselect id from a.over_e",
+            **schema(v=["unique"], e=["unique"]),
+        }
+    )
+    shop.dbt("build")
+    names = "v", "over_e", "child", "unlisted", "unique_v_id", "unique_e_id"
+    assert decided(shop.dbt("build")) == {**dict.fromkeys(names, "off"), "first": "reused"}
+
+
+def test_verify_compares_quarantined_rows_too(shop):
+    load(shop, "raw.s", 1, 2, None)
+    sifting = {"not_null": {"config": {"meta": {"quarantine": {"max_fraction": 0.5}}}}}
+    shop.write({"models/t.sql": TABLE + f"select id from {S}", **schema(t=[sifting])})
+    shop.dbt("build")
+    said = shop.wap("verify", "--ignore", "nope")
+    assert "2 relations compared" in said and "none of them has: nope" in said
+    shop.table("a.t__quarantine").delete()
+    assert "main lacks 1 row" in shop.wap("verify", code=1)
 
 
 def test_a_table_of_another_catalog_is_followed_by_its_version(shop, tmp_path):

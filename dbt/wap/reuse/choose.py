@@ -85,6 +85,8 @@ class Chooser:
         found = receipt.findings
         if why := found.unversioned or (None if work.insists else found.unsteady):
             return why
+        if not work.insists and (views := sorted(name for name in receipt.inputs if name in work.unsteady_views)):
+            return Why("off", f"it reads {some(views)}, which has `reuse: false`")
         if found.day_ends_ms and not work.insists and not receipt.made_ms <= now_ms() < found.day_ends_ms:
             return Why("date", "it reads the date, and last ran on another day")
         if changed := self._contents.changed({name: it for name, it in receipt.inputs.items() if name not in own}):

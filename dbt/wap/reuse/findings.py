@@ -66,12 +66,25 @@ def in_plan(analysis: Analysis, catalog: str) -> Iterator[Findings]:
             yield unversioned(_LEAVES.get(short, f"from Spark's {short}"))
         else:
             yield _unsteady(f"Spark's {short}")
+    yield from _in_strings(analysis.constants, analysis.day_ends_ms)
     for parts, version in analysis.tables.items():
         if version is None:
             yield unversioned(f"files or metadata through {'.'.join(parts)}")
         elif parts[0].lower() != catalog.lower():
             yield Findings(foreign={".".join(map(quote_name, parts)): digest(version)})
     yield from (unversioned(f"a view of {each}") for each in analysis.view_catalogs if each.lower() != catalog.lower())
+
+
+def _dated(day_ends_ms: int | None) -> Findings:
+    return Findings(day_ends_ms=day_ends_ms) if day_ends_ms else Findings(_CLOCK)
+
+
+def _in_strings(texts: Iterable[str], day_ends_ms: int | None) -> Iterator[Findings]:
+    for text in texts:
+        if _NOW_TEXT.match(text):
+            yield Findings(_CLOCK)
+        elif _DAY_TEXT.match(text):
+            yield _dated(day_ends_ms)
 
 
 def in_text(sql: str, day_ends_ms: int | None) -> Iterator[Findings]:
@@ -83,11 +96,11 @@ def in_text(sql: str, day_ends_ms: int | None) -> Iterator[Findings]:
         yield unversioned("a setting or a variable through ${...}")
     if statement.has("as", "of"):
         yield unversioned("a table's history")
-    is_now = "now" in calls or statement.has("unix_timestamp", "(", ")") or any(map(_NOW_TEXT.match, texts))
-    if is_now or not _CLOCK_WORDS.isdisjoint(words):
+    if "now" in calls or statement.has("unix_timestamp", "(", ")") or not _CLOCK_WORDS.isdisjoint(words):
         yield Findings(_CLOCK)
-    if "current_date" in words or "curdate" in calls or any(map(_DAY_TEXT.match, texts)):
-        yield Findings(day_ends_ms=day_ends_ms) if day_ends_ms else Findings(_CLOCK)
+    if "current_date" in words or "curdate" in calls:
+        yield _dated(day_ends_ms)
+    yield from _in_strings(texts, day_ends_ms)
     yield from (_unsteady(f"{each}()") for each in sorted(calls & _UNSTEADY_CALLS | _USER_WORDS.intersection(words)))
 
 

@@ -1,6 +1,6 @@
 """A node or test that is about to run, and what is decided for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -19,7 +19,7 @@ PARTS = {
     "seed": "its file changed",
     "expected": "what it expects has changed",
     "config": "its config changed",
-    "macros": "the macros that build it changed",
+    "macros": "its macros or hooks changed, or a variable in them",
 }
 
 
@@ -34,6 +34,7 @@ class Work:
     accumulates: bool = False  # This run adds to the rows that its outputs have.
     stamps: bool = False  # The rows that it adds say when that was.
     insists: bool = False  # `reuse: true`.
+    unsteady_views: Collection[str] = ()  # Their rows may change by themselves, the user says.
     bar: Why | None = None  # It always runs, and leaves no receipt.
     forced: Why | None = None  # It runs this time.
 

@@ -18,8 +18,9 @@ from dbt.adapters.spark_wap.project.definitions import Compiled, Definitions, ch
 from dbt.adapters.spark_wap.project.manifest import project_of
 from dbt.wap.commands.plan import plan as forecast
 from dbt.wap.core.receipts import Why
-from dbt.wap.core.words import count
+from dbt.wap.core.words import count, some
 from dbt.wap.lake.spark_workspace import SparkWorkspace
+from dbt.wap.reuse.donors import donors_of
 from dbt.wap.reuse.work import Decision, Work
 
 _VERBS = {"reused": "reuse", "promoted": "promote", "built": "build"}
@@ -32,8 +33,8 @@ _VERBS = {"reused": "reuse", "promoted": "promote", "built": "build"}
 def plan(target: Target, selection: list[str], as_json: bool) -> None:
     """Say what `dbt build` would reuse and what it would build, and why.
 
-    It writes nothing and runs no hook. What reads a relation that is to be built is listed as built, though
-    it may still be reused if that relation comes out unchanged.
+    It writes nothing and runs no hook. What reads a relation that is to be built is listed as built. The build
+    may still reuse it, as when an incremental model finds no new row.
 
     \b
       dbt-wap plan --select orders+
@@ -69,6 +70,10 @@ def plan(target: Target, selection: list[str], as_json: bool) -> None:
         totals = Counter(each[2] for each in rows)
         shares = ", ".join(f"{verb} {totals[verb]}" for verb in (*_VERBS.values(), "run") if totals[verb])
         click.echo(f"Of {count(len(rows), 'node')}, a build would {shares}.")
+        if any("on-run-start" in each.tags for each in manifest.nodes.values()):
+            click.echo("`on-run-start` was not run. If it changes a setting or an input, more will be built.")
+        if lake.settings.reuse_from and not donors_of(lake, branch):
+            click.echo(f"`reuse_from` ({some(lake.settings.reuse_from)}) matches no open branch.")
     else:
         click.echo("Nothing is selected.")
 

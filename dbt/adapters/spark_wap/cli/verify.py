@@ -10,7 +10,7 @@ from dbt.adapters.spark_wap.lifecycle.events import TRIAL
 from dbt.wap.commands.verify import Verification
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.public import to_public
-from dbt.wap.core.words import count
+from dbt.wap.core.words import count, some
 
 
 @click.command()
@@ -41,6 +41,8 @@ def verify(target: Target, selection: list[str], ignore: tuple[str, ...], full_r
         found.clean_up(target.lake)
     if not found.compared:
         raise WapError("No model, seed or snapshot is selected, so nothing was compared.")
+    if unknown := [each for each in ignore if each.lower() not in found.columns]:
+        click.echo(f"--ignore names a column that none of them has: {some(unknown)}", err=True)
     differing = [each for each in found.compared if each.difference]
     total = count(len(found.compared), "relation")
     if as_json:

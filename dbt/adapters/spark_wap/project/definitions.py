@@ -1,7 +1,7 @@
 """Describes a compiled node as the work that reuse decides on: all that defines its result, and what bars reuse."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
@@ -41,11 +41,15 @@ _CHOICES = {"auto": None, "true": True, "false": False}
 _UNLESS = ", and lacks `reuse: true`"
 
 
+def _word(node: Any) -> str:
+    given = node.config.get("reuse")
+    return "auto" if given is None else str(given).lower()
+
+
 def choice_of(node: Any) -> bool | None:
     """None for `auto`."""
-    given = node.config.get("reuse")
-    if (word := "auto" if given is None else str(given).lower()) not in _CHOICES:
-        raise WapError(f"`reuse` of {node.name} is {given!r}. Set it to auto, true or false.")
+    if (word := _word(node)) not in _CHOICES:
+        raise WapError(f"`reuse` of {node.name} is {node.config.get('reuse')!r}. Set it to auto, true or false.")
     return _CHOICES[word]
 
 
@@ -66,6 +70,15 @@ class Definitions:
         self._materializations = Materializations(manifest, config)
         software = [*map(metadata.version, _PACKAGES), source_digest(Path(__file__).parents[1])]
         self._shared = environment(workspace.settings, session, software, config.flags)
+        passing = [each.id for each in project.nodes.values() if each.kind in ("view", "ephemeral")]
+        # These hold no rows, so what is said of them is meant of whatever reads through them.
+        self._refusing = {each for each in {*passing} & manifest.nodes.keys() if _word(manifest.nodes[each]) == "false"}
+        self._unsteady_views = project.relations(each for each in passing if self._refusal_in([each]))
+
+    def _refusal_in(self, parents: Iterable[str]) -> Why | None:
+        found = self._refusing and self._refusing & self._project.read_nodes(parents)
+        names = sorted(self._project.nodes[each].selector for each in found)
+        return Why("off", f"it reads {some(names)}, which has `reuse: false`") if names else None
 
     def work(self, node: Any, compiled: Compiled, *, full_refresh: bool) -> Work:
         choice, settings = choice_of(node), node.config.to_dict(omit_none=True)
@@ -91,20 +104,22 @@ class Definitions:
             queries=[*([bare_query(compiled.code)] * is_sql), *parents],
             fragments=list(_texts(fragments)),
             insists=bool(choice),
+            unsteady_views=self._unsteady_views,
             forced=Why("full_refresh", "--full-refresh was given") if full_refresh else None,
         )
         is_test = kind in ("test", "unit")
         work = self._of_test(work, node, compiled) if is_test else self._of_relation(work, node, compiled, full_refresh)
         if choice is False:
             return replace(work, bar=Why("off", "it has `reuse: false`"))
-        return replace(work, bar=work.bar or (None if choice else _doubt(node, hooks, made.overridden)))
+        doubt = self._refusal_in(getattr(node.depends_on, "nodes", ())) or _doubt(node, hooks, made.overridden)
+        return replace(work, bar=work.bar or (None if choice else doubt))
 
     def _of_test(self, work: Work, node: Any, compiled: Compiled) -> Work:
         """Targets that share a catalog have the same tests, on other relations."""
         key = f"{node.unique_id} {digest(sorted(self._project.names(node.depends_on.nodes)))}"
         test, generic, bar = self._project.tests.get(node.unique_id), getattr(node, "test_metadata", None), None
         if test is not None and (not test.per_row or (generic and generic.name == "wap_timely")):
-            bar = Why("always", "anomaly and timeliness tests always run")
+            bar = Why("always", "tests of a table's growth or age always run")
         elif test is not None and node.should_store_failures:
             bar = Why("always", "it stores its failures")
         return replace(work, key=key, queries=[*work.queries, *map(bare_query, _texts(compiled.contents))], bar=bar)
@@ -144,10 +159,10 @@ def _doubt(node: Any, hooks: Sequence[str], overridden: Sequence[str]) -> Why | 
     if getattr(node, "language", "sql") == "python":
         return Why("python", f"it is Python{_UNLESS}")
     if overridden:
-        return Why("macros", f"it runs through the project's own {some(overridden)}{_UNLESS}")
+        return Why("macros", f"it runs through an override, {some(overridden)}{_UNLESS}")
     is_plain = not any(re.search(r"\{[{%]|\$\{", each) for each in hooks)
     if not (is_plain and all(it.words[0] in ("set", "reset", "use") for each in hooks for it in split(each))):
-        return Why("hooks", f"it has a hook that may write{_UNLESS}")
+        return Why("hooks", f"it has a hook that may write or has Jinja in it{_UNLESS}")
     return None
 
 

@@ -18,12 +18,15 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.spark.source.SparkTable;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Cast;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
 import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
 import org.apache.spark.sql.connector.catalog.Identifier;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.StringType;
 import scala.collection.Iterator;
 
 /**
@@ -34,6 +37,7 @@ final class Analysis {
   private final SparkSession spark;
   private final ObjectNode json = JsonNodeFactory.instance.objectNode();
   private final ArrayNode tables = json.putArray("tables");
+  private final ArrayNode constants = json.putArray("constants");
   private final Set<String> classes = new TreeSet<>();
   private final Set<String> viewCatalogs = new TreeSet<>();
 
@@ -86,11 +90,28 @@ final class Analysis {
     classes.add(node instanceof StaticInvoke call ? "static " + call.staticObject().getName() : node.getClass().getName());
     if (node instanceof DataSourceV2Relation relation) {
       noteTable(relation);
+    } else if (node instanceof Cast cast && cast.child().dataType() instanceof StringType && isTime(cast.dataType())) {
+      noteConstant(cast.child());
     } else if (node instanceof SubqueryAlias alias && !(alias.child() instanceof DataSourceV2Relation)) {
       Iterator<?> qualifier = partsOf(alias.identifier().productElement(1));
       String first = qualifier.hasNext() ? (String) qualifier.next() : "";
       if (spark.conf().contains("spark.sql.catalog." + first)) {
         viewCatalogs.add(first);
+      }
+    }
+  }
+
+  private static boolean isTime(DataType type) {
+    return type.typeName().startsWith("timestamp") || type.typeName().equals("date");
+  }
+
+  /** Text that is cast to a time. Spark will work it out, and then read the clock if it says so. */
+  private void noteConstant(Expression text) {
+    if (text.foldable()) {
+      try {
+        constants.add(String.valueOf(text.eval(null)));
+      } catch (Exception notYetReplaced) {
+        constants.add("now");
       }
     }
   }

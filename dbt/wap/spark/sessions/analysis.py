@@ -10,12 +10,12 @@ from dbt.wap.core.names import relation_name
 @dataclass(frozen=True)
 class Analysis:
     classes: frozenset[str]  # Of its nodes and expressions.
-    tables: Mapping[
-        tuple[str, ...], str | None
-    ]  # By full name. One has a version if it is Iceberg's, and read plainly.
+    # By full name. One has a version if it is Iceberg's, and read plainly.
+    tables: Mapping[tuple[str, ...], str | None]
     loaded: frozenset[tuple[str, str | None]]  # The tables and views of the branch, each with its metadata location.
     view_catalogs: frozenset[str]
     day_ends_ms: int  # In the session's time zone.
+    constants: tuple[str, ...]  # The texts that are cast to a date or time, however they were put together.
 
     @classmethod
     def parse(cls, answer: str) -> "Analysis":
@@ -27,4 +27,5 @@ class Analysis:
             frozenset((relation_name(schema, table), location) for schema, table, location in told["loaded"]),
             frozenset(told["view_catalogs"]),
             told["day_ends_ms"],
+            tuple(told["constants"]),
         )
