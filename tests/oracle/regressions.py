@@ -1142,6 +1142,26 @@ LATER = {
         (Dbt("build"), Load("a"), Dbt("build")),
         reuses=True,
     ),
+    "a_build_does_not_take_up_a_source_that_a_hook_emptied": History(
+        (
+            Node("s", "source"),
+            Node("seed", "seed"),
+            Node("b", "append", reads=("s",), hook="watermark"),
+            Node("c", "table", reads=("s",)),
+        ),
+        (Check("t_b", ("b",)),),
+        (
+            Dbt("run-operation", select=("c", "b")),
+            Dbt("seed"),
+            Dbt("build"),
+        ),
+        end_hook="s",
+    ),
+    "a_table_that_emptied_its_source_is_run_again_before_its_reader": History(
+        (Node("s", "source"), Node("stg", "table", reads=("s",), hook="consume"), Node("a", "append", reads=("stg",))),
+        (Check("t_a", ("a",)),),
+        (Load("s"), Dbt("run", select=("stg",)), Dbt("run", select=("a",), breaks="a"), Dbt("run"), Dbt("test")),
+    ),
     "a_pass_keeps_what_the_models_hook_wrote": History(
         (
             Node("a", "table"),

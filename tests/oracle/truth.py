@@ -4,7 +4,7 @@ import re
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from tests.oracle.script import ACCUMULATING
+from tests.oracle.script import ACCUMULATING, Dbt
 
 PROMISES = {
     "rejected": "No row that a test rejected reaches main, unless it was waived.",
@@ -64,6 +64,10 @@ def _is_replaced_after(step, relation, judge):
     )
     is_ordered = step.name in checkout.nodes and relation in checkout.declared(step.name)
     return is_ours and relation in judge.branch.staged and not is_ordered
+
+
+def _keeps(node, name):
+    return node.kind in ("append", "merge") and name in node.reads and not node.typed and not node.unbranched
 
 
 def names(text, relation):
@@ -175,6 +179,9 @@ class Truth:
             step.branch.taken.clear()  # One command's hook overwrites what the other's has moved, as in plain dbt.
         if relation in held:
             step.deleted = {row.id for row in held[relation].rows if not row.bad}
+            overlaps = any(isinstance(getattr(each, "meanwhile", None), Dbt) for each in self.world.history.events)
+            if not overlaps and any(_keeps(each, step.name) for each in checkout.nodes.values()):
+                taken += held[checkout.relations[step.name]].rows
             step.saved = step.deleted & {row.id for row in taken}
 
     def batch_retried(self, step, version):

@@ -79,6 +79,40 @@ def test_rows_that_only_a_staged_table_holds_outlive_the_rollback_of_what_was_bu
     assert (shop.rows("a.orders"), shop.rows("raw.sales")) == (FIXED, [])
 
 
+@pytest.mark.parametrize("fault", ["nope", "nullif(price, 20)"])
+def test_a_table_that_emptied_its_source_gets_those_rows_again_until_its_reader_has_them(shop, fault):
+    orders = model("select * from {{ ref('stg') }}", **APPEND)
+    shop.write({"models/stg.sql": table(SALES, post_hook="delete from raw.sales"), "models/orders.sql": orders})
+    shop.write(properties(priced("orders")))
+    shop.profile(branch="tasks")
+    load(shop, "raw.sales", FIXED)
+    for text in (orders.replace("select *", f"select id, {fault} as price, batch"), orders):
+        shop.write({"models/orders.sql": text})
+        shop.dbt("build", "-s", "stg")
+        shop.dbt("build", "-s", "orders", ok=text == orders)
+    shop.wap("publish")
+    assert (shop.rows("a.orders"), shop.rows("raw.sales")) == (FIXED, [])
+
+
+def test_a_model_is_not_built_from_mains_version_of_a_table_that_goes_back_with_it(shop):
+    orders = model(
+        "select id, coalesce(price, {{ var('usual', 'null') }}) price, batch from {{ ref('stg') }}", **APPEND
+    )
+    shop.write({"models/stg.sql": table(SALES, post_hook="delete from raw.sales"), "models/orders.sql": orders})
+    shop.write(properties(priced("orders")))
+    load(shop, "raw.sales", GOOD)
+    shop.dbt("build")
+    shop.profile(branch="tasks")
+    load(shop, "raw.sales", BAD[1:])
+    shop.dbt("run")
+    shop.dbt("run", "-s", "stg")
+    shop.dbt("test", ok=False)
+    assert "load its older rows again. Select stg too." in shop.dbt("run", "-s", "orders", usual=20, ok=False)
+    shop.dbt("build", usual=20)
+    shop.wap("publish")
+    assert shop.rows("a.orders") == FIXED
+
+
 def test_a_build_does_not_take_up_an_emptied_source_without_the_rows_that_it_held(shop):
     orders = model("select * from {{ ref('stg') }}", **APPEND)
     shop.write({"models/stg.sql": table(SALES, post_hook="delete from raw.sales"), "models/orders.sql": orders})

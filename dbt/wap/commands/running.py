@@ -39,7 +39,7 @@ class Running:
         kind: StepKind = "macro" if request.name == "run-operation" else "hooks"
         name = self.command.signature if kind == "macro" else START_HOOKS
         own = Step(self.command.number, kind, name, "planned", sampled=request.partial)
-        self.builds = BuildRecorder(workspace, versions, self.project, own, begun.steps)
+        self.builds = BuildRecorder(workspace, versions, self.project, own, begun.steps, begun.lacking)
         self.tests = TestRecorder(workspace, versions, self.project, self.command.number, sampled=request.partial)
         self.reusing = Reusing(workspace, self.builds)
         self._metrics = workspace.lake.metrics

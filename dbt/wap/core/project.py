@@ -196,6 +196,16 @@ class Project:
                 children[node.id].append(node.relation)
         return children
 
+    def keepers(self, relation: str) -> set[str]:
+        """The relations that add its rows to their own: the first on each path below it, or itself."""
+
+        def passes_on(item: str) -> Sequence[str]:
+            node = self.nodes.get(item) or self.builders.get(item)
+            return () if node and node.accumulates else self._children.get(item, ())
+
+        below = (self.nodes.get(each) or self.builders.get(each) for each in reachable([relation], passes_on))
+        return {str(each.relation) for each in below if each and each.accumulates}
+
     def blocking_tests_below(self, relations: Iterable[str]) -> list[DataTest]:
         """Those on the relations, and on everything built from them."""
         seen = reachable(relations, lambda item: self._children.get(item, ()))

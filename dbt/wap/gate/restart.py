@@ -23,6 +23,8 @@ class Restart:
     failures: Collection[int]  # The results that still stand.
     # Why the gate stays shut whatever this command does, if it does.
     obstacle: str | None
+    # By node, its inputs that are rolled back and not selected. It would pass their older rows on a second time.
+    lacking: Mapping[str, Collection[str]]
 
 
 def plan_restart(
@@ -68,10 +70,18 @@ def plan_restart(
                 elif command.name == "run-operation":  # No later command would run the macro again.
                     yield from ties.sole_copies(write.step, is_overwritten) - {write.step}
 
+    def unloaded() -> Iterator[Step]:
+        """Tables that used up their input, and are to be replaced before each table that keeps its rows has them."""
+        for step in (record.steps[each] for each in ties.used_up):
+            keepers = project.keepers(step.relation) if step.relation in own and step.is_done else set()
+            if keepers and keepers - _sound_below(step, ties, verdict) - {step.relation}:
+                yield step
+
     def starts() -> Iterator[Step]:
         """A table that goes back along with another may come to rest on an earlier version that was rejected."""
         yield from (step for step in record.steps.values() if _is_half_done(record, step) and is_redone(step))
         yield from (record.steps[each] for each in unsound(record, verdict.blocked))
+        yield from unloaded()
         for step in (record.steps[each] for each in last.values()):
             if step.status == "discarded" and is_redone(step):  # Hooks may have used up its input since.
                 yield from (record.steps[each] for each in ties.followers(step.number))
@@ -100,7 +110,10 @@ def plan_restart(
             discarded |= steps
 
     after = record.without(discarded)
-    left = blocked(after, project, Results(after, project, {})).keys() - own - in_use
+    faults = blocked(after, project, Results(after, project, {}))
+    left = faults.keys() - own - in_use
+    undone = {name for name in left if faults[name].cause == "undone" and project.keepers(name) - {name}}
+    loaders = (project.builders[name] for name in own if undone and project.keepers(name))
     obstacles = [f"{name} is blocked" for name in sorted(left)] + _left_behind(verdict, own)
     obstacles += [
         f"an earlier `dbt {each.name}` did not finish"
@@ -113,7 +126,12 @@ def plan_restart(
         verdict.blocked,
         {each.number for each in verdict.results.failures},
         next(iter(obstacles), None),
+        {it.id: found for it in loaders if it.kind == "table" and (found := undone & project.reads(it.parents))},
     )
+
+
+def _sound_below(step: Step, ties: Ties, verdict: Verdict) -> set[str]:
+    return ties.relations(reachable([step.number], ties.readers)) - verdict.blocked.keys()
 
 
 def _is_half_done(record: Record, step: Step) -> bool:

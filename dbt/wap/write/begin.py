@@ -1,8 +1,8 @@
 """How a command gets its branch, and makes it fit to work on."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from dbt.wap.core.author import Origin
 from dbt.wap.core.clock import now_ms
@@ -100,6 +100,7 @@ class Begun:
     command: Command
     steps: Sequence[Step]  # One for each node that it is to build.
     notes: Sequence[str]  # For its last lines.
+    lacking: Mapping[str, Collection[str]] = field(default_factory=dict)  # As in `Restart`.
 
 
 def begin(
@@ -145,7 +146,7 @@ def begin(
     if command.writes and branch.checkpoints.head() is None:
         checkpoints.catch_up(lake, branch)
     command = _register(lake, branch, command, request)
-    return Begun(branch, project, command, _plan_steps(branch, resumed, project, command, request), notes)
+    return Begun(branch, project, command, _plan_steps(branch, resumed, project, command, request), notes, plan.lacking)
 
 
 def _passed_over(lake: Lake, retrying: Branch) -> list[str]:

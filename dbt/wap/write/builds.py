@@ -43,7 +43,13 @@ class Observed(NamedTuple):
 
 class BuildRecorder:
     def __init__(
-        self, workspace: Workspace, versions: Versions, project: Project, own: Step, planned: Iterable[Step] = ()
+        self,
+        workspace: Workspace,
+        versions: Versions,
+        project: Project,
+        own: Step,
+        planned: Iterable[Step] = (),
+        lacking: Mapping[str, Collection[str]] | None = None,
     ) -> None:
         """`own` is the step for statements of no node. It is stored only if one of them writes."""
         assert workspace.branch is not None
@@ -51,7 +57,7 @@ class BuildRecorder:
         self._storage = workspace.storage
         self._versions = versions
         self._project = project
-        self._planned = {step.name: step for step in planned}
+        self._planned, self._lacking = {step.name: step for step in planned}, lacking or {}
         self._open: dict[str | None, _Open] = {None: _Open(own)}
         built = {step.relation for step in self._planned.values()}
         unfed = () if own.kind == "outside" else self._ledger.marks("unfed")
@@ -65,6 +71,8 @@ class BuildRecorder:
             return
         if node_id not in self._planned:
             raise WapError(f"dbt runs {node_id}, and did not say that it had selected it. Install dbt-core 1.11.")
+        if names := some(sorted(self._project.builders[name].selector for name in self._lacking.get(node_id, ()))):
+            raise WapError(f"{names} was rolled back, so this would load its older rows again. Select {names} too.")
         expected = self._versions.of(self._project.names(node.parents) - {node.relation})
         self._open[node_id] = _Open(self._planned[node_id], expected, self._still_rejected(expected))
 

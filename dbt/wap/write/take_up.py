@@ -117,9 +117,13 @@ def _take(
         }
 
     def would_lose_rows(group: set[str]) -> bool:
-        """A step that used up its input would run again on nothing, or be parted from what was built of its rows."""
+        """A step that used up its input would run again on nothing, or be parted from what was built of its rows.
+
+        What a command's hooks did to an input is left too, as this build runs them again.
+        """
         steps = (record.steps[each] for each in ties.used_up if not group.isdisjoint(ties.relations([each])))
-        return any(
+        writers = (record.steps[each.step] for name in group & wanted for each in record.standing.get(name, ()))
+        return any(each.kind == "hooks" for each in writers) or any(
             step.kind == "hooks"
             or step.name in command.selection
             or not ties.relations(ties.readers(step.number)) <= group

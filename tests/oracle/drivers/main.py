@@ -172,7 +172,7 @@ class Session(common.Catalog):
 
     def analyse(self, _):
         try:
-            return Analysis(frozenset(), {}, frozenset(self._offer.loads().items()), frozenset(), 0)
+            return Analysis(frozenset(), {}, frozenset(self._offer.loads().items()), frozenset(), 0, ())
         except SparkError as error:
             raise errors.SparkError(str(error)) from None
 
