@@ -175,7 +175,8 @@ class Truth:
             checkout.relations[each.name] for each in checkout.nodes.values() if each.kind in ("append", "merge")
         ]
         taken = [row for name in keepers if name in held for row in held[name].rows if row not in self.landed]
-        if self.world.history.hook_into and len(self.world.running) > 1:
+        is_whole = getattr(checkout.nodes.get(step.name), "kind", None) == "table"
+        if (self.world.history.hook_into or is_whole) and len(self.world.running) > 1:
             step.branch.taken.clear()  # One command's hook overwrites what the other's has moved, as in plain dbt.
         if relation in held:
             step.deleted = {row.id for row in held[relation].rows if not row.bad}
