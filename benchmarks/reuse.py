@@ -55,9 +55,9 @@ def large_project(root: Path, rounds: int) -> None:
     seconds: dict[str, list[float]] = defaultdict(list)
     for _ in range(rounds):
         for work, changed, expected, env in (
+            ("off", inputs, everything, OFF),
             ("all", inputs, everything, None),
             ("one", inputs[:1], f"Reused {2 * spared} of", None),
-            ("off", inputs, everything, OFF),
         ):
             for table in changed:
                 table.append(row)

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, MetaData, String, Table, Text, bindparam, inspect, select, tuple_
+from sqlalchemy import Column, MetaData, Select, String, Table, Text, bindparam, inspect, select
 
 from dbt.wap.core.names import relation_name, split_name
 from dbt.wap.core.pointers import MARKER_PREFIX, Change, Changes, Listing, Pointer
@@ -37,6 +37,14 @@ def _layout(schema: str | None) -> tuple[Table, Table]:
         Column("property_value", Text),
     )
     return tables, namespaces
+
+
+def _pointers(rows: Iterable[Any]) -> dict[str, Pointer]:
+    return {
+        relation_name(schema, table): Pointer("view" if kind == "VIEW" else "table", location)
+        for schema, table, kind, location in rows
+        if location is not None
+    }
 
 
 class JdbcPointers:
@@ -93,7 +101,8 @@ class JdbcPointers:
             properties = properties.where(self._namespaces.c.namespace == schema)
         schemas: dict[str, dict[str, str]] = defaultdict(dict)
         with self.database.transaction(write=False) as connection:
-            relations = self._relations(*([] if schema is None else [self._tables.c.table_namespace == schema]))
+            chosen = [] if schema is None else [self._tables.c.table_namespace == schema]
+            relations = _pointers(connection.execute(self._listing.where(*chosen)))
             for row in connection.execute(properties):
                 if not row.namespace.startswith(MARKER_PREFIX):
                     schemas[row.namespace][row.property_key] = row.property_value
@@ -107,26 +116,25 @@ class JdbcPointers:
     def get(self, names: Collection[str]) -> dict[str, Pointer]:
         keys = [split_name(name) for name in names]
         found: dict[str, Pointer] = {}
-        with self.database.transaction(write=False):
+        with self.database.transaction(write=False) as connection:
             for start in range(0, len(keys), _NAMES_PER_QUERY):
                 chunk = keys[start : start + _NAMES_PER_QUERY]
-                # SQLite uses the primary key for the two plain lists, and not for the list of pairs.
-                found |= self._relations(
-                    self._tables.c.table_namespace.in_({schema for schema, _ in chunk}),
-                    self._tables.c.table_name.in_({table for _, table in chunk}),
-                    tuple_(self._tables.c.table_namespace, self._tables.c.table_name).in_(chunk),
-                )
-        return found
+                schemas, tables = (list(set(each)) for each in zip(*chunk, strict=True))
+                found |= _pointers(connection.execute(self._lookup, {"schemas": schemas, "tables": tables}))
+        return {name: found[name] for name in (relation_name(*each) for each in keys) if name in found}
 
-    def _relations(self, *conditions: ColumnElement[bool]) -> dict[str, Pointer]:
+    @cached_property
+    def _listing(self) -> Select[Any]:
         column = self._tables.c
         query = select(column.table_namespace, column.table_name, column.iceberg_type, column.metadata_location)
-        rows: Iterable[Any] = self.database.read(query.where(column.catalog_name == self.catalog_name, *conditions))
-        return {
-            relation_name(schema, table): Pointer("view" if kind == "VIEW" else "table", location)
-            for schema, table, kind, location in rows
-            if location is not None
-        }
+        return query.where(column.catalog_name == self.catalog_name)
+
+    @cached_property
+    def _lookup(self) -> Select[Any]:
+        """Each node asks several times, and to put a query together takes longer than to run it."""
+        column = self._tables.c
+        schemas, tables = (bindparam(each, expanding=True) for each in ("schemas", "tables"))
+        return self._listing.where(column.table_namespace.in_(schemas), column.table_name.in_(tables))
 
     def apply(self, changes: Changes) -> None:
         """Sets each name to `after`, whatever it holds. The caller's transaction has checked `before`."""
