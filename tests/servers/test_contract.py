@@ -127,12 +127,16 @@ def test_a_publication_is_undone_and_redone_whole(lake):
     assert lake.ids("a.log") == [1, 2, 3]
 
 
+@slow_except_on("nessie", "rest", "vended")
 def test_work_is_reused_and_promoted_and_what_main_adopted_outlives_the_branch(lake):
     def build(factor, **keys):
         lake.write({"models/orders.sql": table(f"select id * {factor} as id from raw.s")})
         return decided(lake.dbt("build", env={"DBT_WAP_REUSE_FROM": "pr-7"}, **keys))
 
-    lake.outside("create schema raw; create table raw.s using iceberg as select 1 as id")
+    if lake.stages:
+        lake.outside("create schema raw; create table raw.s using iceberg as select 1 as id")
+    else:
+        create_outside(lake, "raw.s", 1)
     lake.write({"models/schema.yml": checks("orders", tests=["not_null"])})
     build(1)
     assert set(build(1).values()) == {"reused"}
