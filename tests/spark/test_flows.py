@@ -113,6 +113,19 @@ def test_a_model_is_not_built_from_mains_version_of_a_table_that_goes_back_with_
     assert shop.rows("a.orders") == FIXED
 
 
+@pytest.mark.parametrize("route", ["advice", "take up"])
+def test_a_hook_may_not_delete_rows_that_arrived_after_the_model_loaded_its_source(shop, route):
+    total = table("select count(*) n from {{ ref('orders') }}" + HEALTHY, post_hook=f"delete {SALES[9:]}")
+    shop.write({"models/orders.sql": model(SALES, **APPEND), "models/total.sql": total, **properties(priced("orders"))})
+    load(shop, "raw.sales", GOOD)
+    shop.dbt("run", *["-s", "orders"] * (route == "take up"), env=BROKEN, ok=route == "take up")
+    load(shop, "raw.sales", FIXED)
+    last = follow(shop, "Mend", ok=None) if route == "advice" else shop.dbt("build", "-s", "total", ok=False)
+    assert "a.orders: its source got new rows after it was built" in last and shop.rows("raw.sales") == FIXED
+    follow(shop, "Mend")
+    assert (shop.rows("a.orders"), shop.rows("raw.sales")) == (FIXED, [])
+
+
 def test_a_build_does_not_take_up_an_emptied_source_without_the_rows_that_it_held(shop):
     orders = model("select * from {{ ref('stg') }}", **APPEND)
     shop.write({"models/stg.sql": table(SALES, post_hook="delete from raw.sales"), "models/orders.sql": orders})

@@ -17,6 +17,7 @@ Cause = Literal[
     "undone",
     "removed",
     "conflict",
+    "overtaken",
     "partial",
     "lost",
     "stale",
@@ -31,6 +32,7 @@ _OWN = {
     "undone": "rolled back along with another step, and not built again",
     "removed": "its node is no longer in the project",
     "conflict": "someone else changed it on main",
+    "overtaken": "its source got new rows after it was built, and a hook has changed that source since",
     "partial": "built with --empty or --sample",
     "lost": "its staged files are gone, perhaps to `remove_orphan_files` on main",
     "stale": "it was rolled back",
@@ -132,6 +134,7 @@ def trace(
 
 
 def _faulty_writes(record: Record, project: Project) -> Iterator[tuple[Write, Cause]]:
+    yield from ((write, "overtaken") for write in _overtaken(record, project))
     for write in record.writes:
         step = record.steps[write.step]
         if step.status == "discarded":
@@ -148,6 +151,23 @@ def _faulty_writes(record: Record, project: Project) -> Iterator[tuple[Write, Ca
             yield write, "conflict"
         elif not write.published and _is_hidden(record, project, write.relation):
             yield write, "unbranched"
+
+
+def _overtaken(record: Record, project: Project) -> Iterator[Write]:
+    """A hook that empties a newer version of a source than a model loaded deletes rows that the model never saw."""
+    firsts = {name: writes[0] for name, writes in record.standing.items() if name not in project.builders}
+    hooks = {name: each for name, each in firsts.items() if record.steps[each.step].kind != "outside"}
+    last_loads = {
+        (name, source): write
+        for name in (record.standing.keys() & project.builders.keys() if hooks else ())
+        for write in record.standing[name]
+        for source in (project.reads(project.builders[name].parents) if write.is_blind else dict(write.reads))
+        if source in hooks and record.is_later(hooks[source], write)
+    }
+    for (_, source), write in last_loads.items():
+        loaded, changed = ({it.data for name, it in each.reads if name == source} for each in (write, hooks[source]))
+        if loaded and changed and loaded.isdisjoint(changed):
+            yield write
 
 
 def _is_hidden(record: Record, project: Project, name: str) -> bool:
