@@ -317,6 +317,8 @@ class Truth:
         steps = {each for _, after in moved.values() for each in after.content} - site.published
         for step in sorted(steps, key=_time):
             step.torn |= is_torn
+            if self.world.history.promotes and not step.deleted and not any(map(step.writes.get, moved)):
+                step.torn |= bool(step.writes.keys() - moved.keys())  # An adopted table had its commit of no rows.
             require(step.finished and not step.emptied, "whole", f"main has {step}, which was not run in full")
             missing = [name for name in step.writes if name not in site.main or step not in site.main[name].history]
             require(step.torn or not missing, "whole", f"main has {step} without what it wrote to {missing}")
