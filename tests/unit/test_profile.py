@@ -25,6 +25,7 @@ def test_a_schema_is_all_that_is_needed():
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
+        ({"catalog": {"warehouse": "~no-such-user/lake"}}, "a home folder that this machine lacks"),
         ({"pubish": "manual"}, "Unknown key `pubish`. Did you mean `publish`?"),
         ({"catalog": {"warehose": "x"}}, "Did you mean `warehouse`?"),
         ({"catalog": "lake"}, "must be a mapping"),

@@ -166,6 +166,12 @@ def test_records_of_closed_branches_go_after_a_month_and_publications_stay(shop,
     assert [each["id"] for each in shop.wap("log", "--json")] == ["1"]
 
 
+@pytest.mark.parametrize("text", ["shop: 3", "shop: {target: prod, outputs: 3}"])
+def test_a_profile_of_the_wrong_shape_is_a_clear_error(shop, text):
+    shop.write({"profiles.yml": text})
+    assert "is not laid out as a profile" in shop.wap("status", code=2)
+
+
 def test_a_shell_is_offered_the_names_of_branches(shop, lake):
     lake.branches.open("release", "named", "manual")
     flags = ["--project-dir", str(shop.root), "--profiles-dir", str(shop.root)]

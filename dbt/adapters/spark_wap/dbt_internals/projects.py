@@ -39,7 +39,13 @@ def find_project(options: Mapping[str, str | None]) -> FoundProject:
     set_invocation_context(get_env())
     set_flags(Namespace(PROFILES_DIR=str(profiles), PROJECT_DIR=str(root), LOG_CACHE_EVENTS=False))
     variables = parse_cli_vars(options["vars"] or "{}")
-    profile = load_profile(str(root), variables, options["profile"], options["target"])
+    try:
+        profile = load_profile(str(root), variables, options["profile"], options["target"])
+    except (TypeError, AttributeError) as error:  # dbt does not check its outer levels.
+        raise WapError(
+            f"{profiles / 'profiles.yml'} is not laid out as a profile ({error}). "
+            "Under the profile's name it needs `target`, and `outputs` with a mapping for each target."
+        ) from None
     name = str(ProfileRenderer(variables).render_value(load_raw_project(str(root)).get("name")))
     given = {**options, "project-dir": str(root), "profiles-dir": str(profiles)}
     flags = [part for key, value in given.items() if value for part in (f"--{key}", value)]

@@ -92,4 +92,8 @@ def _located(url: str, root: Path) -> str:
 
 
 def _absolute(path: str, root: Path) -> Path:
-    return (root / Path(path).expanduser()).resolve()
+    try:
+        home = Path(path).expanduser()
+    except RuntimeError:
+        raise WapError(f"{path} starts with a home folder that this machine lacks. Give the whole path.") from None
+    return (root / home).resolve()
