@@ -119,7 +119,7 @@ class JdbcPointers:
         with self.database.transaction(write=False) as connection:
             for start in range(0, len(keys), _NAMES_PER_QUERY):
                 chunk = keys[start : start + _NAMES_PER_QUERY]
-                schemas, tables = (list(set(each)) for each in zip(*chunk, strict=True))
+                schemas, tables = list({schema for schema, _ in chunk}), list({table for _, table in chunk})
                 found |= _pointers(connection.execute(self._lookup, {"schemas": schemas, "tables": tables}))
         return {name: found[name] for name in (relation_name(*each) for each in keys) if name in found}
 
@@ -133,8 +133,10 @@ class JdbcPointers:
     def _lookup(self) -> Select[Any]:
         """Each node asks several times, and to put a query together takes longer than to run it."""
         column = self._tables.c
-        schemas, tables = (bindparam(each, expanding=True) for each in ("schemas", "tables"))
-        return self._listing.where(column.table_namespace.in_(schemas), column.table_name.in_(tables))
+        return self._listing.where(
+            column.table_namespace.in_(bindparam("schemas", expanding=True)),
+            column.table_name.in_(bindparam("tables", expanding=True)),
+        )
 
     def apply(self, changes: Changes) -> None:
         """Sets each name to `after`, whatever it holds. The caller's transaction has checked `before`."""
