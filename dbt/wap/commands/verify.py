@@ -48,7 +48,7 @@ class Verification:
         assert workspace.branch is not None
         built, base = workspace.metadata(name), workspace.branch.pointers.base.get([name]).get(name)
         if built is None or base is None:
-            return Compared(name, None if built is None and base is None else "only one of the two has it")
+            return Compared(name, "main lacks it" if built else "a full build does not make it" if base else None)
         main = workspace.storage.metadata(base.location)
         self.columns |= {each.name.lower() for each in main.columns}
         if has_same_content(main, built):
