@@ -129,7 +129,8 @@ class BuildRecorder:
             self._ledger.update_steps([current.step.number], status="done" if succeeded else "failed", inputs=inputs)
             if succeeded:
                 self._ledger.clear_marks([str(node.relation), *current.written], ["aside", "aside_reported"])
-                self._ledger.clear_marks([str(node.relation)] * self._has_unfed, ["unfed"])
+                if self._has_unfed:
+                    self._ledger.clear_marks([str(node.relation)], ["unfed"])
 
     def hooks_finished(self, *, succeeded: bool) -> None:
         """Ends the step of the statements of no node. Any that follow are the hooks at the end."""

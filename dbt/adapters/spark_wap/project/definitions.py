@@ -11,7 +11,7 @@ from dbt.adapters.spark_wap.project.materializations import Materializations
 from dbt.adapters.spark_wap.project.variables import values_named_in
 from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import WapError
-from dbt.wap.core.project import SUFFIX, Project
+from dbt.wap.core.project import Project, quarantine_id
 from dbt.wap.core.receipts import Why
 from dbt.wap.core.sql import bare_query, without_comments
 from dbt.wap.core.statements import split
@@ -108,7 +108,7 @@ class Definitions:
             forced=Why("full_refresh", "--full-refresh was given") if full_refresh else None,
         )
         is_test = kind in ("test", "unit")
-        work = self._of_test(work, node, compiled) if is_test else self._of_relation(work, node, compiled, full_refresh)
+        work = self._of_test(work, node, compiled) if is_test else self._of_relation(work, node, full_refresh)
         if choice is False:
             return replace(work, bar=Why("off", "it has `reuse: false`"))
         doubt = self._refusal_in(getattr(node.depends_on, "nodes", ())) or _doubt(node, hooks, made.overridden)
@@ -124,13 +124,10 @@ class Definitions:
             bar = Why("always", "it stores its failures")
         return replace(work, key=key, queries=[*work.queries, *map(bare_query, _texts(compiled.contents))], bar=bar)
 
-    def _of_relation(self, work: Work, node: Any, compiled: Compiled, full_refresh: bool) -> Work:
+    def _of_relation(self, work: Work, node: Any, full_refresh: bool) -> Work:
         project, workspace, config = self._project, self._workspace, node.config
         name = str(project.nodes[node.unique_id].relation)
-        outputs = [
-            name,
-            *([workspace.spellings.relation(node.schema, node.identifier + SUFFIX)] * bool(compiled.rules)),
-        ]
+        outputs = [name, *project.relations([quarantine_id(node.unique_id)])]
         starts_afresh = full_refresh if config.full_refresh is None else config.full_refresh
         adds = config.materialized == "snapshot" or (config.materialized == "incremental" and not starts_afresh)
         accumulates = adds and getattr(workspace.pointers([name]).get(name), "kind", None) == "table"

@@ -76,9 +76,8 @@ class _Comparison:
         self._session = session
         self._samples = samples
         earlier = {each.name.lower(): each for each in session.columns(f"select * from {old}")}
-        later = [
-            each for each in session.columns(f"select * from {new}") if each.name.lower() in earlier.keys() - without
-        ]
+        wanted = earlier.keys() - without
+        later = [each for each in session.columns(f"select * from {new}") if each.name.lower() in wanted]
         pairs = [(earlier[each.name.lower()], each) for each in later]
         self.names = [each.name for each in later]
         self._aliases = [f"c{index}" for index in range(len(pairs))]
