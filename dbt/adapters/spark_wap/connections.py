@@ -22,7 +22,7 @@ from dbt.adapters.spark_wap.project.definitions import Compiled
 from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.files import located, path_in
 from dbt.wap.core.secrets import without_secrets
-from dbt.wap.core.statements import split
+from dbt.wap.core.statements import MAINTENANCE_PROCEDURES, split
 from dbt.wap.core.words import count
 from dbt.wap.reuse.work import Decision
 from dbt.wap.spark.sessions.bindings import bind
@@ -173,13 +173,25 @@ class SparkWapConnectionManager(SparkConnectionManager):
             bound = bind(sql, bindings) if bindings else sql
         return self.get_thread_connection(), self._run(bound, logged=f"{sql[:512]}..." if abridge_sql_log else sql)
 
-    def _run(self, sql: str, *, fetch: bool = True, limit: int | None = None, logged: str | None = None) -> Cursor:
+    def maintain(self, call: str) -> None:
+        """Runs a procedure at once, which a user's hook would have held back until the publish."""
+        self._run(call, holds=frozenset())
+
+    def _run(
+        self,
+        sql: str,
+        *,
+        fetch: bool = True,
+        limit: int | None = None,
+        logged: str | None = None,
+        holds: frozenset[str] = MAINTENANCE_PROCEDURES,
+    ) -> Cursor:
         connection, started = self.get_thread_connection(), perf_counter()
         name, node_info = connection.name or "", get_node_info()
         fire_event(ConnectionUsed(conn_type=self.TYPE, conn_name=name, node_info=node_info))
         fire_event(SQLQuery(conn_name=name, sql=without_secrets(logged or sql), node_info=node_info))
         with messages.user_errors():
-            executor = Executor(self.command.workspace(), self.session, self.writing, source_paths=self._source_paths)
+            executor = Executor(self.command.workspace(), self.session, self.writing, holds, self._source_paths)
             executions = self._execute(executor, sql, fetch=fetch, limit=limit)
             if self.node is None:
                 self.command.session_setup += [each.sql for each in split(sql) if each.shapes_session]

@@ -1,11 +1,12 @@
 """Reuse during one dbt command: it is decided for each node, carried out, recorded for the gate, and counted."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from dbt.wap.commands.refreshing import declining, examined, full_build, worked_out
 from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.evidence import Command
@@ -18,6 +19,8 @@ from dbt.wap.iceberg.metadata import Metadata
 from dbt.wap.lake.versions import is_file
 from dbt.wap.lake.workspace import Workspace
 from dbt.wap.publish.prepare import copy_for_main
+from dbt.wap.refresh.declined import DeclinedError
+from dbt.wap.refresh.prepare import Refresh
 from dbt.wap.reuse.attempt import Attempt, foreign_versions
 from dbt.wap.reuse.choose import Chooser
 from dbt.wap.reuse.contents import Contents
@@ -43,7 +46,9 @@ class Reusing:
         self._contents = Contents(workspace.storage, workspace.pointers)
         self.attempts: dict[str, Attempt] = {}  # Of the nodes that are running, and may leave a receipt.
         self._decisions: dict[str, Decision] = {}
+        self._work: dict[str, Work] = {}
         self._drafts: dict[str, Receipt] = {}
+        self._adopted: dict[str, Receipt] = {}  # Of other branches' tables that have yet to catch up.
         self._earned: list[Receipt] = []
 
     @cached_property
@@ -54,15 +59,59 @@ class Reusing:
         if work.outputs and not work.bar and self._builds.has_begun(node_id):
             work = replace(work, bar=Why("hooks", "it has written something before its build"))
         decision = self._chooser.decide(work, lambda names: foreign_versions(self._workspace, session(), names))
-        if decision.method == "promoted":
+        if decision.donor:
             decision = self._adopt(node_id, decision)
         elif decision.method == "reused" and decision.receipt and work.outputs:
             self._builds.node_reused(node_id, decision.receipt)
         if not (decision.is_spared or work.bar):
             with suppress(WapError):
                 self.attempts[node_id] = Attempt(self._workspace, self._contents, work, decision.receipt)
-        self._decisions[node_id] = decision
+        self._decisions[node_id], self._work[node_id] = decision, work
         return decision
+
+    def refresh(self, node_id: str, session: Callable[[], Session], key: Sequence[str]) -> Refresh | None:
+        """Call it once the attempt has been examined. None if the table is to be built in full."""
+        work, attempt, workspace = self._work[node_id], self.attempts.get(node_id), self._workspace
+        if work.refresh == "full":
+            return None
+        try:
+            with declining():
+                basis = (
+                    work.bar
+                    or work.unrefreshable
+                    or self._chooser.basis(
+                        work, lambda names: foreign_versions(workspace, session(), names), self._adopted.get(node_id)
+                    )
+                )
+                if isinstance(basis, Why):
+                    raise DeclinedError(*basis)
+                if attempt is None or not attempt.goes_on_from(basis):
+                    raise DeclinedError("hooks", "it does not find its session or its inputs as its last run did")
+                preparation = examined(workspace, session(), work, basis, key)
+                refresh, why = worked_out(preparation, self._contents, work, basis)
+        except DeclinedError as error:
+            self.decline(node_id, error.why)
+            return None
+        self._decisions[node_id] = Decision("refreshed", why, basis, self._decisions[node_id].donor)
+        return refresh
+
+    def check_refresh(self, node_id: str, session: Callable[[], Session]) -> None:
+        """After its write. Its keys and its rows were read at two moments, and have to be of one state."""
+        basis = self._decisions[node_id].receipt
+        day_ends_ms = basis and basis.findings.day_ends_ms
+        if not self.attempts[node_id].is_current(session) or (day_ends_ms and now_ms() >= day_ends_ms):
+            raise DeclinedError("moved", "something that it reads changed while it was being refreshed")
+
+    def decline(self, node_id: str, why: Why) -> None:
+        decision = self._decisions[node_id] = full_build(self._workspace, self._work[node_id], why)
+        if decision.method == "refused":
+            raise WapError(
+                f"It has `refresh: incremental`, and would have to be built in full, as {why.text}.\n"
+                "Build it once with --full-refresh, or set `refresh: auto`."
+            )
+
+    def decision(self, node_id: str) -> Decision | None:
+        return self._decisions.get(node_id)
 
     def as_if_run(self, receipt: Receipt) -> Activity:
         now = self._workspace.pointers(receipt.inputs.keys())
@@ -83,7 +132,7 @@ class Reusing:
                 lake.receipts.note_adoption(donor.entry.id, self._branch.entry.id)
                 self._branch.pointers.apply(Changes(pointers))
         adopted = {name: lake.storage.metadata(each.after.location) for name, each in pointers.items() if each.after}
-        self._drafts[node_id] = replace(
+        (self._drafts if decision.is_spared else self._adopted)[node_id] = replace(
             receipt, outputs={name: output_of(lake.storage, each) for name, each in adopted.items()}
         )
         return decision
@@ -110,6 +159,7 @@ class Reusing:
 
     def finished(self, node_id: str, *, succeeded: bool) -> None:
         self.attempts.pop(node_id, None)
+        self._work.pop(node_id, None)
         if (receipt := self._drafts.pop(node_id, None)) and succeeded:
             self._earned.append(receipt)
 
@@ -132,11 +182,13 @@ class Reusing:
     def notes(self, project: Project, command: Command) -> Iterator[str]:
         """For the last lines."""
         tally, wanted = self._tally(project, command), self._lake.settings.reuse_from
-        donors = Counter(each.donor.name for each in self._decisions.values() if each.donor)
+        donors = Counter(each.donor.name for each in self._decisions.values() if each.donor and each.is_spared)
         if any(spared for spared, _ in tally.values()):
             shares = " and ".join(f"{spared} of {count(total, noun)}" for noun, (spared, total) in tally.items())
             taken = "".join(f", {number} of them from {name}" for name, number in sorted(donors.items()))
             yield f"Reused {shares}{taken}."
-        if wanted and self._decisions and not donors:
+        if refreshed := sum(each.method == "refreshed" for each in self._decisions.values()):
+            yield f"Refreshed {count(refreshed, 'table')} from the rows that changed."
+        if wanted and self._decisions and not (donors or self._adopted):
             cause = "had nothing to take" if self._chooser.donors else "matches no open branch"
             yield f"`reuse_from` ({some(wanted)}) {cause}."

@@ -52,6 +52,7 @@ class Receipt:
     outputs: Mapping[str, Output]  # The node's own relation comes first. A test has none.
     made_ms: int
     is_alone: bool = True  # Its hooks wrote nothing else.
+    is_plain: bool = False  # Its table holds just what its query gave, so a refresh can start from it.
 
     @property
     def location(self) -> str | None:
@@ -61,7 +62,7 @@ class Receipt:
         found = self.findings
         findings = found.unsteady, found.unversioned, found.foreign, found.day_ends_ms
         facts = {"definition": self.definition, "findings": findings, "inputs": self.inputs, "outputs": self.outputs}
-        return json.dumps({**facts, "made_ms": self.made_ms, "is_alone": self.is_alone})
+        return json.dumps({**facts, "made_ms": self.made_ms, "is_alone": self.is_alone, "is_plain": self.is_plain})
 
     @classmethod
     def from_text(cls, key: str, text: str) -> "Receipt":
@@ -78,6 +79,7 @@ class Receipt:
             },
             stored["made_ms"],
             stored["is_alone"],
+            stored.get("is_plain", False),
         )
 
 

@@ -50,14 +50,14 @@ def avro_records(storage: Storage, location: str) -> list[Any]:
 
 
 def manifests_of(storage: Storage, snapshot: Json) -> list[Manifest]:
-    def live_files(record: Json) -> int | None:
+    def count_of(record: Json) -> int | None:
         counts = [
             record.get(f"{kind}_files_count", record.get(f"{kind}_data_files_count")) for kind in ("added", "existing")
         ]
         return None if None in counts else sum(counts)
 
     return [
-        Manifest(each["manifest_path"], each["added_snapshot_id"], bool(each.get("content")), live_files(each))
+        Manifest(each["manifest_path"], each["added_snapshot_id"], bool(each.get("content")), count_of(each))
         for each in (avro_records(storage, snapshot["manifest-list"]) if snapshot else ())
     ]
 
@@ -69,6 +69,12 @@ def files_of(storage: Storage, manifest: Manifest) -> list[File]:
         for each in entries
         if each["status"] != _DELETED
     ]
+
+
+def live_files(storage: Storage, metadata: Metadata) -> Iterator[File]:
+    """The data files of the current snapshot, with one manifest in memory at a time."""
+    for manifest in manifests_of(storage, metadata.snapshot):
+        yield from () if manifest.lists_deletes else files_of(storage, manifest)
 
 
 def statistics_files(metadata: Metadata) -> Iterator[tuple[int, str]]:

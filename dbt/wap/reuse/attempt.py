@@ -36,6 +36,8 @@ class Attempt:
         self._inputs: dict[str, Content] = contents.of(work.outputs) if work.accumulates else {}
         self._findings: Findings | None = None  # While it is None, there will be no receipt.
         self._is_torn = False
+        self._is_session_known = True
+        self._plain: dict[str, Content] = {}
 
     def _read(self, versions: Iterable[tuple[str, str]]) -> None:
         for name, location in versions:
@@ -44,6 +46,7 @@ class Attempt:
 
     def examine(self, session: Callable[[], Session]) -> None:
         """Call it before the work reads anything, in the session as its hooks have left it."""
+        self._is_session_known = not self.work.has_opaque_hooks or session().is_pristine
         if self._takes_over_findings():
             return
         work, found, day_ends_ms = self.work, [], None
@@ -94,6 +97,24 @@ class Attempt:
         self._inputs, self._findings = now | self._inputs, last.findings
         return True
 
+    def goes_on_from(self, basis: Receipt) -> bool:
+        """Whether it reads what that run read, in the same way, but for rows that have changed."""
+        is_as_then = self._findings == basis.findings and self._inputs.keys() <= basis.inputs.keys()
+        return is_as_then and self._is_session_known
+
+    def is_current(self, session: Callable[[], Session]) -> bool:
+        """Whether all that it reads is still as it was when it was examined."""
+        found = self._findings
+        if found is None or self._is_torn:
+            return False
+        if self._contents.changed({name: it for name, it in self._inputs.items() if name not in self.work.outputs}):
+            return False
+        return not found.foreign or foreign_versions(self._workspace, session(), found.foreign.keys()) == found.foreign
+
+    def note_plain_rows(self) -> None:
+        """Its outputs hold just what its query gives. That counts unless a hook changes them."""
+        self._plain = self._contents.of(self.work.outputs) if self._is_session_known else {}
+
     def receipt(
         self, session: Callable[[], Session], read: Iterable[tuple[str, str]], written: Collection[str]
     ) -> Receipt | None:
@@ -102,15 +123,13 @@ class Attempt:
         if found is None:
             return None
         self._read((name, location) for name, location in read if name not in work.outputs)
-        others = {name: each for name, each in self._inputs.items() if name not in work.outputs}
-        now = contents.locate([*work.outputs, *others])
-        if self._is_torn or not now.keys() >= {*work.outputs, *others}:
-            return None
-        if not all(each.equals(contents.at(now[name].location)) for name, each in others.items()):
-            return None
-        if found.foreign and foreign_versions(self._workspace, session(), found.foreign.keys()) != found.foreign:
+        now = contents.locate(work.outputs) if work.outputs else {}
+        if not now.keys() >= {*work.outputs} or not self.is_current(session):
             return None
         storage = contents.storage
         outputs = {name: output_of(storage, storage.metadata(now[name].location)) for name in work.outputs}
         is_alone = {*written} <= outputs.keys()
-        return Receipt(work.key, work.definition, found, self._inputs, outputs, self._started_ms, is_alone)
+        is_plain = bool(self._plain) and all(
+            each.content.equals(self._plain.get(name)) for name, each in outputs.items()
+        )
+        return Receipt(work.key, work.definition, found, self._inputs, outputs, self._started_ms, is_alone, is_plain)

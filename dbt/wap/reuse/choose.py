@@ -1,6 +1,7 @@
 """Decides whether some work can be left out. That takes a receipt whose definition, inputs and output all match."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 
 from dbt.wap.core.clock import now_ms
@@ -51,17 +52,55 @@ class Chooser:
                 return Decision("reused", receipt=receipt)
             refusals.append(Decision("built", why, receipt))
         refusal = refusals[0] if refusals else Decision("built", work.forced or _NEW)
-        said = ""
+        said, start = "", None
         for donor in () if work.forced else self.donors:
             if (offered := donor.receipts.get(work.key)) is not None:
                 try:
                     if why := self._objection(work, offered, foreign, is_offer=True):
+                        start = start or self._start_at(donor, work, offered, foreign, why)
                         raise RefusedOfferError(why.text)
                     versions = donor.versions(work, offered, self._contents)
                     return Decision("promoted", receipt=offered, donor=donor.branch, versions=versions)
                 except WapError as error:
                     said = said or f"; not taken from {donor.branch.name}, as {error}"
+        if start and isinstance(self.basis(work, foreign), Why):
+            return start
         return Decision("built", refusal.why._replace(text=refusal.why.text + said), refusal.receipt)
+
+    def _start_at(
+        self, donor: Donor, work: Work, offer: Receipt, foreign: ForeignVersions, why: Why
+    ) -> Decision | None:
+        """If the inputs have only moved on since, its table is adopted, and then refreshed."""
+        if not work.may_refresh or self._unfit_to_refresh(work, offer, foreign):
+            return None
+        now = self._contents.locate(changed := self._contents.changed(offer.inputs))
+        kept = {name: {0, *self._lake.storage.metadata(each.location).snapshots} for name, each in now.items()}
+        if any(kept[name].isdisjoint(offer.inputs[name].snapshots) for name in changed):
+            return None
+        return Decision("built", why, offer, donor.branch, donor.versions(work, offer, self._contents))
+
+    def basis(self, work: Work, foreign: ForeignVersions, adopted: Receipt | None = None) -> Receipt | Why:
+        """The receipt from which a refresh can start: all is as it says, but for the rows of its inputs."""
+        refusals = []
+        for receipt, is_mains in [(adopted, False)] if adopted else self._candidates(work):
+            if (why := self._unfit_to_refresh(work, receipt, foreign) or self._other_output(receipt, is_mains)) is None:
+                return receipt
+            refusals.append(why)
+        return refusals[0] if refusals else _NEW
+
+    def _unfit_to_refresh(self, work: Work, receipt: Receipt, foreign: ForeignVersions) -> Why | None:
+        """Even with `reuse: true`, as old and new rows would stand side by side."""
+        if why := self._other_work(replace(work, insists=False), receipt):
+            is_movable = why.code in ("clock", "date", "function")
+            return why._replace(text=why.text + ". To refresh it, move that into a view on top" * is_movable)
+        if not receipt.is_plain:
+            return Why("hooks", "its hooks change its rows or its session, or it was no plain table when it last ran")
+        now = self._contents.of(receipt.inputs.keys())
+        if names := sorted(name for name, it in receipt.inputs.items() if name not in now or now[name].form != it.form):
+            return Why("columns", f"{some(names)} has other columns or SQL, or is another table")
+        if why := self._other_foreign(receipt, foreign):
+            return Why("foreign", f"{why.text}, and only changes in this catalog can be followed")
+        return None
 
     def _candidates(self, work: Work) -> Iterator[tuple[Receipt, bool]]:
         """The branch's own counts only for the very version that it made, and not after a rollback."""
@@ -79,6 +118,19 @@ class Chooser:
         own = {name: each for name, each in receipt.inputs.items() if name in receipt.outputs}
         if work.accumulates and not own and (is_offer or not work.insists):
             return Why("rerun", "it was built afresh there") if is_offer else _RERUN
+        if why := self._other_work(work, receipt):
+            return why
+        if changed := self._contents.changed({name: it for name, it in receipt.inputs.items() if name not in own}):
+            return Why("input", f"{some(changed)} changed")
+        if is_offer and (changed := self._contents.changed(own)):
+            return Why("input", f"it built on other rows of {some(changed)}")
+        is_at_rest = all(each.equals(receipt.outputs[name].content) for name, each in own.items())
+        if not (is_offer or work.insists or is_at_rest):
+            return _RERUN
+        return self._other_foreign(receipt, foreign)
+
+    def _other_work(self, work: Work, receipt: Receipt) -> Why | None:
+        """Why it might give other rows on the same inputs."""
         for part, text in PARTS.items():
             if part in work.definition and work.definition[part] != receipt.definition.get(part):
                 return Why(part, text)
@@ -89,13 +141,10 @@ class Chooser:
             return Why("off", f"it reads {some(views)}, which has `reuse: false`")
         if found.day_ends_ms and not work.insists and not receipt.made_ms <= now_ms() < found.day_ends_ms:
             return Why("date", "it reads the date, and last ran on another day")
-        if changed := self._contents.changed({name: it for name, it in receipt.inputs.items() if name not in own}):
-            return Why("input", f"{some(changed)} changed")
-        if is_offer and (changed := self._contents.changed(own)):
-            return Why("input", f"it built on other rows of {some(changed)}")
-        is_at_rest = all(each.equals(receipt.outputs[name].content) for name, each in own.items())
-        if not (is_offer or work.insists or is_at_rest):
-            return _RERUN
+        return None
+
+    def _other_foreign(self, receipt: Receipt, foreign: ForeignVersions) -> Why | None:
+        found = receipt.findings
         now = foreign(found.foreign.keys()) if found.foreign else {}
         changed = sorted(name.replace("`", "") for name, each in found.foreign.items() if now.get(name) != each)
         return Why("input", f"{some(changed)} changed") if changed else None

@@ -37,20 +37,27 @@ class Work:
     unsteady_views: Collection[str] = ()  # Their rows may change by themselves, the user says.
     bar: Why | None = None  # It always runs, and leaves no receipt.
     forced: Why | None = None  # It runs this time.
+    refresh: Literal["full", "auto", "incremental"] = "full"
+    unrefreshable: Why | None = None  # It asks for a refresh, and its config rules one out.
+    has_opaque_hooks: bool = False  # They may write, or do something else each time.
+
+    @property
+    def may_refresh(self) -> bool:
+        return self.refresh != "full" and not (self.bar or self.unrefreshable)
 
 
 @dataclass(frozen=True)
 class Decision:
-    method: Literal["built", "reused", "promoted"]
+    method: Literal["built", "reused", "promoted", "refreshed", "refused"]
     why: Why = UNCHANGED
     receipt: Receipt | None = None  # The one that matched or, for a build, the last.
-    donor: Branch | None = None
+    donor: Branch | None = None  # A build has one if a refresh is to start from that branch's table.
     # What to adopt. A version that has the location of the one before it is new, and has yet to be written.
     versions: Mapping[str, Change[Metadata]] = field(default_factory=dict)
 
     @property
     def is_spared(self) -> bool:
-        return self.method != "built"
+        return self.method in ("reused", "promoted")
 
     @property
     def message(self) -> str:

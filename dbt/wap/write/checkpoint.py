@@ -5,20 +5,17 @@ the rows of such a view again.
 """
 
 from dbt.wap.core.errors import SparkError, WapError
-from dbt.wap.core.sql import quote_name
-from dbt.wap.spark.sessions.session import Session
+from dbt.wap.spark.sessions.session import CHECKPOINT, Session
 
 
-def settle(session: Session, catalog: str, view: str) -> bool:
+def settle(session: Session, view: str) -> bool:
     """Returns whether the view needed it."""
     if is_deterministic(session, view):
         return False
-    session.is_pristine = False  # So it ends with its node, and Spark lets the rows go.
-    request = f"__wap_checkpoint_{view.encode().hex()}"
     try:
-        session.run(f"describe namespace {quote_name(catalog)}.{request}")  # Requests.java answers it.
+        session.checkpoint(view)
     except SparkError as error:
-        if request not in str(error):
+        if CHECKPOINT not in str(error):
             raise
         raise WapError(
             "The query calls a function such as uuid() or rand(), and Spark's dbt-spark-wap.jar is too old to write "

@@ -1,11 +1,10 @@
-"""A model's `unique_key`: its parts, and the range of a table that a batch's keys can match."""
+"""A model's `unique_key`: its parts, and whether a table and a batch have them."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from dbt.wap.core.errors import WapError, suggestion
-from dbt.wap.core.sql import DottedName, dotted_names, quote_string, tokenize
+from dbt.wap.core.sql import DottedName, dotted_names, tokenize
 from dbt.wap.core.types import Field
 from dbt.wap.iceberg.evolution import unwritten_fields
 
@@ -72,27 +71,3 @@ def qualified(key: str, alias: str, table: Sequence[Field]) -> str:
     for name in reversed(_columns_in(key, table)):
         key = f"{key[: name.start]}{alias}.{key[name.start :]}"
     return f"({key})"
-
-
-@dataclass(frozen=True)
-class Bound:
-    """How the least and greatest value of a key reach Python, and go back as SQL, whatever they are."""
-
-    reading: str
-    literal: str = "{}"
-
-    def between(self, key: str, low: int | str, high: int | str) -> str:
-        if isinstance(low, str) and isinstance(high, str):
-            above = f" and {key} < {quote_string(high[:-1] + chr(ord(high[-1]) + 1))}" if high else ""
-            return f"{key} >= {quote_string(low)}{above}"
-        return f"{key} between {self.literal.format(low)} and {self.literal.format(high)}"
-
-
-BOUNDS = {
-    "int": Bound("{}"),
-    "bigint": Bound("{}"),
-    # Python has no year 0 or 10000.
-    "date": Bound("unix_date({})", "date_from_unix_date({})"),
-    # Only the ASCII at the start: Spark's text may be any bytes, which Iceberg would order differently.
-    "string": Bound("regexp_extract({}, '^[ -}}]{{0,64}}', 0)"),
-}

@@ -14,7 +14,7 @@ from dbt.adapters.spark_wap.cli.target import Target, with_target
 from dbt.adapters.spark_wap.dbt_internals.data_tests import as_test_command, compile_node
 from dbt.adapters.spark_wap.dbt_internals.projects import select_nodes
 from dbt.adapters.spark_wap.project import elementary
-from dbt.adapters.spark_wap.project.definitions import Compiled, Definitions, choice_of
+from dbt.adapters.spark_wap.project.definitions import Compiled, Definitions, choice_of, refresh_of
 from dbt.adapters.spark_wap.project.manifest import project_of
 from dbt.wap.commands.plan import plan as forecast
 from dbt.wap.core.receipts import Why
@@ -23,7 +23,7 @@ from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.reuse.donors import donors_of
 from dbt.wap.reuse.work import Decision, Work
 
-_VERBS = {"reused": "reuse", "promoted": "promote", "built": "build"}
+_VERBS = {"reused": "reuse", "promoted": "promote", "refreshed": "refresh", "built": "build", "refused": "fail"}
 
 
 @click.command()
@@ -31,10 +31,10 @@ _VERBS = {"reused": "reuse", "promoted": "promote", "built": "build"}
 @json_option
 @with_target
 def plan(target: Target, selection: list[str], as_json: bool) -> None:
-    """Say what `dbt build` would reuse and what it would build, and why.
+    """Say what `dbt build` would reuse, refresh and build, and why.
 
-    It writes nothing and runs no hook. What reads a relation that is to be built is listed as built. The build
-    may still reuse it, as when an incremental model finds no new row.
+    It writes nothing and runs no hook. What reads a relation that is to be built is listed as built or refreshed.
+    The build may still reuse it, as when an incremental model finds no new row, or find a refresh too dear.
 
     \b
       dbt-wap plan --select orders+
@@ -59,8 +59,11 @@ def plan(target: Target, selection: list[str], as_json: bool) -> None:
             except DbtBaseException as error:
                 return Work(node_id, bar=Why("unreadable", f"it does not compile here: {' '.join(str(error).split())}"))
 
+        refreshing = {
+            each for each in selected if each in manifest.nodes and refresh_of(manifest.nodes[each]) != "full"
+        }
         with adapter.tester(workspace, project), as_test_command("build"):
-            decisions = forecast(workspace, project, selected, describe)
+            decisions = forecast(workspace, project, selected, describe, refreshing)
     if as_json:
         named = ({"id": key, "name": nodes[key].name, "type": str(nodes[key].resource_type)} for key in decisions)
         print_json([{**facts, **each.to_json()} for facts, each in zip(named, decisions.values(), strict=True)])
@@ -92,5 +95,5 @@ def _compiled(adapter: Any, manifest: Any, node: Any) -> Compiled:
 
 def _words(node_id: str, decision: Decision) -> tuple[str, str]:
     is_run = decision.method == "built" and node_id.startswith(("test.", "unit_test."))
-    because = f"{decision.donor.name} has it" if decision.donor else decision.why.text
+    because = f"{decision.donor.name} has it" if decision.donor and decision.is_spared else decision.why.text
     return "run" if is_run else _VERBS[decision.method], because

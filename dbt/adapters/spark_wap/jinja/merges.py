@@ -9,9 +9,10 @@ from dbt.adapters.base.relation import BaseRelation
 from dbt.adapters.spark_wap.dbt_internals import messages
 from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
 from dbt.adapters.spark_wap.jinja.context import NodeContext
+from dbt.wap.core.bounds import BOUNDS
 from dbt.wap.core.errors import WapError
 from dbt.wap.write.checkpoint import settle
-from dbt.wap.write.keys import BOUNDS, check_key, check_key_is_written, qualified, split_keys
+from dbt.wap.write.keys import check_key, check_key_is_written, qualified, split_keys
 
 LARGE_TABLE = 1_000_000  # In rows.
 
@@ -47,7 +48,7 @@ class Merges:
     @user_errors()
     def settle(self, view: BaseRelation) -> bool:
         """Fixes a temporary view's rows if each reading would give others. Returns whether it did."""
-        return settle(self._context.session(), self._context.settings.catalog.name, view.render())
+        return settle(self._context.session(), view.render())
 
     def will_cache(self, view: BaseRelation) -> str:
         """Has the view's rows let go when the node ends. Returns a condition that makes its query like no other:

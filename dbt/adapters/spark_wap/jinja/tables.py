@@ -18,6 +18,7 @@ from dbt.wap.iceberg.evolution import ColumnChange, plan_columns, unwritten_fiel
 from dbt.wap.iceberg.fitting import Advice, projection
 from dbt.wap.iceberg.layout import Layout, LayoutChange
 
+_KIND = "dbt.materialized"
 _DATA_FORMATS = ("parquet", "orc", "avro")
 
 
@@ -35,6 +36,8 @@ class Tables:
     @user_errors()
     def layout(self, config: Any, description: str | None = None) -> Layout:
         layout = Layout.configured(config, _comment(config, description))
+        if config.get("materialized") == "materialized_view":  # Other tools see only a table.
+            layout = replace(layout, properties={**layout.properties, _KIND: "materialized_view"})
         file_format = str(config.get("file_format") or "iceberg").lower()
         if file_format in _DATA_FORMATS:
             return replace(layout, properties={"write.format.default": file_format, **layout.properties})
@@ -86,6 +89,15 @@ class Tables:
                 "keep the rows of the old partitions beside their replacements. Run with --full-refresh."
             )
         return change
+
+    @user_errors()
+    def is_reconfigured(self, relation: BaseRelation, wanted: Layout) -> bool:
+        """Whether a materialized view is there, with other partitions, another order or other properties."""
+        stored = self.stored_layout(relation)
+        if stored is None or _KIND not in stored.properties:
+            return False
+        change = wanted.change_from(stored)
+        return bool(change.repartitions or change.order is not None or change.set_properties or change.unset_properties)
 
     def required_columns(self, columns: Mapping[str, Any], constraints: Sequence[Any]) -> list[str]:
         """The columns that a contract makes `not null`."""

@@ -9,6 +9,7 @@ from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
 from dbt.adapters.spark_wap.jinja.context import NodeContext
 from dbt.adapters.spark_wap.jinja.merges import Merges
 from dbt.adapters.spark_wap.jinja.quarantine import Quarantine
+from dbt.adapters.spark_wap.jinja.refresh import Refreshes
 from dbt.adapters.spark_wap.jinja.reuse import Reuse
 from dbt.adapters.spark_wap.jinja.seeds import LoadedSeed, load_seed, stage_seed
 from dbt.adapters.spark_wap.jinja.snapshots import Snapshots
@@ -32,7 +33,7 @@ class Toolkit:
         self.snapshots, self.zones = Snapshots(context), Zones(context)
         # The text of a test's macro is part of its stored definition, so `quality` keeps its name.
         self.quality, self.quarantine = GenericTests(context), Quarantine(context)
-        self.reuse = Reuse(context.connections, self.quarantine)
+        self.reuse, self.refresh = Reuse(context.connections, self.quarantine), Refreshes(context)
 
     @user_errors()
     def is_spark_3(self) -> bool:

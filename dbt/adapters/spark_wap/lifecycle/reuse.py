@@ -72,8 +72,9 @@ class NodeReuse:
         if running is not None:
             running.reusing.ran(node.unique_id, self._session)
         is_on = running is not None and self._command.settings.reuse
-        decision = facts.reuse = facts.reuse or (_NOT_ASKED if is_on else OFF)
+        latest = running.reusing.decision(node.unique_id) if running and is_on else None
+        decision = facts.reuse = latest or facts.reuse or (_NOT_ASKED if is_on else OFF)
         for response in responses:
             response.reuse = decision.to_json()
-            if is_on and not decision.is_spared and node.resource_type in ("model", "seed", "snapshot"):
+            if is_on and decision.method == "built" and node.resource_type in ("model", "seed", "snapshot"):
                 response._message += f" ({decision.message})"

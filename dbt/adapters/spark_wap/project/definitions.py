@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from dbt.adapters.spark_wap.project.materializations import Materializations
+from dbt.adapters.spark_wap.project.materializations import TABLE_KINDS, Materializations
 from dbt.adapters.spark_wap.project.variables import values_named_in
 from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import WapError
@@ -24,7 +24,7 @@ from dbt.wap.write.quarantine import Rule
 
 # No built-in macro lets these change a table.
 _HARMLESS = frozenset(
-    ["reuse", "enabled", "tags", "docs", "meta", "group", "access", "grants", "freshness", "static_analysis"]
+    ["reuse", "refresh", "enabled", "tags", "docs", "meta", "group", "access", "grants", "freshness", "static_analysis"]
 )
 _SQL_CONFIGS = [
     "unique_key",
@@ -38,6 +38,14 @@ _SQL_CONFIGS = [
 ]
 _PACKAGES = ("dbt-core", "dbt-adapters", "dbt-common", "dbt-spark")
 _CHOICES = {"auto": None, "true": True, "false": False}
+_REFRESHES: Mapping[str, Literal["full", "auto", "incremental"]] = {
+    "full": "full",
+    "auto": "auto",
+    "incremental": "incremental",
+}
+# A row passes or fails these whatever the other rows and tables hold.
+_ROW_RULES = ("not_null", "accepted_values", "wap_complete", "wap_range", "wap_pattern", "wap_expression")
+_FULL_REFRESH = Why("full_refresh", "--full-refresh was given")
 _UNLESS = ", and lacks `reuse: true`"
 
 
@@ -51,6 +59,17 @@ def choice_of(node: Any) -> bool | None:
     if (word := _word(node)) not in _CHOICES:
         raise WapError(f"`reuse` of {node.name} is {node.config.get('reuse')!r}. Set it to auto, true or false.")
     return _CHOICES[word]
+
+
+def refresh_of(node: Any) -> Literal["full", "auto", "incremental"]:
+    """A folder's setting is meant for its tables alone."""
+    if node.resource_type != "model" or node.config.materialized not in TABLE_KINDS:
+        return "full"
+    given = node.config.get("refresh")
+    word = ("full" if node.config.materialized == "table" else "auto") if given is None else str(given).lower()
+    if word not in _REFRESHES:
+        raise WapError(f"`refresh` of {node.name} is {given!r}. Set it to full, auto or incremental.")
+    return _REFRESHES[word]
 
 
 @dataclass(frozen=True)
@@ -105,13 +124,18 @@ class Definitions:
             fragments=list(_texts(fragments)),
             insists=bool(choice),
             unsteady_views=self._unsteady_views,
-            forced=Why("full_refresh", "--full-refresh was given") if full_refresh else None,
+            forced=_FULL_REFRESH if full_refresh else None,
+            refresh=refresh_of(node),
+            unrefreshable=_FULL_REFRESH if full_refresh else _unrefreshable(node, made.overridden, compiled.rules),
+            has_opaque_hooks=not _are_plain(hooks),
         )
         is_test = kind in ("test", "unit")
         work = self._of_test(work, node, compiled) if is_test else self._of_relation(work, node, full_refresh)
         if choice is False:
             return replace(work, bar=Why("off", "it has `reuse: false`"))
         doubt = self._refusal_in(getattr(node.depends_on, "nodes", ())) or _doubt(node, hooks, made.overridden)
+        if doubt and doubt.code == "hooks" and work.refresh != "full":  # They run, and a refresh needs a receipt.
+            return replace(work, forced=work.forced or (None if choice else doubt))
         return replace(work, bar=work.bar or (None if choice else doubt))
 
     def _of_test(self, work: Work, node: Any, compiled: Compiled) -> Work:
@@ -157,9 +181,21 @@ def _doubt(node: Any, hooks: Sequence[str], overridden: Sequence[str]) -> Why | 
         return Why("python", f"it is Python{_UNLESS}")
     if overridden:
         return Why("macros", f"it runs through an override, {some(overridden)}{_UNLESS}")
-    is_plain = not any(re.search(r"\{[{%]|\$\{", each) for each in hooks)
-    if not (is_plain and all(it.words[0] in ("set", "reset", "use") for each in hooks for it in split(each))):
-        return Why("hooks", f"it has a hook that may write or has Jinja in it{_UNLESS}")
+    return None if _are_plain(hooks) else Why("hooks", f"it has a hook that may write or has Jinja in it{_UNLESS}")
+
+
+def _are_plain(hooks: Sequence[str]) -> bool:
+    has_jinja = any(re.search(r"\{[{%]|\$\{", each) for each in hooks)
+    return not has_jinja and all(it.words[0] in ("set", "reset", "use") for each in hooks for it in split(each))
+
+
+def _unrefreshable(node: Any, overridden: Sequence[str], rules: Sequence[Rule]) -> Why | None:
+    if getattr(node, "language", "sql") == "python":
+        return Why("python", "it is Python, and only SQL can be refreshed")
+    if overridden:
+        return Why("macros", f"it runs through an override, {some(overridden)}, which a refresh would skip")
+    if wide := [each.test for each in rules if each.kind not in _ROW_RULES]:
+        return Why("quarantine", f"whether {some(wide)} quarantines a row depends on more than that row")
     return None
 
 

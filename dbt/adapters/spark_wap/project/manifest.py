@@ -6,6 +6,7 @@ from typing import Any, Literal
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
 from dbt.adapters.spark_wap.project import elementary
 from dbt.adapters.spark_wap.project.macros import macro_texts
+from dbt.adapters.spark_wap.project.materializations import TABLE_KINDS
 from dbt.adapters.spark_wap.project.quarantine import quarantining_tests
 from dbt.adapters.spark_wap.project.variables import given_to, set_in_project
 from dbt.wap.core.digest import digest
@@ -64,7 +65,7 @@ def project_of(manifest: Any, config: Any, spellings: Spellings) -> Project:
         is_view = node.config.materialized == "view" and credentials.views_as == "view"
         kind: Literal["view", "table"] = "view" if is_view else "table"
         verb, key = _VERBS[node.resource_type], keys.get(node.unique_id, ())
-        accumulates = node.config.materialized not in ("table", "view", "seed")
+        accumulates = node.config.materialized not in (*TABLE_KINDS, "view", "seed")
         return Node(node.unique_id, node.name, kind, relation(node), parents, verb, key, accumulates=accumulates)
 
     def source(node: Any) -> Node:

@@ -10,6 +10,8 @@ from dbt.adapters.spark_wap.project.macros import macro_texts
 from dbt.wap.core.digest import digest
 from dbt.wap.core.graph import reachable
 
+TABLE_KINDS = ("table", "materialized_view")  # They hold just what their query gives.
+
 _BUILT_IN = ("dbt", "dbt_spark", "dbt_spark_wap")
 _DISPATCHED = re.compile(r"^(?:default|spark|spark_wap)__")
 

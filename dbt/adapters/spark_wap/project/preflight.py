@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
-from dbt.adapters.spark_wap.project.definitions import choice_of
+from dbt.adapters.spark_wap.project.definitions import choice_of, refresh_of
 from dbt.adapters.spark_wap.project.quarantine import problem_with, quarantining_tests
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.names import relation_name
@@ -19,6 +19,7 @@ def refuse_impossible(manifest: Any, credentials: SparkWapCredentials, lake: Lak
     writers = [node for node in nodes if node.is_relational and not node.is_ephemeral_model]
     for node in nodes:
         choice_of(node)
+        refresh_of(node)
     # Only one catalog is branched, so a write to any other would be live at once.
     elsewhere = [each for each in writers if not credentials.owns(each.database, each.schema)]
     _refuse(

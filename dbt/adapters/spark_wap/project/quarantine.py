@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from dbt.adapters.spark_wap.project.materializations import TABLE_KINDS
 from dbt.wap.core.graph import reachable
 
 _ROW_TESTS = (
@@ -36,7 +37,7 @@ def problem_with(test: Any, manifest: Any) -> str | None:
     if generic is None or generic.namespace or generic.name not in _ROW_TESTS or "max_age" in generic.kwargs:
         return f"it cannot name its rows. These can: {', '.join(_ROW_TESTS)} with `max_lag`"
     node = manifest.nodes.get(test.attached_node)
-    if node is None or node.config.materialized not in ("table", "incremental", "seed"):
+    if node is None or node.config.materialized not in (*TABLE_KINDS, "incremental", "seed"):
         return "only a table, an incremental model or a seed can leave rows out"
     for other in set(test.depends_on.nodes) - {node.unique_id}:
         parent = manifest.nodes.get(other)

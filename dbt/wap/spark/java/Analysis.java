@@ -6,10 +6,11 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.time.LocalDate;
 import java.time.ZoneId;
 import java.util.ArrayDeque;
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.IdentityHashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.TreeSet;
@@ -23,7 +24,6 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
 import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
-import org.apache.spark.sql.connector.catalog.Identifier;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StringType;
@@ -50,8 +50,7 @@ final class Analysis {
     ZoneId zone = ZoneId.of(spark.conf().get("spark.sql.session.timeZone"), ZoneId.SHORT_IDS);
     found.json.put("day_ends_ms", LocalDate.now(zone).plusDays(1).atStartOfDay(zone).toInstant().toEpochMilli());
     ArrayNode loaded = found.json.putArray("loaded");
-    // Spark would run a command at once. In brackets, only a query parses.
-    Runnable analyse = () -> found.walk(spark.sql("(" + query + "\n)").queryExecution().analyzed());
+    Runnable analyse = () -> found.walk(Trees.analysed(spark, query).queryExecution().analyzed());
     activity.loadsOf(analyse).forEach(each -> Requests.addName(loaded, each.relation()).add(each.location()));
     found.classes.forEach(found.json.putArray("classes")::add);
     found.viewCatalogs.forEach(found.json.putArray("view_catalogs")::add);
@@ -116,18 +115,22 @@ final class Analysis {
     }
   }
 
+  /** With its catalog, if it has one. */
+  static List<String> nameOf(DataSourceV2Relation relation) {
+    if (relation.catalog().isEmpty() || relation.identifier().isEmpty()) {
+      return List.of(relation.table().name());
+    }
+    List<String> name = new ArrayList<>(List.of(relation.catalog().get().name()));
+    name.addAll(List.of(relation.identifier().get().namespace()));
+    name.add(relation.identifier().get().name());
+    return name;
+  }
+
   private void noteTable(DataSourceV2Relation relation) {
     ObjectNode entry = tables.addObject();
-    ArrayNode name = entry.putArray("name");
-    if (relation.catalog().isEmpty() || relation.identifier().isEmpty()) {
-      name.add(relation.table().name());
-      return;
-    }
-    Identifier identifier = relation.identifier().get();
-    name.add(relation.catalog().get().name());
-    Arrays.stream(identifier.namespace()).forEach(name::add);
-    name.add(identifier.name());
-    if (relation.table() instanceof SparkTable iceberg && isReadPlainly(relation, iceberg.table())) {
+    List<String> name = nameOf(relation);
+    name.forEach(entry.putArray("name")::add);
+    if (name.size() > 1 && relation.table() instanceof SparkTable iceberg && isReadPlainly(relation, iceberg.table())) {
       Table table = iceberg.table();
       Object snapshot = table.currentSnapshot() == null ? "" : table.currentSnapshot().snapshotId();
       entry.put("version", table.uuid() + " " + snapshot + " " + table.schema());

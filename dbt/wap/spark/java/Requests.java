@@ -1,5 +1,8 @@
 package dbt.wap;
 
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -20,7 +23,7 @@ import org.apache.spark.sql.SparkSession;
  * The other end is sessions/session.py.
  */
 record Requests(
-    SparkSession spark, Activity activity, Relayed relayed, Consumer<String> writeProbe,
+    SparkSession spark, Activity activity, Relayed relayed, Changes changes, Consumer<String> writeProbe,
     ToLongFunction<List<String>> lastChange) {
   /** Raise it at both ends when an answer or an option changes its meaning. A new request needs no rise. */
   static final int VERSION = 1;
@@ -30,6 +33,9 @@ record Requests(
   private static final String MARKER_PREFIX = "__wap_";
   private static final String CHECKPOINT = "__wap_checkpoint_";
   private static final String ANALYSE = "__wap_analyse_";
+  private static final String PLAN = "__wap_plan_";
+  private static final String COMPARE = "__wap_compare_";
+  private static final String SUBSTITUTE = "__wap_substitute_";
   private static final String TELL = "__wap_tell_";
   private static final String LAST_CHANGE = "__wap_last_change_";
 
@@ -50,6 +56,16 @@ record Requests(
     if (request.startsWith(ANALYSE)) {
       return Optional.of(Analysis.of(spark, activity, argument(request, ANALYSE)));
     }
+    if (request.startsWith(PLAN)) {
+      return Optional.of(Plan.of(spark, jsonArgument(request, PLAN)));
+    }
+    if (request.startsWith(COMPARE)) {
+      return Optional.of(changes.find(jsonArgument(request, COMPARE)));
+    }
+    if (request.startsWith(SUBSTITUTE)) {
+      Changes.substitute(spark, jsonArgument(request, SUBSTITUTE));
+      return Optional.of("true");
+    }
     if (request.startsWith(LAST_CHANGE)) {
       return Optional.of(Long.toString(lastChange.applyAsLong(List.of(argument(request, LAST_CHANGE).split("\0")))));
     }
@@ -66,6 +82,14 @@ record Requests(
 
   private static String argument(String request, String prefix) {
     return new String(HexFormat.of().parseHex(request.substring(prefix.length())), StandardCharsets.UTF_8);
+  }
+
+  private static JsonNode jsonArgument(String request, String prefix) {
+    try {
+      return new ObjectMapper().readTree(argument(request, prefix));
+    } catch (JsonProcessingException e) {
+      throw new IllegalArgumentException(e);
+    }
   }
 
   /** Computes a temporary view, and makes it a view of those rows. If an executor loses them, its readers fail. */

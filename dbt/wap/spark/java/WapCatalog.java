@@ -46,8 +46,9 @@ public class WapCatalog extends LandingCatalog implements Closeable {
     Activity activity = new Activity(() -> !cache.isEmpty(), options.fence(own));
     router = new Router(options, own, main, new Recorder(activity));
     StorageProbe probe = new StorageProbe(name, options.own().asCaseSensitiveMap());
-    requests = new Requests(SparkSession.active(), activity, relayed, probe::write, this::lastChange);
-    catalog = router.asCatalog();
+    Changes changes = new Changes(router.asCatalog());
+    requests = new Requests(SparkSession.active(), activity, relayed, changes, probe::write, this::lastChange);
+    catalog = changes.asCatalog();
     return catalog;
   }
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -11,10 +12,12 @@ from typing import Any, TypeVar
 
 from dbt.wap.core.errors import SparkError, WapError
 from dbt.wap.core.names import relation_name
+from dbt.wap.core.plan import Plan
 from dbt.wap.core.sql import quote_name
 from dbt.wap.core.statements import Statement
 from dbt.wap.core.types import Field
 from dbt.wap.spark.sessions.analysis import Analysis
+from dbt.wap.spark.sessions.plans import plan_from
 from dbt.wap.spark.sessions.relay import Ask, ClashError, Relay
 from dbt.wap.spark.sessions.rows import Rows
 
@@ -22,6 +25,7 @@ T = TypeVar("T")
 
 JAR_VERSION = 1  # As in Requests.java. The first release's jar tells none, and lacks only `activity`.
 ACTIVITY = "__wap_activity"
+CHECKPOINT = "__wap_checkpoint_"
 
 _MOST_CLASHES = 20
 # Each commits once and changes nothing else, so one that lost a race can be run again.
@@ -208,6 +212,20 @@ class Session(ABC):
 
     def analyse(self, query: str) -> Analysis:
         return Analysis.parse(self._ask_about(query, f"__wap_analyse_{query.encode().hex()}"))
+
+    def request(self, name: str, about: str = "", **arguments: object) -> Any:
+        """A request of the jar that takes and gives JSON. `about` is SQL that names what it will load."""
+        return json.loads(self._ask_about(about, f"__wap_{name}_{json.dumps(arguments).encode().hex()}"))
+
+    def plan_of(self, query: str) -> Plan:
+        function = f"dbt_wap_{uuid.uuid4().hex[:8]}"
+        self.is_pristine = False  # It keeps the function, and so has to end with its work.
+        return plan_from(self.request("plan", query, query=query, function=function), function)
+
+    def checkpoint(self, view: str) -> None:
+        """Computes a temporary view, and makes it a view of those rows."""
+        self.is_pristine = False  # So it ends with its node, and Spark lets the rows go.
+        self.run(f"describe namespace {quote_name(self._destination.catalog)}.{CHECKPOINT}{view.encode().hex()}")
 
     def stage_rows(self, name: str, rows: Rows) -> None:
         """Makes them readable in this session as a temporary view."""

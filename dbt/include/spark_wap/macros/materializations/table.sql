@@ -9,7 +9,7 @@
     {#- dbt runs Python only from a `statement` that the materialization itself calls. -#}
     {% call statement('python', language='python') %}{{ _wap_stage_python(frame, compiled_code) }}{% endcall %}
   {% endif %}
-  {% do _wap_replace_table(relation, 'select * from ' ~ frame if model.language == 'python' else compiled_code) %}
+  {% do _wap_bring_up_to_date(relation, 'select * from ' ~ frame if model.language == 'python' else compiled_code) %}
 
   {{ return(_wap_after_build(relation)) }}
 {% endmaterialization %}

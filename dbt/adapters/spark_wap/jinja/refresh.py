@@ -1,0 +1,73 @@
+"""What the table materializations ask in order to refresh a table, and not replace it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dbt.adapters.base.relation import BaseRelation
+from dbt.adapters.contracts.connection import AdapterResponse
+from dbt_common.exceptions import DbtRuntimeError
+
+from dbt.adapters.spark_wap.dbt_internals import messages
+from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
+from dbt.adapters.spark_wap.jinja.context import NodeContext
+from dbt.wap.commands.refreshing import declining
+from dbt.wap.commands.running import Running
+from dbt.wap.core.errors import WapError
+from dbt.wap.refresh.declined import DeclinedError
+from dbt.wap.refresh.prepare import Refresh
+from dbt.wap.refresh.small_files import compaction_for
+
+
+@dataclass(frozen=True)
+class Refreshes:
+    _context: NodeContext
+
+    @property
+    def _running(self) -> Running | None:
+        return self._context.command.running if self._context.settings.reuse else None
+
+    @user_errors()
+    def prepare(self) -> Refresh | None:
+        """None if the table is to be built in full."""
+        node_id, running = self._context.node.unique_id, self._running
+        return running and running.reusing.refresh(node_id, self._context.session, running.project.nodes[node_id].key)
+
+    @user_errors()
+    def carry_out(
+        self, refresh: Refresh, write: Callable[[Any, Refresh], AdapterResponse], table: BaseRelation
+    ) -> AdapterResponse | None:
+        """`write` is a macro. None if the table has to be built in full after all."""
+        context, running = self._context, self._running
+        assert running is not None
+        try:
+            with declining():
+                try:
+                    response = write(table, refresh)
+                except DbtRuntimeError as error:
+                    raise WapError(error.msg) from None
+                running.reusing.check_refresh(context.node.unique_id, context.session)
+        except DeclinedError as error:
+            context.facts.quarantined = None
+            running.reusing.decline(context.node.unique_id, error.why)
+            return None
+        number, noun = (refresh.keys.bounds.count, "key") if refresh.keys else (response.rows_affected, "new row")
+        response._message = f"REFRESHED {number:,} {noun}{'s' * (number != 1)}"
+        return response
+
+    @user_errors()
+    def compaction(self, table: BaseRelation) -> Mapping[str, str] | None:
+        metadata = self._context.metadata(table)
+        return metadata and compaction_for(self._context.workspace().storage, metadata)
+
+    def compact(self, call: str) -> None:
+        """On the branch, so that it is published with the refresh. If it fails, the next refresh tries again."""
+        try:
+            self._context.connections.maintain(call)
+        except DbtRuntimeError as error:
+            messages.info(f"The small files of {self._context.node.name} could not be compacted: {error.msg}")
+
+    @user_errors()
+    def note_plain_rows(self) -> None:
+        if attempt := self._context.connections.reuse.attempt(self._context.node):
+            attempt.note_plain_rows()

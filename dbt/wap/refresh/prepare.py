@@ -1,0 +1,145 @@
+"""Works out a refresh: which rows are to go, and the query of those that are to come. Nothing is written."""
+
+import uuid
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from dbt.wap.core.plan import Plan, Table
+from dbt.wap.core.sql import quote_name
+from dbt.wap.core.statements import Statement
+from dbt.wap.iceberg.layout import Layout
+from dbt.wap.iceberg.manifests import live_files
+from dbt.wap.iceberg.metadata import Metadata
+from dbt.wap.lake.on_demand import take_for_statement
+from dbt.wap.lake.workspace import Workspace
+from dbt.wap.refresh import rows
+from dbt.wap.refresh.appending import tables_to_narrow
+from dbt.wap.refresh.bounds import Bounds
+from dbt.wap.refresh.changes import Change, spans_since
+from dbt.wap.refresh.columns import used_columns
+from dbt.wap.refresh.cost import Costs, size_of
+from dbt.wap.refresh.declined import DeclinedError
+from dbt.wap.refresh.keys import Keys, choose_keys
+from dbt.wap.refresh.tracing import Tracer
+from dbt.wap.spark.sessions.session import Session
+
+_MOST_BROADCAST = 2_000_000
+
+
+@dataclass(frozen=True)
+class StaleKeys:
+    view: str  # It has each once, under the table's names.
+    bounds: Bounds
+
+    @property
+    def columns(self) -> list[str]:
+        return [quote_name(each) for each in self.bounds.types]
+
+    def match(self, alias: str, keys: str) -> str:
+        """Whether a row has the key of a row of `keys`."""
+        same = (rows.is_same(f"{alias}.{each}", f"{keys}.{each}") for each in self.columns)
+        return " and ".join([*same, self.bounds.on(alias)])
+
+    def rows_of(self, source: str, columns: str = "dbt_rows.*") -> str:
+        hint = "/*+ broadcast(dbt_keys) */" if self.bounds.count <= _MOST_BROADCAST else ""
+        return (
+            f"select {hint} {columns} from {source} dbt_rows left semi join {self.view} dbt_keys "
+            f"on {self.match('dbt_rows', 'dbt_keys')}"
+        )
+
+
+@dataclass(frozen=True)
+class Refresh:
+    fresh: str  # A query of the rows to add.
+    keys: StaleKeys | None = None  # Without them, no row goes.
+    replaced: int = 0  # How many go.
+
+
+class Preparation:
+    def __init__(self, workspace: Workspace, session: Session, query: str, key: Sequence[str] = ()) -> None:
+        """`key` is what the project says tells the rows apart."""
+        self._workspace, self._session, self._query, self._key = workspace, session, query, key
+        take_for_statement(workspace, Statement(query))
+        self._plan: Plan = session.plan_of(query)
+        ours = (each for each in self._plan.root.tables if each[0].lower() == workspace.catalog_name.lower())
+        self._names = {table: str(workspace.relation_named(table)) for table in ours}
+        self._inputs = {table: self._metadata(name) for table, name in self._names.items()}
+
+    def _metadata(self, name: str) -> Metadata:
+        if (found := self._workspace.metadata(name)) is None:
+            raise DeclinedError("unreadable", f"{name} has gone just now")
+        return found
+
+    @property
+    def inputs(self) -> set[str]:
+        return set(self._names.values())
+
+    def check_shape(self, changed: Collection[str]) -> None:
+        """Whether any change of these tables can be followed."""
+        if tables := [table for table, name in self._names.items() if name in changed]:
+            self._keys(dict.fromkeys(tables, ""), frozenset(tables), ())
+
+    def _keys(self, changes: Mapping[Table, str], shrunk: frozenset[Table], layout: Sequence[str]) -> Keys:
+        sizes = {table: size_of(each) for table, each in self._inputs.items()}
+        favoured = [each.strip("`").lower() for each in (*self._key, *layout)]
+        return choose_keys(self._plan, Tracer(self._plan, changes, shrunk), sizes, favoured)
+
+    def refresh(self, name: str, earlier: Mapping[str, Collection[int]]) -> Refresh:
+        """`earlier` has each changed input, with snapshots that hold the rows that the table was made from."""
+        spans = {
+            it: spans_since(each, self._inputs[it], earlier[each])
+            for it, each in self._names.items()
+            if each in earlier
+        }
+        found = {table: Change.find(self._session, table, each) for table, each in spans.items()}
+        changes = {table: each for table, each in found.items() if each.added or each.removed}
+        if not changes:
+            return self._nothing()
+        if not any(each.removed for each in changes.values()):
+            narrowed = tables_to_narrow(self._plan.root, changes.keys())
+            if narrowed is not None and narrowed <= self._names.keys():
+                return self._append([found.get(each) or Change.find(self._session, each, ()) for each in narrowed])
+        return self._replace(name, changes)
+
+    def _nothing(self) -> Refresh:
+        return Refresh(f"select * from ({self._query}\n) where false")
+
+    def _append(self, changes: Sequence[Change]) -> Refresh:
+        view, tables = _new_view(), [(each.table, each.added_name) for each in changes]
+        self._session.request("substitute", self._query, query=self._query, view=view, tables=tables)
+        return Refresh(f"select * from {view}")
+
+    def _replace(self, name: str, changes: Mapping[Table, Change]) -> Refresh:
+        output, used = self._metadata(name), used_columns(self._plan.root)
+        layout, costs = Layout.stored(output), Costs(self._plan.root.tables, self._inputs, output)
+        keys = self._keys(
+            {table: each.rows(used[table]) for table, each in changes.items()},
+            frozenset(table for table, each in changes.items() if each.removed),
+            [term.path[0] for term in (*layout.partitioning, *(each.term for each in layout.order))],
+        )
+        costs.check_changes(list(changes.values()))
+        costs.check_reach(list(keys.columns), keys.unreached)
+        stale = self._compute(keys)
+        if not stale.bounds.count:
+            return self._nothing()
+        costs.check_count(stale.bounds.count)
+        matched = stale.rows_of(self._workspace.sql_name(name), "dbt_rows._file as file")
+        by_file = dict(self._session.run(f"select file, count(*) from ({matched}) group by file").rows)
+        files = live_files(self._workspace.storage, output) if by_file else ()
+        in_files = sum(each.record["record_count"] for each in files if each.path in by_file)
+        costs.check_rewrite(list(keys.columns), keys.unreached, sum(by_file.values()), in_files)
+        return Refresh(stale.rows_of(f"({self._query}\n)"), stale, sum(by_file.values()))
+
+    def _compute(self, keys: Keys) -> StaleKeys:
+        view, named = (
+            _new_view(),
+            ", ".join(f"c{column} as {quote_name(name)}" for name, column in keys.columns.items()),
+        )
+        self._session.run(f"create temporary view {view} as select {named} from ({keys.query})")
+        self._session.checkpoint(view)
+        types = {name: self._plan.root.types[column] for name, column in keys.columns.items()}
+        return StaleKeys(view, Bounds.of(self._session, view, types))
+
+
+def _new_view() -> str:
+    return f"dbt_refresh_{uuid.uuid4().hex[:12]}"
