@@ -12,7 +12,7 @@ export AWS_EC2_METADATA_DISABLED := true
 # uv leaves each module to be compiled at its first import, which must not happen again in every process.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all check lint types unit suite format bench release-test matrix oracle oracle-released values packages
+.PHONY: demo test test-all check lint types unit suite format bench release-test matrix oracle oracle-released values refreshes packages
 
 demo: .venv/installed
 	$(BIN)/python scripts/demo.py build/demo
@@ -60,6 +60,11 @@ SEEDS ?= 100-119
 values: .venv/installed
 	VALUES_SEEDS=$(SEEDS) $(BIN)/pytest -q -n $(WORKERS) tests/values
 	SEED_FILES=50000 $(BIN)/pytest -q tests/unit/test_seeds_against_dbt.py
+
+# Each worker starts at a fresh seed, and takes a share.
+CASES ?= 2000
+refreshes: .venv/installed
+	seq $(WORKERS) | xargs -P $(WORKERS) -I SHARD $(BIN)/python -m tests.values.refresh_histories --cases $$(($(CASES) / $(WORKERS)))
 
 # FROM names a folder of the packages, in place of `dbt deps`. ONLY names some suites.
 packages: .venv/installed

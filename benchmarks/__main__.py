@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import checks, large, reuse, scale, small, vended
+from benchmarks import checks, large, refresh, reuse, scale, small, vended
 
 # `checks` is last, as its Spark lives as long as this process.
 PARTS = {
@@ -15,6 +15,7 @@ PARTS = {
     "unchanged": (reuse.small_build, 5),
     "reuse": (reuse.large_project, 1),
     "promote": (reuse.promotion, 3),
+    "refresh": (refresh.run, 3),
     "vended": (vended.run, 3),
     "checks": (checks.run, 6),
 }

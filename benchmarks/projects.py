@@ -67,16 +67,18 @@ def create(root: Path, contestant: str, files: Mapping[str, object], **keys: obj
     return folder
 
 
-def arrow_table(folder: Path, name: str) -> Any:
+def arrow_table(folder: Path, name: str, schema: str = "bench") -> Any:
     """What readers get, by a client that is not the contestant's."""
     if (folder / "lake.duckdb").exists():
         import duckdb
 
         with duckdb.connect(folder / "lake.duckdb") as connection:
-            return connection.sql(f"select * from bench.{name}").to_arrow_table()
+            return connection.sql(f"select * from {schema}.{name}").to_arrow_table()
     from pyiceberg.catalog.sql import SqlCatalog
 
-    return SqlCatalog("lake", uri=f"sqlite:///{folder}/lake/catalog.db").load_table(f"bench.{name}").scan().to_arrow()
+    return (
+        SqlCatalog("lake", uri=f"sqlite:///{folder}/lake/catalog.db").load_table(f"{schema}.{name}").scan().to_arrow()
+    )
 
 
 def checks(model: str, **columns: list[object]) -> dict[str, object]:

@@ -277,6 +277,69 @@ RELEASED = {
 
 # These broke the gate that followed.
 LATER = {
+    "a_waived_test_cannot_read_an_expired_table": History(
+        (
+            Node("a", "append"),
+            Node("b", "table"),
+        ),
+        (
+            Check("t_a", ("a",)),
+            Check("t_b", ("b",)),
+        ),
+        (
+            Dbt("run", bad=2),
+            Maintain("a", expire="java"),
+            Waive("t_a"),
+            FollowAdvice(),
+        ),
+    ),
+    "a_replaced_build_has_not_used_up_its_input": History(
+        (
+            Node("a", "append"),
+            Node("c", "table", hook="copy", into="a"),
+            Node("d", "table", reads=("a",)),
+            Node("e", "append", reads=("d",)),
+        ),
+        (Check("t_a", ("a",)),),
+        (
+            Dbt("run", select=("d",), manual=True),
+            Schedule(),
+        ),
+    ),
+    "a_promoted_row_came_through_a_view_that_stays_behind": History(
+        (
+            Node("s", "source"),
+            Node("stg", "view", reads=("s",)),
+            Node("fct", "table", reads=("stg",)),
+        ),
+        (Check("t_stg", ("stg",), limit=2),),
+        (
+            Load("s", bad=1),
+            Dbt("build", branch="pr"),
+            Dbt("build", exclude=("stg",), manual=True),
+            Edit("t_stg", 0),
+            Publish(),
+        ),
+        reuses=True,
+        promotes=True,
+    ),
+    "a_rejection_is_cleared_by_a_test_that_the_publish_runs": History(
+        (
+            Node("s", "source"),
+            Node("c", "append", reads=("s",)),
+            Node("d", "view", reads=("c",)),
+        ),
+        (Check("t_s", ("d", "s")),),
+        (
+            Load("s", bad=1),
+            Dbt("run", branch="task"),
+            Mend("s"),
+            Dbt("run", branch="task"),
+            Dbt("test", branch="task"),
+            Dbt("run", select=("c",), branch="task"),
+            Publish(),
+        ),
+    ),
     "manual_branch_in_conflict": History(
         (Node("b", "table"),), (), (Dbt("run", branch="task"), Load("b"), Dbt("test", branch="task"), Publish())
     ),

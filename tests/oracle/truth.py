@@ -281,7 +281,13 @@ class Truth:
                 if copy.relation in scanned:
                     return "untested", f"{check.name} would reject in the staged {copy.relation}"
                 for position, (name, writer) in enumerate(copy.via):
-                    if writer and writer not in site.published and set(check.on) & set(through[: position + 1]):
+                    # A promoted row came through another branch's view, which is not published with it.
+                    is_staged = (
+                        writer
+                        and writer not in site.published
+                        and (writer.branch is judge.branch or step.branch is judge.branch)
+                    )
+                    if is_staged and set(check.on) & set(through[: position + 1]):
                         return "untested", f"{check.name} would reject in the staged view {name}"
             if copy.origin in self.landed:
                 for branch in (step.branch, judge.branch):

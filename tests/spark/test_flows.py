@@ -511,6 +511,22 @@ def test_an_ephemeral_model_is_tested_under_the_variables_that_it_was_read_with(
     assert shop.rows("a.mart") == shop.rows("a.direct") == FIXED
 
 
+@pytest.mark.parametrize(("was", "now"), [("ephemeral", "view"), ("view", "ephemeral")])
+def test_a_model_that_changes_its_materialization_still_answers_for_the_rows_that_it_passed_on(shop, was, now):
+    staged = "select * from {{ ref('base') }}"
+    shop.write({"models/base.sql": table(SALES), "models/stg.sql": model(staged, materialized=was)})
+    shop.write({"models/log.sql": model("select * from {{ ref('stg') }}" + NEW, **APPEND), **properties(priced("stg"))})
+    load(shop, "raw.sales", GOOD)
+    shop.dbt("build")
+    load(shop, "raw.sales", BAD)
+    shop.dbt("run", "--select", "base", "log")
+    shop.write({"models/stg.sql": model(staged + " where price is not null", materialized=now)})
+    shop.dbt("run", "--select", "stg")
+    assert "a.log: built through a tested model that has got another materialization" in shop.dbt("test", ok=False)
+    assert "Published" in follow(shop, "Mend")
+    assert shop.rows("a.log") == GOOD
+
+
 def test_a_publish_needs_no_variable_that_an_ephemeral_model_was_given_on_the_branch(shop):
     recent = model("select * from {{ ref('base') }} where id <= {{ var('upto') }}", materialized="ephemeral")
     shop.write({"models/base.sql": table(SALES), "models/recent.sql": recent, **properties(priced("recent"))})

@@ -56,7 +56,8 @@ class Queries:
 
     def __init__(self, draw):
         self.draw, self.numbers = draw, itertools.count()
-        self.files, self.refreshed, self.shapes = {}, {}, {}
+        self.files, self.shapes = {}, {}
+        self.shallow = []  # Joins of the others would make too many rows.
 
     def name(self, prefix):
         return f"{prefix}{next(self.numbers)}"
@@ -77,7 +78,8 @@ class Queries:
             ]
         )
         self.write(name, sql, materialized="table", refresh="auto", **layout)
-        self.refreshed[name], self.shapes[name] = Relation(f"{{{{ ref('{name}') }}}}", columns), self.used
+        self.shapes[name] = self.used
+        self.shallow += [Relation(f"{{{{ ref('{name}') }}}}", columns)] * (depth == 1)
 
     def write(self, name, sql, **config):
         head = "with " + ",\n".join(f"{it.name} as ({text})" for it, text in self.ctes) + "\n" if self.ctes else ""
@@ -88,9 +90,9 @@ class Queries:
         if self.ctes and draw.random() < 0.2:
             return draw.choice(self.ctes)[0]
         if depth <= 0:
-            if self.refreshed and draw.random() < 0.2:
+            if self.shallow and draw.random() < 0.15:
                 self.used.add("chain")
-                return draw.choice(list(self.refreshed.values()))
+                return draw.choice(self.shallow)
             return Relation(f"{{{{ source('raw', '{draw.choice(SOURCES)}') }}}}", COLUMNS)
         self.used.add(way := draw.choice(["subquery", "subquery", "cte", "cte", "cte", "view", "ephemeral"]))
         if way in ("view", "ephemeral"):

@@ -126,6 +126,9 @@ class OwedTests:
         reads = max(states, key=lambda state: all(each.is_met_by(state[name]) for name, each in wanted.items()))
         try:
             for name, version in requirement.versions.items():
+                if name in project.nodes and project.nodes[name].kind == "ephemeral" and version.own != reads[name].own:
+                    edited = f"{project.nodes[name].selector}, or a macro in it, was edited"
+                    raise WapError(f"{edited} after {requirement.reader.relation} was built from it.")
                 if not version.is_met_by(reads[name]) or not is_readable(lake.storage, version.location):
                     raise WapError(f"That version of {name} can no longer be read.")
             with pinned(lake, self._pointers(reads), self._progress, writable=True) as earlier:

@@ -76,4 +76,5 @@ def _is_stalled(running: Running, outcome: Outcome, settings: Settings) -> bool:
     is_shared = running.branch.entry.kind == "staging" and settings.publish != "manual"
     expects_to_publish = running.branch.publishes_itself(settings) or is_shared
     is_waiting = expects_to_publish and not running.request.attended and bool(outcome.changes)
+    is_waiting = is_waiting and not outcome.conflicts  # Those are reported as what they are.
     return is_waiting and is_stalled(outcome.record, running.command.number, is_ready=outcome.verdict.is_open)

@@ -68,7 +68,7 @@ class Step:
     name: str  # A node's id, which hooks, a macro's signature, or who wrote from outside.
     status: StepStatus
     relation: str | None = None  # The node's own.
-    inputs: Mapping[str, str] = field(default_factory=dict)  # For the log: the version of each node that it depends on.
+    inputs: Mapping[str, str] = field(default_factory=dict)  # The location of each node that it depends on.
     sampled: bool = False  # Under `--empty` or `--sample`.
     taken: bool = False  # A build took it over from the staging branch.
     number: int = 0

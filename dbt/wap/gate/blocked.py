@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
-from dbt.wap.core.evidence import UNVERSIONED, Version, Write
+from dbt.wap.core.evidence import ABSENT, UNVERSIONED, Version, Write
 from dbt.wap.core.project import Project
 from dbt.wap.gate.record import Record
 from dbt.wap.gate.results import Results
@@ -18,6 +18,7 @@ Cause = Literal[
     "removed",
     "conflict",
     "overtaken",
+    "renamed",
     "partial",
     "lost",
     "stale",
@@ -33,6 +34,7 @@ _OWN = {
     "removed": "its node is no longer in the project",
     "conflict": "someone else changed it on main",
     "overtaken": "its source got new rows after it was built, and a hook has changed that source since",
+    "renamed": "built through a tested model that has got another materialization or name since",
     "partial": "built with --empty or --sample",
     "lost": "its staged files are gone, perhaps to `remove_orphan_files` on main",
     "stale": "it was rolled back",
@@ -135,6 +137,7 @@ def trace(
 
 def _faulty_writes(record: Record, project: Project) -> Iterator[tuple[Write, Cause]]:
     yield from ((write, "overtaken") for write in _overtaken(record, project))
+    yield from ((write, "renamed") for write in _through_a_former_name(record, project))
     for write in record.writes:
         step = record.steps[write.step]
         if step.status == "discarded":
@@ -167,6 +170,19 @@ def _overtaken(record: Record, project: Project) -> Iterator[Write]:
     for (_, source), write in last_loads.items():
         loaded, changed = ({it.data for name, it in each.reads if name == source} for each in (write, hooks[source]))
         if loaded and changed and loaded.isdisjoint(changed):
+            yield write
+
+
+def _through_a_former_name(record: Record, project: Project) -> Iterator[Write]:
+    """Tests find what was read by its name, so none can judge the rows that a model passed on under an earlier one."""
+    tests = (each for each in project.tests.values() if each.blocking and each.per_row)
+    tested = {it for test in tests for it in ([test.subject] if test.subject else test.parents)} & project.nodes.keys()
+    for write in (each for writes in record.standing.values() for each in writes):
+        names = {each.location: name for name, each in write.reads if each.location not in (ABSENT, UNVERSIONED)}
+        then = {key: names[each] for key, each in record.steps[write.step].inputs.items() if each in names}
+        then |= {name: name for name, _ in write.reads}  # An ephemeral model is known by its id.
+        moved = (key for key in then.keys() & tested if {then[key]} != project.names([key]))
+        if any(project.nodes[key].kind != "source" for key in moved) and any(it.is_new for _, it in write.reads):
             yield write
 
 

@@ -27,8 +27,10 @@ def reasons(outcome: Outcome) -> Iterator[Reason]:
     for name in outcome.conflicts:
         who = "maintenance (compaction) rewrote its files" if name in outcome.maintained else "someone else changed it"
         yield Reason("conflict", name, f"{who} on main after this branch took its version")
+    unanswered = {each.test.id for each in verdict.required if each.result is None and each.reader is None}
     for result in verdict.failed:
         found = result.measure["note"] if result.measure else count(result.failures, "row")
+        found += " (what it reads has changed since, and was not tested again)" * (result.test.id in unanswered)
         yield Reason("failed", result.test.name, found)
     for name in outcome.errors:
         yield Reason("error", name, "ended in an error, whose cause is in this log")

@@ -53,7 +53,7 @@ def _ties(
             [step.number, *ties.followers(step.number), *ties.sole_copies(step.number, lambda _: True)]
         )
         for cause in ties.relations([step.number]) | ({step.relation} if step.relation and not step.is_done else set()):
-            yield from ((cause, name, "it was written together with {}, which is held back") for name in together)
+            yield from ((cause, name, "it cannot be published without {}, which is held back") for name in together)
     for write, reads in record.ancestry:
         yield from ((name, write.relation, _MADE_FROM) for name, each in reads if each.is_new and name in record.staged)
     for name in record.staged:

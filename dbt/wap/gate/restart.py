@@ -73,7 +73,9 @@ def plan_restart(
     def unloaded() -> Iterator[Step]:
         """Tables that used up their input, and are to be replaced before each table that keeps its rows has them."""
         for step in (record.steps[each] for each in ties.used_up):
-            keepers = project.keepers(step.relation) if step.relation in own and step.is_done else set()
+            builds = (each.step for each in record.standing.get(step.relation or "", ()))
+            is_last = all(each <= step.number or record.steps[each].name != step.name for each in builds)
+            keepers = project.keepers(step.relation) if step.relation in own and step.is_done and is_last else set()
             if keepers and keepers - _sound_below(step, ties, verdict) - {step.relation}:
                 yield step
 

@@ -20,7 +20,9 @@ def with_conflicts(lake: Lake, outcome: Outcome) -> Outcome:
 
     def can_follow(name: str) -> bool:
         """Models and tests run on the branch, where files that main has since compacted and expired cannot be read."""
-        is_done = name not in in_use and all(each.is_met for each in verdict.holding.get(name, ()))
+        # A waived test still runs, and fails the command if it cannot.
+        results = (each.result for each in verdict.holding.get(name, ()))
+        is_done = name not in in_use and all(each and each.status != "fail" and not each.waiver for each in results)
         return name in tables and tables[name].can_follow() and (is_done or not tables[name].is_stranded())
 
     return replace(

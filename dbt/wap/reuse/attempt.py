@@ -122,7 +122,9 @@ class Attempt:
         work, found, contents = self.work, self._findings, self._contents
         if found is None:
             return None
-        self._read((name, location) for name, location in read if name not in work.outputs)
+        # A log that a hook adds to is no input of a refresh, unless the query reads it, which is known already.
+        own = {*work.outputs, *(written if work.refresh != "full" else ())}
+        self._read((name, location) for name, location in read if name not in own)
         now = contents.locate(work.outputs) if work.outputs else {}
         if not now.keys() >= {*work.outputs} or not self.is_current(session):
             return None

@@ -30,10 +30,12 @@ def roll_back(lake: Lake, branch: Branch, record: Record, plan: Restart, notify:
     if not undone:
         return []
 
-    lines = []
+    lines, causes = [], sorted(plan.blocked.keys() & undone.keys()) or sorted(plan.blocked)
+    along = f"it goes back with {some(causes)}" if causes else "a hook has changed what it was built from"
     for name, writes in undone.items():
-        back_to = f"what {_author(record, after[name][-1])} left" if name in after else "main's version"
-        why = plan.blocked[name].words(name) if name in plan.blocked else "it goes with another"
+        on_main = "main's version" if name in base else "nothing, as main lacks it"
+        back_to = f"what {_author(record, after[name][-1])} left" if name in after else on_main
+        why = plan.blocked[name].words(name) if name in plan.blocked else along
         authors = ", ".join(dict.fromkeys(_author(record, each) for each in writes))
         lines.append(f"\n  {name} ({why}): back to {back_to}, which discards the work of {authors}")
     notify(f"Rolling back staged work that cannot be published:{''.join(lines)}")
