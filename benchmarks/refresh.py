@@ -1,6 +1,7 @@
 """A chain of three models after 1% more rows: refreshed, built in full, and falling back to a full build."""
 
 import json
+import uuid
 from collections import defaultdict
 from pathlib import Path
 
@@ -44,9 +45,9 @@ def _project(refresh: str, layout: str) -> dict[str, object]:
 
 
 def _load(folder: Path, sql: str) -> None:
-    timed(folder, "dbt-wap", "branch", "create", "load")
-    timed(folder, "dbt-wap", "sql", "--branch", "load", sql)
-    timed(folder, "dbt-wap", "publish", "load")
+    timed(folder, "dbt-wap", "branch", "create", name := f"load-{uuid.uuid4().hex}")
+    timed(folder, "dbt-wap", "sql", "--branch", name, sql)
+    timed(folder, "dbt-wap", "publish", name)
 
 
 def _run(folder: Path, schema: str, expected: dict[str, str], *flags: str) -> dict[str, float]:
@@ -58,6 +59,11 @@ def _run(folder: Path, schema: str, expected: dict[str, str], *flags: str) -> di
     assert all(expected.get(name, "") in each["message"] for name, each in models.items()), [
         each["message"] for each in results
     ]
+    print(
+        schema,
+        flags,
+        {name: (round(each["execution_time"], 1), each["message"][:110]) for name, each in models.items()},
+        flush=True,
     return {name: each["execution_time"] for name, each in models.items()}
 
 

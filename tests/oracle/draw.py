@@ -102,7 +102,7 @@ class Draw:
                 events.insert(
                     self.pick((place, place, max(0, place - 1))), s.Dbt("build", branch="pr", user=again.user)
                 )
-                events += [s.Collect()] * self.chance(0.3)
+                events += [self.pick((s.Collect, s.Upkeep))()] * self.chance(0.4)
             elif self.chance(0.6):
                 events.insert(place + 1, again)
         events[:0] = [s.Dbt("build")] * self.chance(0.6)
@@ -213,7 +213,7 @@ class Draw:
             other = self._dbt(self.pick(("run", "test", "build")), self._user(), nested=True)
             return replace(command, at=at, meanwhile=other)
         if not in_publish and self.sometimes("tidying", 0.2):
-            return replace(command, at=at, meanwhile=s.Collect(0, command.user))
+            return replace(command, at=at, meanwhile=self.pick((s.Collect, s.Upkeep))(0, command.user))
         if self.sometimes("maintenance", 0.3) or self.sometimes("outsiders", 0.3):
             return replace(command, at=at, meanwhile=self._outsider(command.user))
         return command
@@ -319,7 +319,9 @@ class Draw:
         return s.Rewire(self.nodes[position].name, (self.pick(self.nodes[:position]).name,))
 
     def _tidying(self, user):
-        return s.Reset(self.pick((1, 1, 2)), user) if self.chance(0.55) else s.Collect(self.pick((0, 1, 2)), user)
+        if self.chance(0.4):
+            return s.Reset(self.pick((1, 1, 2)), user)
+        return self.pick((s.Collect, s.Upkeep))(self.pick((0, 1, 2)), user)
 
     def _job(self, user):
         first = self._dbt("build" if self.chance(0.7 if self.style == "build" else 0.15) else "run", user, nested=True)

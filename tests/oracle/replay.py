@@ -37,7 +37,7 @@ def for_spark(history):
 
     kinds = {"python": "table", "microbatch": "merge"}
     nodes = tuple(replace(each, kind=kinds.get(each.kind, each.kind)) for each in history.nodes)
-    left_out = (s.Maintain, s.Alter, s.RemoveOrphans, s.ByHand, s.Upgrade, s.Collect)
+    left_out = (s.Maintain, s.Alter, s.RemoveOrphans, s.ByHand, s.Upgrade, s.Collect, s.Upkeep)
     events = [s.Dbt("build")] * history.built + [
         plain(each) for each in history.events if not isinstance(each, left_out)
     ]

@@ -201,6 +201,14 @@ class Collect(Line):
 
 
 @line
+class Upkeep(Line):
+    """`dbt-wap maintain` of every table, with no grace. Its window holds this many of the last dbt commands."""
+
+    keeps: int = 0
+    user: int = 0
+
+
+@line
 class Schedule(Line):
     """An unattended `dbt run` and `dbt test`, twice."""
 

@@ -128,6 +128,7 @@ class Publication:
     time: int
     is_undo: bool
     is_whole: bool
+    at_ms: int = 0
 
 
 class Truth:

@@ -82,7 +82,7 @@ def test_a_chain_is_refreshed_in_one_commit_each_and_what_a_change_leaves_alone_
     spark("insert into raw.dim values (3, 'three')")
     run = built(shop, spark)
     assert run.results["ids"]["message"] == "REFRESHED 0 new rows" and ways(run)["top"] == "reused"
-    assert run.results["named"]["message"] == "REFRESHED 3 keys"  # Row 1 as it was and is, and row 6.
+    assert run.results["named"]["message"] == "REFRESHED 2 keys"  # Rows 1 and 6.
     assert "Main equals a full build" in shop.wap("verify")
     assert "Nothing to do" in shop.dbt("build")
 
@@ -289,18 +289,20 @@ def test_values_that_compare_oddly_are_followed(shop, spark):
         "mapped": f"select id, m from {S}",
         "loose": f"select id, to_json(j) as j, `odd name` from {S}",
         "cased": f"select k, count(*) as n from {S} group by k, text collate utf8_lcase",
-        "sessions": f"select k, session_window.start, count(*) as n from {S} group by k, session_window(at, '5 minutes')",
+        "sessions": f"select k, session_window.start from {S} group by k, session_window(at, '5 minutes')",
         "hourly": f"select window.start, count(*) as n from {S} group by window(at, '1 hour')",
-        "pivoted": f"select * from (select k, text, id from {S}) pivot (sum(id) for text in ('a' as small, 'A' as large))",
-        "spined": f"select day, count(id) as n from (select row_number() over (order by id) - 1 as day from range(4)) left join {S} on k = day group by day",
+        "pivoted": f"select * from (select k, text, id from {S}) pivot (sum(id) for text in ('a' as x, 'A' as y))",
+        "spined": f"select day, count(id) as n from (select row_number() over (order by id) - 1L as day from range(4)) "
+        f"left join {S} on k = day group by day",
     }
     shop.write({f"models/{name}.sql": auto(sql) for name, sql in queries.items()})
     shop.dbt("build")
     spark(
-        "update raw.s set f = double('-0.0'), m = map('b', 1), j = parse_json('2'), text = 'A', at = at - interval 1 hour where id = 0"
+        "update raw.s set f = double('-0.0'), m = map('b', 1), j = parse_json('2'), "
+        "text = 'A', at = at - interval 1 hour where id = 0"
     )
     spark("update raw.s set k = 3 where id = 1")
-    assert set(ways(built(shop, spark)).values()) == {"keys"}
+    assert ways(built(shop, spark)) == dict.fromkeys(queries, "keys")
     assert (0, "-0.0") in shop.rows("a.zero")
 
 

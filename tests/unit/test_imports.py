@@ -11,7 +11,7 @@ ROWS = [
     "gate iceberg database",
     "catalogs state spark",
     "lake",
-    "write reuse refresh audit publish monitor",
+    "write reuse refresh audit publish monitor upkeep",
     "commands",
 ]
 LEVELS = {package: level for level, row in enumerate(ROWS) for package in row.split()}

@@ -193,7 +193,8 @@ class Queries:
         elif way.endswith("in"):
             where = f" where {own} {way} (select {theirs} from {other.name} y)"
         else:
-            where = f" where {way} (select 1 from {other.name} y where {link}{self.where(self.some(other, 'y'), word='and')})"
+            link += self.where(self.some(other, "y"), word="and")
+            where = f" where {way} (select 1 from {other.name} y where {link})"
         listed, columns = self.listed(pairs)
         return f"select {listed} from {source.name} x{where}", columns
 

@@ -84,7 +84,8 @@ class Source:
         )
 
     def merge(self):
-        batch = f"select * except (n) from (select *, row_number() over (partition by id order by k) as n from ({self.values(3)})) where n = 1"
+        numbered = f"select *, row_number() over (partition by id order by k) as n from ({self.values(3)})"
+        batch = f"select * except (n) from ({numbered}) where n = 1"
         self.spark(
             f"merge into {self.name} t using ({batch}) s on t.id = s.id when matched and s.v = 0 then delete "
             "when matched then update set * when not matched then insert *"
@@ -157,8 +158,6 @@ def play(shop, seed, tally, *, models=MODELS, rounds=ROUNDS):
                 result = run.results[name]
                 if name in queries.shapes and way != "reused":
                     assert way in ("append", "keys", "shape"), (story, result["message"], result["compiled_code"])
-                    if result["execution_time"] > 6:
-                        print("SLOW", seed, result["execution_time"], result["message"], result["compiled_code"])
                     found = differences(spark, result)
                     assert not any(found), ("WRONG ROWS", story, result["message"], result["compiled_code"], found)
                     tally.update([way, *(f"with {each}" for each in queries.shapes[name] if way != "shape")])
@@ -180,7 +179,7 @@ def main():
                 traceback.print_exc(limit=-2, file=sys.stdout)
         refreshed, seconds = tally["append"] + tally["keys"], time.monotonic() - started
         print(
-            f"To seed {seed}: {refreshed + tally['shape']} cases, {refreshed} refreshed, {seconds:.0f} s, failed: {failed}",
+            f"To seed {seed}, in {seconds:.0f} s: {refreshed} refreshed, {tally['shape']} built, failed: {failed}",
             flush=True,
         )
         if refreshed + tally["shape"] >= options.cases:

@@ -222,7 +222,7 @@ class SparkWapConnectionManager(SparkConnectionManager):
             executions.extend(executor.run(sql, limit=limit))
             return executions[-1].result
 
-        result = answer(sql, executor, facts, run)
+        result = answer(sql, executor, facts, self.command.running.tests_of if self.command.running else {}, run)
         if handle.session is not None:
             facts.activity.append(handle.session.activity())
         return executions or [Execution(result)]

@@ -15,6 +15,9 @@ def assess(workspace: Workspace, project: Project, ask: Ask, views: ViewCheck | 
     branch = workspace.branch
     assert branch is not None
     changes, record = record_of(workspace, project, ask.command)
+    if ask.ends is not None:
+        ended = [replace(each, status=ask.ends) if each.number == ask.command else each for each in record.commands]
+        record = replace(record, commands=ended)
     verdict = decide(record, project, ask)
     if views is not None and (ask.passing or not verdict.rejects) and not verdict.running:
         verdict = replace(verdict, broken_views=views.broken(changes, record, project))

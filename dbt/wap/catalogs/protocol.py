@@ -5,6 +5,7 @@ from typing import Protocol, runtime_checkable
 
 from dbt.wap.catalogs.shared.compare import conflicts_with
 from dbt.wap.core.pointers import Changes, Listing, Outline, Pointer, Progress
+from dbt.wap.iceberg.metadata import Metadata
 
 
 class Pointers(Protocol):
@@ -100,3 +101,11 @@ class Resumable(Protocol):
     def clean_up(self, changes: Changes) -> None:
         """Between attempts, clears away what an earlier one left behind. Most leave nothing."""
         return
+
+
+@runtime_checkable
+class Expiring(Protocol):
+    """A committer that takes no pointers, and so has to be told which snapshots go."""
+
+    def expire(self, name: str, table: Metadata, snapshots: Collection[int]) -> None:
+        """Raises `ConflictError` if main's tags or branches are no longer those of `table`."""

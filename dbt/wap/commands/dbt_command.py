@@ -75,8 +75,9 @@ def _ask_the_gate(lake: Lake, running: Running, status: CommandStatus, tester: T
             ask = running.run_owed(outcome, ask, views, tester)
     # The command ends and asks in one step, so that of two commands the later sees the earlier.
     if publishes:
+        ask = replace(ask, ends=status)
         return publish(workspace, project, ask, views, running.request.origin, notify, lambda: running.end(status))
     with lake.lock():
         running.end(status)
         lake.branches.recover(running.branch)
-        return rehearse(workspace, project, ask, views)
+    return rehearse(workspace, project, ask, views)

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dbt.wap.commands.carry_out import carry_out
-from dbt.wap.core.errors import Notify, WapError
+from dbt.wap.core.errors import ConflictError, Notify, WapError
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
+from dbt.wap.publish import journal
+from dbt.wap.state.publications import Publication
 
 
 @contextmanager
@@ -33,3 +35,15 @@ def exclusive(lake: Lake, notify: Notify, branch: Branch | None = None, *, idle:
                         f"Branch {branch.name} had begun to publish, so it is now on main, and gone. "
                         f"To take that back: dbt-wap undo {each.number}{lake.settings.flags}"
                     )
+
+
+def publish_directly(lake: Lake, publication: Publication, notify: Notify) -> int:
+    """For one that has no branch, and so no gate. Returns its number."""
+    with exclusive(lake, notify):
+        if conflicts := lake.catalog.main.conflicts(publication.changes):
+            raise ConflictError(conflicts)
+        number = journal.begin(lake, publication)
+    ended = carry_out(lake, number, notify)
+    if ended.status == "abandoned":
+        raise ConflictError(ended.conflicts)
+    return number

@@ -1,7 +1,9 @@
 """A dbt command between its start and its finish, and the entry that it leaves in the history."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from dbt.wap.audit.assess import assess
@@ -43,6 +45,12 @@ class Running:
         self.tests = TestRecorder(workspace, versions, self.project, self.command.number, sampled=request.partial)
         self.reusing = Reusing(workspace, self.builds)
         self._metrics = workspace.lake.metrics
+
+    @cached_property
+    def tests_of(self) -> Mapping[str, int]:
+        """How many of its tests read each relation."""
+        tests = (self.project.tests[each] for each in self.command.selection & self.project.tests.keys())
+        return Counter(name for test in tests for name in self.project.reads(test.parents))
 
     def note_write(self, node_id: str, figures: Mapping[str, Any], advice: Sequence[str]) -> None:
         for relation in self.project.relations([node_id]):

@@ -1,18 +1,16 @@
 """Takes a publication back, as a new publication."""
 
 from dbt.wap.audit.views import ViewCheck
-from dbt.wap.commands.carry_out import carry_out
-from dbt.wap.commands.exclusive import exclusive
+from dbt.wap.commands.exclusive import publish_directly
 from dbt.wap.core.author import Origin
 from dbt.wap.core.clock import now_ms
-from dbt.wap.core.errors import ConflictError, Notify, WapError
+from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.names import split_name
 from dbt.wap.core.pointers import Change, Changes
 from dbt.wap.gate.record import Record
 from dbt.wap.lake.at_versions import pinned
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.ownership import lies_in
-from dbt.wap.publish import journal
 from dbt.wap.publish.revert import later_work, loss, successor
 from dbt.wap.state.publications import Entry, Publication
 
@@ -74,17 +72,10 @@ def plan_undo(lake: Lake, publication: Publication, notify: Notify) -> Changes:
 
 def undo(lake: Lake, publication: Publication, changes: Changes, origin: Origin, notify: Notify) -> int:
     """Applies what `plan_undo` gave, if main is still as it was then. Returns the new publication's number."""
-    with exclusive(lake, notify):
-        if conflicts := lake.catalog.main.conflicts(changes):
-            raise ConflictError(conflicts)
-        at_ms = now_ms()
-        entries = {
-            name: Entry(change.before, change.after, successor(lake, name, changes, at_ms))
-            for name, change in changes.relations.items()
-        }
-        undoing = Publication("", "undo", origin, at_ms, entries, changes.schemas, undoes=publication.number)
-        number = journal.begin(lake, undoing)
-    ended = carry_out(lake, number, notify)
-    if ended.status == "abandoned":
-        raise ConflictError(ended.conflicts)
-    return number
+    at_ms = now_ms()
+    entries = {
+        name: Entry(change.before, change.after, successor(lake, name, changes, at_ms))
+        for name, change in changes.relations.items()
+    }
+    undoing = Publication("", "undo", origin, at_ms, entries, changes.schemas, undoes=publication.number)
+    return publish_directly(lake, undoing, notify)

@@ -53,6 +53,7 @@ class Receipt:
     made_ms: int
     is_alone: bool = True  # Its hooks wrote nothing else.
     is_plain: bool = False  # Its table holds just what its query gave, so a refresh can start from it.
+    refreshes: bool = False  # One is meant to, and needs the snapshots of its inputs.
 
     @property
     def location(self) -> str | None:
@@ -62,7 +63,8 @@ class Receipt:
         found = self.findings
         findings = found.unsteady, found.unversioned, found.foreign, found.day_ends_ms
         facts = {"definition": self.definition, "findings": findings, "inputs": self.inputs, "outputs": self.outputs}
-        return json.dumps({**facts, "made_ms": self.made_ms, "is_alone": self.is_alone, "is_plain": self.is_plain})
+        flags = {"is_alone": self.is_alone, "is_plain": self.is_plain, "refreshes": self.refreshes}
+        return json.dumps({**facts, "made_ms": self.made_ms, **flags})
 
     @classmethod
     def from_text(cls, key: str, text: str) -> "Receipt":
@@ -80,6 +82,7 @@ class Receipt:
             stored["made_ms"],
             stored["is_alone"],
             stored.get("is_plain", False),
+            stored.get("refreshes", False),
         )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from dbt.wap.core.evidence import Command, TestResult
+from dbt.wap.core.evidence import Command, CommandStatus, TestResult
 from dbt.wap.core.project import DataTest, Project
 from dbt.wap.gate.blocked import Fault, blocked
 from dbt.wap.gate.commands import unfinished
@@ -24,6 +24,7 @@ class Ask:
     command: int | None = None
     succeeded: bool = True
     compiled: Mapping[str, str] = field(default_factory=dict)  # Digests of the tests that were compiled again.
+    ends: CommandStatus | None = None  # The command is about to be recorded so, and counts as if it had been.
     passing: bool = False  # If the gate stays shut, publish the part that is tested and has no fault.
 
 

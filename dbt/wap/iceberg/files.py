@@ -2,15 +2,25 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from pyiceberg.io import FileIO
 
 
+class Stored(NamedTuple):
+    location: str
+    size: int
+    modified_ms: int
+
+
 class Files(Protocol):
+    def under(self, folder: str) -> list[Stored]:
+        """At any depth. Empty if there is no such folder."""
+
     def open(self, location: str) -> Any:
         """A binary file that can seek."""
 
@@ -26,6 +36,15 @@ class Files(Protocol):
 
 
 class LocalFiles(Files):
+    def under(self, folder: str) -> list[Stored]:
+        found = []
+        for parent, _, names in os.walk(local_path(folder)):  # It follows no link to another folder.
+            for path in (f"{parent}/{each}" for each in names):
+                with suppress(FileNotFoundError):
+                    facts = os.lstat(path)
+                    found.append(Stored(path, facts.st_size, facts.st_mtime_ns // 1_000_000))
+        return found
+
     def open(self, location: str) -> Any:
         return local_path(location).open("rb")
 
@@ -58,6 +77,17 @@ class PyIcebergFiles(Files):
             is_path_style = properties.get("s3.path-style-access", "false").lower() == "true"
             properties.setdefault("s3.force-virtual-addressing", str(not is_path_style))
         return load_file_io(properties)
+
+    def under(self, folder: str) -> list[Stored]:
+        from pyarrow.fs import FileSelector
+        from pyiceberg.io.pyarrow import PyArrowFileIO
+
+        if not isinstance(self._io, PyArrowFileIO):
+            raise OSError(f"{type(self._io).__name__} cannot list files")
+        scheme, host, path = self._io.parse_location(folder, self._io.properties)
+        listed = self._io.fs_by_scheme(scheme, host).get_file_info(FileSelector(path, True, True))
+        files = (each for each in listed if each.is_file)
+        return [Stored(folder + each.path.removeprefix(path), each.size, each.mtime_ns // 1_000_000) for each in files]
 
     def open(self, location: str) -> Any:
         return self._io.new_input(location).open()

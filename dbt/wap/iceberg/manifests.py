@@ -4,7 +4,8 @@ Manifests are read as plain Avro: pyiceberg's reader takes longer to import than
 """
 
 import io
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,8 @@ from dbt.wap.iceberg.metadata import Json, Metadata
 from dbt.wap.iceberg.storage import Storage
 
 _DELETED = 2
+_FACTS = ("content", "file_path", "file_format", "partition", "record_count", "file_size_in_bytes", "key_metadata")
+_WORTH_SKIPPING = 20_000  # In bytes.
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,22 @@ class File:
     def path(self) -> str:
         return str(self.record["file_path"])
 
-    def statistic(self, name: str, field_id: int) -> Any:
-        return next((each["value"] for each in self.record.get(name) or () if each["key"] == field_id), None)
-
 
 def avro_records(storage: Storage, location: str) -> list[Any]:
+    return list(_records(storage, location))
+
+
+def _records(storage: Storage, location: str, fields: Collection[str] | None = None) -> Iterator[Any]:
+    """`fields` are those to read of a manifest's files. Their statistics are nearly all of it."""
     try:
-        return list(fastavro.reader(io.BytesIO(storage.read(location))))
+        data = storage.read(location)
+        reader = fastavro.reader(io.BytesIO(data))
+        if fields is not None and len(data) > _WORTH_SKIPPING:
+            schema = json.loads(reader.metadata["avro.schema"])
+            (file,) = (each["type"] for each in schema["fields"] if each["name"] == "data_file")
+            file["fields"] = [each for each in file["fields"] if each["name"] in fields]
+            reader = fastavro.reader(io.BytesIO(data), schema)
+        yield from reader
     except (OSError, ValueError, EOFError) as error:
         cause = getattr(error, "strerror", None) or error
         raise WapError(f"Cannot read the Iceberg manifest {location}: {cause}.") from error
@@ -62,13 +74,12 @@ def manifests_of(storage: Storage, snapshot: Json) -> list[Manifest]:
     ]
 
 
-def files_of(storage: Storage, manifest: Manifest) -> list[File]:
-    entries = avro_records(storage, manifest.path) if manifest.live_files != 0 else []
-    return [
-        File(each["snapshot_id"] or manifest.snapshot_id, each["data_file"])
-        for each in entries
-        if each["status"] != _DELETED
-    ]
+def files_of(storage: Storage, manifest: Manifest, *statistics: str) -> Iterator[File]:
+    """Of their columns' statistics, they need have only those that are named."""
+    entries = _records(storage, manifest.path, {*_FACTS, *statistics}) if manifest.live_files != 0 else ()
+    for each in entries:
+        if each["status"] != _DELETED:
+            yield File(each["snapshot_id"] or manifest.snapshot_id, each["data_file"])
 
 
 def live_files(storage: Storage, metadata: Metadata) -> Iterator[File]:
@@ -81,6 +92,24 @@ def statistics_files(metadata: Metadata) -> Iterator[tuple[int, str]]:
     """Each with the id of its snapshot."""
     for key in ("statistics", "partition-statistics"):
         yield from ((each["snapshot-id"], each["statistics-path"]) for each in metadata.document.get(key, ()))
+
+
+def files_behind(storage: Storage, snapshots: Iterable[Json], seen: set[str], *, lenient: bool) -> Iterator[str]:
+    """Their manifest lists, manifests and data files, but for the lists and manifests in `seen`, to which it adds.
+
+    With `lenient`, one that is gone is no error.
+    """
+
+    def is_new(path: str) -> bool:
+        was_seen = path in seen
+        seen.add(path)
+        return not was_seen and (not lenient or storage.exists(path))
+
+    for snapshot in (each for each in snapshots if is_new(each["manifest-list"])):
+        yield snapshot["manifest-list"]
+        for manifest in (each for each in manifests_of(storage, snapshot) if is_new(each.path)):
+            yield manifest.path
+            yield from (each.path for each in files_of(storage, manifest))
 
 
 def missing_file(storage: Storage, metadata: Metadata, known: Metadata | None = None) -> str | None:

@@ -6,7 +6,7 @@ The JSON is kept as it is, because a copy must keep fields and format versions t
 import json
 import re
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -43,6 +43,15 @@ class Metadata:
     @property
     def properties(self) -> Mapping[str, str]:
         return self.document.get("properties") or {}
+
+    @property
+    def forbids_cleaning(self) -> bool:
+        return self.properties.get("gc.enabled", "true").lower() == "false"
+
+    @property
+    def has_imported_files(self) -> bool:
+        """`add_files` and `snapshot` leave a name mapping, and bring in files from anywhere."""
+        return "schema.name-mapping.default" in self.properties
 
     @property
     def updated_ms(self) -> int:
@@ -192,6 +201,14 @@ class Metadata:
         document["current-snapshot-id"] = earlier.snapshot_id or -1
         if "schema" in document:  # Format 1 repeats these.
             document |= {"schema": earlier.schema, "partition-spec": earlier.partition_fields}
+        return Metadata(self.location, document)
+
+    def without(self, expired: Collection[int], cutoff_ms: int) -> "Metadata":
+        """These snapshots are gone from it, and so are the earlier metadata files from before the cutoff."""
+        document = dict(self.document)
+        for key in ("snapshots", "statistics", "partition-statistics"):
+            document[key] = [each for each in document.get(key, ()) if each["snapshot-id"] not in expired]
+        document["metadata-log"] = [it for it in document.get("metadata-log", ()) if it["timestamp-ms"] > cutoff_ms]
         return Metadata(self.location, document)
 
     def _next_location(self) -> str:

@@ -16,6 +16,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.parallel import PARALLEL_REQUESTS
 from dbt.wap.iceberg.aws import given_keys, own_keys, usual_region
+from dbt.wap.iceberg.files import Stored
 
 Signer = Callable[[Any, str], None]  # Given botocore's request, and the region.
 
@@ -73,13 +74,26 @@ class S3Files:
             with _making:
                 region = properties.get("client.region") or properties.get("s3.region") or usual_region()
                 client = _client(properties.get("s3.endpoint"), region, is_path_style)
-            answer = getattr(client, operation)(Bucket=bucket, Key=key, **given)
+            given |= {"Prefix" if operation.startswith("list") else "Key": key}
+            answer = getattr(client, operation)(Bucket=bucket, **given)
             return answer["Body"].read() if "Body" in answer else answer
         except ClientError as error:
             is_absent = error.response["Error"]["Code"] in ("404", "NoSuchKey")
             raise (FileNotFoundError if is_absent else OSError)(str(error)) from None
         except BotoCoreError as error:
             raise OSError(str(error)) from None
+
+    def under(self, folder: str) -> list[Stored]:
+        found: list[Stored] = []
+        bucket, token = "/".join(folder.split("/")[:3]), None
+        while True:
+            page = self._call("list_objects_v2", f"{folder}/", ContinuationToken=token)
+            for each in page.get("Contents", ()):
+                found.append(
+                    Stored(f"{bucket}/{each['Key']}", each["Size"], int(each["LastModified"].timestamp() * 1000))
+                )
+            if not (token := page.get("NextContinuationToken")):
+                return found
 
     def read(self, location: str, span: str | None = None) -> bytes:
         return bytes(self._call("get_object", location, Range=span, **self._reading))

@@ -3,15 +3,19 @@
 import gzip
 import json
 import re
+import threading
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from typing import Any
 
+from cachetools import LRUCache, cached
+
 from dbt.wap.core.errors import WapError
-from dbt.wap.iceberg.files import Files, LocalFiles, PyIcebergFiles, is_local, is_on_s3, local_path
+from dbt.wap.iceberg.files import Files, LocalFiles, PyIcebergFiles, Stored, is_local, is_on_s3, local_path
 from dbt.wap.iceberg.metadata import Metadata
 
 _ROLE = "client.assume-role.arn"
+_MOST_KEPT = 30_000  # Counted in snapshots, each of which takes about 4 kB.
+_UUID = re.compile(rb'"(?:table|view)-uuid"\s*:\s*"([^"]+)"')
 
 
 class Storage:
@@ -20,7 +24,8 @@ class Storage:
         self._local, self._remote = LocalFiles(), PyIcebergFiles(properties)
         self.files_at: Callable[[str], Files] = self._own_files  # A catalog that owns the storage replaces it.
         # A metadata file never changes, so it can be kept. Long histories make them large.
-        self.metadata = lru_cache(maxsize=256)(self._read_metadata)
+        kept = LRUCache[Any, Metadata](_MOST_KEPT, lambda each: min(_MOST_KEPT, 5 + len(each.snapshots)))
+        self.metadata: Callable[[str], Metadata] = cached(kept, lock=threading.Lock(), key=str)(self._read_metadata)
 
     def _own_files(self, location: str) -> Files:
         if is_local(location):
@@ -44,6 +49,23 @@ class Storage:
 
     def metadata_if_kept(self, location: str | None) -> Metadata | None:
         return self.metadata(location) if location and self.exists(location) else None
+
+    def uuid_at(self, location: str) -> str | None:
+        """Of the table or view that a metadata file describes. Writers put it first, so the rest need not be read."""
+        try:
+            with self.open(location) as stream:
+                found = _UUID.search(stream.read(1000))
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise WapError(f"Cannot read {location}: {error.strerror or error}.") from error
+        return found[1].decode() if found else self.metadata(location).uuid
+
+    def under(self, folder: str) -> list[Stored]:
+        try:
+            return self.files_at(folder).under(folder)
+        except OSError as error:
+            raise WapError(f"Cannot list {folder}: {error.strerror or error}.") from error
 
     def open(self, location: str) -> Any:
         """A binary file that can seek."""

@@ -96,28 +96,37 @@ class Branches:
 
     def note_drafts(self, branch: Branch, changes: Changes) -> None:
         """Tells `gc` of the staged versions."""
+        self.drafts.add(branch.entry.id, self.drafts_of(branch, changes))
+
+    def drafts_of(self, branch: Branch, changes: Changes) -> list[Draft]:
         entry, now = self.current_entry(branch), now_ms()
-        self.drafts.add(
-            entry.id,
-            (
-                Draft(entry.id, each.after.location, name, each.before and each.before.location, entry.clean_ms, now)
-                for name, each in changes.relations.items()
-                if each.after is not None
-            ),
-        )
+        return [
+            Draft(entry.id, each.after.location, name, each.before and each.before.location, entry.clean_ms, now)
+            for name, each in changes.relations.items()
+            if each.after is not None
+        ]
 
     def recover(self, branch: Branch) -> Branch:
-        """Finishes what dead processes left: a publish that main already has, and commands marked live."""
+        """Finishes what dead processes left: a publish that main already has, and commands marked live.
+
+        Only then does it take the lock, so readers do not wait.
+        """
+        if self.publications.unsettled(branch.entry.id):
+            self._settle(branch)
+        self.reap(branch)
+        return branch
+
+    def _settle(self, branch: Branch) -> None:
         with self.database.transaction():
             for publication in self.publications.unsettled(branch.entry.id):
                 relations = {name: Change(each.staged, each.after) for name, each in publication.relations.items()}
                 schemas = {name: Change(each.after, each.after) for name, each in publication.schemas.items()}
                 branch.pointers.rebase(Changes(relations, schemas))
                 self.publications.mark_settled(publication.number)
-            self.reap(branch)
-        return branch
 
     def reap(self, branch: Branch) -> None:
+        if all(self.leases.is_held(branch.lease(each)) for each in branch.ledger.live_commands()):
+            return
         with self.database.transaction():
             for command in branch.ledger.live_commands():
                 if not self.leases.is_held(branch.lease(command)):

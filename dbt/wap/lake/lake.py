@@ -12,6 +12,7 @@ from dbt.wap.core.settings import Settings
 from dbt.wap.database.base import Database
 from dbt.wap.database.postgres import Postgres
 from dbt.wap.database.sqlite import Sqlite
+from dbt.wap.iceberg.statistics import Statistics
 from dbt.wap.iceberg.storage import Storage
 from dbt.wap.lake.branches import Branches
 from dbt.wap.lake.ownership import Ownership
@@ -34,6 +35,7 @@ class Lake:
         self.database = open_database(settings.state)
         migrate(self.database)
         self.storage = Storage(settings.catalog.properties)
+        self.statistics = Statistics(self.storage)
         self.catalog = open_catalog(settings.catalog, self.database, self.storage)
         self._expect(lambda: settings.named)
         self.owner = owner = Ownership(settings, self.database, self.catalog.main, self.storage).establish()

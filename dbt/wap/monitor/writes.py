@@ -95,7 +95,7 @@ def advise(figures: Figures, strategy: str | None, limits: AdviceSettings, *, is
     if figures.files > limits.small_files and figures.bytes / figures.files < limits.small_file_mib * 2**20:
         yield (
             f"it has {figures.files:,} files of {decimal(figures.bytes // figures.files)} on average. Choose a coarser "
-            "`partition_by`, or compact it with a `post_hook` that calls rewrite_data_files."
+            "`partition_by`, or compact it: dbt-wap maintain"
         )
     held = figures.records_removed / figures.share_removed if figures.share_removed else figures.rows
     if strategy is None or not held or held < _FEWEST_ROWS or figures.rows_copied is None:

@@ -134,4 +134,14 @@ class Attempt:
         is_plain = bool(self._plain) and all(
             each.content.equals(self._plain.get(name)) for name, each in outputs.items()
         )
-        return Receipt(work.key, work.definition, found, self._inputs, outputs, self._started_ms, is_alone, is_plain)
+        return Receipt(
+            work.key,
+            work.definition,
+            found,
+            self._inputs,
+            outputs,
+            self._started_ms,
+            is_alone,
+            is_plain,
+            work.refresh != "full",
+        )

@@ -50,6 +50,25 @@ class Ledger:
         with self._database.transaction(write=False) as connection:
             return set(connection.scalars(query))
 
+    def live_since_ms(self) -> int | None:
+        """When the oldest live command started."""
+        live = self._rows(schema.commands, ~schema.commands.c.settled, schema.commands.c.status == "live")
+        return min((row["started_ms"] for row in live), default=None)
+
+    def stamp(self) -> object:
+        """It is equal at two moments only if the gate would read the same record at both."""
+        commands, steps, flows, marks = (each.c for each in (schema.commands, schema.steps, schema.flows, schema.marks))
+        queries = [
+            select(commands.number, commands.status, commands.wrote, commands.void).filter_by(settled=False),
+            select(steps.number, steps.command, steps.status),
+            select(flows.id, flows.published),
+            select(schema.results.c.id),
+            select(marks.relation, marks.kind, marks.command),
+            select(schema.held_calls.c.statement),
+        ]
+        with self._database.transaction(write=False) as connection:
+            return [set(map(tuple, connection.execute(each.filter_by(branch_id=self._branch_id)))) for each in queries]
+
     def command_of(self, invocation_id: str) -> Command | None:
         found = self._rows(schema.commands, schema.commands.c.invocation_id == invocation_id)
         return rows.command_from(found[-1]) if found else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, RowMapping, select
 
@@ -27,9 +27,23 @@ class Entry:
     inputs: Mapping[str, str] = field(default_factory=dict)
 
 
+class Moved(NamedTuple):
+    """The locations in an entry."""
+
+    relation: str
+    before: str | None
+    staged: str | None
+    after: str | None
+    at_ms: int
+
+    @property
+    def locations(self) -> list[str]:
+        return [each for each in (self.after, self.staged, self.before) if each]
+
+
 @dataclass(frozen=True)
 class Publication:
-    branch_id: str  # Empty for an undo, which has no branch.
+    branch_id: str  # Empty for an undo and for the drop of retired models, which have no branch.
     branch: str
     origin: Origin
     published_ms: int
@@ -130,8 +144,35 @@ class PublicationLog:
         numbers = select(published.c.publication).filter_by(relation=name)
         return self._where(_REACHED_MAIN, publications.c.number.in_(numbers), limit=limit, relation=name)
 
-    def from_branches(self, branch_ids: Collection[str]) -> list[Publication]:
-        return self._where(publications.c.branch_id.in_(branch_ids))
+    def _entries(self, *conditions: ColumnElement[bool]) -> list[Moved]:
+        """Newest first. It leaves out the rest of each publication, so a year of them fits in memory."""
+        own = published.c
+        query = select(own.relation, own.before, own.staged, own.after, publications.c.published_ms)
+        query = query.where(
+            publications.c.number == own.publication, in_catalog(publications, self._owner), *conditions
+        )
+        with self._database.transaction(write=False) as connection:
+            rows = connection.execute(query.order_by(own.publication.desc()))
+            return [Moved(row[0], *(each and each[1] for each in row[1:4]), row[4]) for row in rows]
+
+    def versions_from(self, branch_ids: Collection[str], since_ms: int) -> list[str]:
+        """The locations in those branches' publications since then. Newest first."""
+        found = self._entries(publications.c.branch_id.in_(branch_ids), publications.c.published_ms >= since_ms)
+        return list(dict.fromkeys(location for each in found for location in each.locations))
+
+    def moves_since(self, since_ms: int) -> list[Moved]:
+        """And those that are pending."""
+        return self._entries((publications.c.published_ms > since_ms) | (publications.c.status == "pending"))
+
+    def moves_of(self, name: str) -> list[Moved]:
+        return self._entries(published.c.relation == name)
+
+    def was_built_by_owner(self, name: str) -> bool:
+        """Whether the last node to have built it was of the owner's project, target and schema, for certain."""
+        numbers = select(published.c.publication).where(published.c.relation == name, published.c.node_id.is_not(None))
+        last = self._where(_REACHED_MAIN, publications.c.number.in_(numbers), limit=1, relation=name)
+        owner = self._owner
+        return any((it.project, it.target, it.schema) == (owner.project, owner.target, owner.schema) for it in last)
 
     def relation_names(self) -> list[str]:
         """One entry of each name tells that it is this catalog's, so a long history is not read."""

@@ -1,6 +1,6 @@
 """The receipts of each branch, and main's, which are those of the branches that were published."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from sqlalchemy import bindparam, select
@@ -20,6 +20,9 @@ class Shelf:
 
     def get(self, key: str) -> Receipt | None:
         return Receipt.from_text(key, self._documents[key]) if key in self._documents else None
+
+    def __iter__(self) -> Iterator[Receipt]:
+        return (Receipt.from_text(*each) for each in self._documents.items())
 
 
 class Receipts:

@@ -251,6 +251,22 @@ class Driver:
         age = (self.now_ms() + 2 - since_ms) / 1000 if since_ms is not None else 0
         return self._type(user, self.product.gc, age=age, dry_run=False, yes=True, as_json=False)
 
+    def maintain(self, user, names, since_ms):
+        """Compaction needs Spark. Outsiders do that."""
+        keep = (self.now_ms() + 2 - since_ms) / 1000 if since_ms is not None else 0
+        flags = {"keep": keep, "grace": 0, "dry_run": False, "yes": True, "as_json": False}
+
+        def under(_, folder):
+            """A statement's files are committed as they are written, so their age does not matter."""
+            return [SimpleNamespace(location=each, size=0, modified_ms=0) for each in self.files.under(folder)]
+
+        with (
+            mock.patch.object(self.product.Maintenance, "_compact", lambda _, __, table, *___: table),
+            mock.patch.object(self._storage_class, "under", under),
+            mock.patch("dbt.adapters.spark_wap.cli.maintain.own_relations", lambda _: names),
+        ):
+            return self._type(user, self.product.maintain, relations=(), **flags)
+
     def deleting(self, delete):
         """The world has to hear of each file that the product deletes."""
         return mock.patch.object(self._storage_class, "delete", lambda _, path: delete(path))

@@ -109,6 +109,9 @@ def memory_storage(storage_class, metadata_class, driver):
         def write(self, location, data):
             driver.files.contents[location] = data
 
+        def uuid_at(self, location):
+            return self.metadata(location).uuid if self.exists(location) else None
+
         write_metadata = write
 
     return MemoryStorage

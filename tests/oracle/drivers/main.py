@@ -4,7 +4,7 @@ from contextlib import closing, contextmanager, nullcontext
 from functools import cache, partial
 from types import SimpleNamespace
 
-from dbt.adapters.spark_wap.cli import branches, failures, gc, publish, status, undo
+from dbt.adapters.spark_wap.cli import branches, failures, gc, maintain, publish, status, undo
 from dbt.adapters.spark_wap.project import elementary
 from dbt.wap.audit.results import TestRun
 from dbt.wap.audit.views import ViewCheck
@@ -224,7 +224,7 @@ class Driver(common.Driver):
     Session, project_of, _open_catalog = Session, staticmethod(project_of), staticmethod(opening.open_catalog)
     product = SimpleNamespace(
         **{name: each for module in (errors, jdbc, lake, pointers, settings) for name, each in vars(module).items()},
-        **{each.__name__: each for each in (Metadata, Origin, ViewCheck)},
+        **{each.__name__: each for each in (maintain.Maintenance, Metadata, Origin, ViewCheck)},
         **{
             each.name: each
             for each in (
@@ -232,6 +232,7 @@ class Driver(common.Driver):
                 branches.reset,
                 failures.waive,
                 gc.gc,
+                maintain.maintain,
                 publish.publish,
                 status.status,
                 undo.undo,

@@ -119,6 +119,10 @@ class Session(common.Catalog):
 
 class Driver(common.Driver):
     Session, project_of = Session, staticmethod(project_of)
+
+    def maintain(self, user, names, since_ms):
+        return common.Answer("The release has no such command.")
+
     product = SimpleNamespace(
         **{name: each for module in (errors, jdbc, lake, protocol, settings) for name, each in vars(module).items()},
         **{each.__name__: each for each in (Metadata, Origin, Sqlite, ViewCheck)},

@@ -77,7 +77,12 @@ class CommandLine:
         target = own[-1 - (back or 0)] if len(own) > (back or 0) else None
         if back is not None and target is None:
             return
-        is_plain = target is not None and target.is_whole and site.altered < target.time and site.cleaned == 0
+        is_plain = (
+            target is not None
+            and target.is_whole
+            and max(site.altered, site.expired) < target.time
+            and site.cleaned == 0
+        )
         is_plain = is_plain and all(
             before and after and name in site.main and site.main[name].history == after.history
             for name, (before, after) in target.moved.items()
@@ -120,3 +125,33 @@ class CommandLine:
         needed += [each for branch in world.branches.values() for each in branch.staged.values()]
         lost = sorted((world.tables.deleted - gone) & {path for each in needed for path in each.files})
         require(not lost, "lost", f"gc deleted {lost}")
+
+    def maintain(self, user, keeps):
+        """Whatever was whole and is needed stays whole. Later events show that branches publish and undo works."""
+        world = self.world
+        site, tables, before = user.site, world.tables, dict(user.site.main)
+        since = [0, *world.starts][-keeps:][0] if keeps else None
+        recent, gone = (
+            [each for each in site.publications if since is not None and each.at_ms > since],
+            set(tables.deleted),
+        )
+        with world.driver.deleting(lambda path: tables.delete({path})):
+            answer = world.driver.maintain(
+                user, sorted({*before, *(name for it in site.publications for name in it.moved)}), since
+            )
+        self.typed(user, ["maintain"], answer)
+        site.main = {name: tables.version(each) for name, each in world.driver.main(site).items()}
+        site.expired = max([site.expired, *(each.time for each in site.publications if each not in recent)])
+        require(not answer.failed, "lost", f"maintain said: {answer.text}")
+        needed = [earlier for each in recent for earlier, _ in each.moved.values() if earlier]
+        for other in world.sites:
+            branches = world.driver.branches(other).values()
+            needed += [*other.main.values(), *(tables.version(it) for _, each in branches for it in each.values())]
+        for name, was in before.items():
+            now = site.main.get(name)
+            require(now and (now.snapshot, now.settings) == (was.snapshot, was.settings), "isolated", f"{name} changed")
+            lists = {each["manifest-list"] for each in now.snapshots.values()}
+            require(now is was or tables.deleted.isdisjoint(lists), "lost", f"{name} has a snapshot without its files")
+        lost = sorted(tables.deleted & {path for each in needed if gone.isdisjoint(each.files) for path in each.files})
+        require(not lost, "lost", f"maintain deleted {lost}")
+        world.counts["expiries"] += sum(site.main[name] is not was for name, was in before.items())

@@ -63,12 +63,14 @@ class Runner:
             if (
                 event.meanwhile
                 and next(swaps) == event.at
-                and not isinstance(event.meanwhile, (script.Dbt, script.Collect))
+                and not isinstance(event.meanwhile, (script.Dbt, script.Collect, script.Upkeep))
             ):
                 world.watch.look(site, judge, in_publish=True)
                 interrupt()
 
-        if isinstance(judge, Invocation) or not isinstance(event.meanwhile, (script.Dbt, script.Collect)):
+        if isinstance(judge, Invocation) or not isinstance(
+            event.meanwhile, (script.Dbt, script.Collect, script.Upkeep)
+        ):
             judge.pause = pause
         return before_swap
 

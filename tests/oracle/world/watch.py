@@ -48,7 +48,9 @@ class Watch:
             user = judge.user
             world.truth.check_publication(site, landed, is_torn=is_torn)
         number = world.driver.latest_publication(user)
-        site.publications.append(Publication(number, user, landed, world.tick(), bool(undoing), not is_torn))
+        site.publications.append(
+            Publication(number, user, landed, world.tick(), bool(undoing), not is_torn, world.driver.now_ms())
+        )
 
     def survey(self, site, said, *, is_wanted=False):
         """Notes what each branch has staged, and checks what has gone."""

@@ -29,6 +29,7 @@ class Site:
     publications: list = field(default_factory=list)
     moved: dict = field(default_factory=dict)  # When each relation last changed.
     altered: int = 0  # When an outsider last changed anything.
+    expired: int = 0  # When the last publication was made whose undo `maintain` was free to end.
     cleaned: int = 0  # When files were last deleted.
     landing: dict = field(default_factory=dict)  # What an unfinished publication has changed.
     judges: list = field(default_factory=list)  # Who asked for it.
@@ -70,7 +71,15 @@ class World:
         self.branches, self.running, self.transcript, self.last = {}, [], [], None
         self.was_refreshed = False  # `--full-refresh` lets go of rows on purpose.
         self.starts = []  # Of dbt's commands, by the product's clock.
-        self.counts = {"commands": 0, "publications": 0, "refusals": 0, "last resorts": 0, "reused": 0, "promoted": 0}
+        self.counts = {
+            "commands": 0,
+            "publications": 0,
+            "refusals": 0,
+            "last resorts": 0,
+            "reused": 0,
+            "promoted": 0,
+            "expiries": 0,
+        }
         driver.begin(self.users, history)
         self.tables = Tables(driver.files)
 
@@ -125,6 +134,8 @@ class World:
                 self.command_line.reset(user, user.last_branch, event.back)
             case script.Collect() if not user.site.judges:
                 self.command_line.collect(user, event.spares)
+            case script.Upkeep() if not user.site.judges:
+                self.command_line.maintain(user, event.keeps)
             case script.Upgrade() if node:
                 self.upgraded.add(node.name)
             case script.RemoveOrphans() if not user.site.judges:

@@ -152,8 +152,10 @@ def reset(target: Target, name: str, back: int | None, to: int | None) -> None:
 
 def _caught_up(target: Target, name: str) -> Branch:
     lake = target.lake
+    found = lake.branches.recover(lake.branches.get(name))
+    if (head := found.checkpoints.head()) and head.changes == found.changes():
+        return found
     with lake.lock():
-        found = lake.branches.recover(lake.branches.get(name))
         if not lake.branches.is_in_use(found):
             checkpoints.catch_up(lake, found)
     return found

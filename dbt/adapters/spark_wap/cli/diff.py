@@ -49,7 +49,8 @@ def diff(
 ) -> None:
     """Compare BRANCH with the main that it began from.
 
-    In place of a branch, give a publication (7), or two to compare main after each (5..7).
+    In place of a branch, give a publication (7), or two to compare main after each (5..7). If a branch is
+    called 7 too, the publication is p7.
 
     \b
       dbt-wap diff pr-42 --rows --format markdown
@@ -86,8 +87,8 @@ def diff(
 
 
 def _resolve(lake: Lake, typed: str | None) -> tuple[str, Branch | None, Changes]:
-    numbers = re.fullmatch(r"(?:(\d+)\.\.)?(\d+)", typed or "", re.ASCII)
-    if numbers is None or (numbers[1] is None and lake.branches.find(numbers[2])):
+    numbers = re.fullmatch(r"(?:p?(\d+)\.\.)?p?(\d+)", typed or "", re.ASCII)
+    if numbers is None or (numbers[1] is None and lake.branches.find(numbers[0])):
         branch = required_branch(lake, typed)
         lake.branches.recover(branch)
         return f"Branch {branch.name} against main", branch, branch.changes()

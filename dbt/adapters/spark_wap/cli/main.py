@@ -8,11 +8,13 @@ from dbt.adapters.spark_wap.cli.diff import diff
 from dbt.adapters.spark_wap.cli.failures import failures, waive
 from dbt.adapters.spark_wap.cli.gc import gc
 from dbt.adapters.spark_wap.cli.log import history, log, show
+from dbt.adapters.spark_wap.cli.maintain import maintain
 from dbt.adapters.spark_wap.cli.metrics import metrics
 from dbt.adapters.spark_wap.cli.plan import plan
 from dbt.adapters.spark_wap.cli.profile import profile
 from dbt.adapters.spark_wap.cli.publish import publish
 from dbt.adapters.spark_wap.cli.report import report
+from dbt.adapters.spark_wap.cli.retired import retired
 from dbt.adapters.spark_wap.cli.spark import spark
 from dbt.adapters.spark_wap.cli.sql import sql
 from dbt.adapters.spark_wap.cli.status import status
@@ -37,6 +39,8 @@ from dbt.adapters.spark_wap.cli.verify import verify
         branches,
         branch,
         gc,
+        maintain,
+        retired,
         spark,
         metrics,
         profile,

@@ -1,6 +1,6 @@
 """What the table materializations ask in order to refresh a table, and not replace it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +14,13 @@ from dbt.adapters.spark_wap.jinja.context import NodeContext
 from dbt.wap.commands.refreshing import declining
 from dbt.wap.commands.running import Running
 from dbt.wap.core.errors import WapError
+from dbt.wap.iceberg.small_files import rewrite_options, surplus
+from dbt.wap.lake.compaction import rewrite_data_files
 from dbt.wap.refresh.declined import DeclinedError
 from dbt.wap.refresh.prepare import Refresh
-from dbt.wap.refresh.small_files import compaction_for
+
+_SMALL_MIB = 8
+_MOST_SMALL_FILES = 16
 
 
 @dataclass(frozen=True)
@@ -56,14 +60,19 @@ class Refreshes:
         return response
 
     @user_errors()
-    def compaction(self, table: BaseRelation) -> Mapping[str, str] | None:
-        metadata = self._context.metadata(table)
-        return metadata and compaction_for(self._context.workspace().storage, metadata)
-
-    def compact(self, call: str) -> None:
+    def compact(self, relation: BaseRelation) -> None:
         """On the branch, so that it is published with the refresh. If it fails, the next refresh tries again."""
+        workspace, name, table = (
+            self._context.workspace(),
+            self._context.name_of(relation),
+            self._context.metadata(relation),
+        )
+        if not (name and table and surplus(workspace.storage, table, _SMALL_MIB, _MOST_SMALL_FILES)):
+            return
         try:
-            self._context.connections.maintain(call)
+            self._context.connections.maintain(
+                rewrite_data_files(workspace, name, table, rewrite_options(table, _SMALL_MIB))
+            )
         except DbtRuntimeError as error:
             messages.info(f"The small files of {self._context.node.name} could not be compacted: {error.msg}")
 

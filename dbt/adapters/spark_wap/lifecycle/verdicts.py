@@ -1,6 +1,6 @@
 """Answers a data test's statement without Spark where that is sound, and measures for anomaly tests."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from dbt.adapters.spark_wap.dbt_internals import messages
 from dbt.adapters.spark_wap.lifecycle.run_results import NodeFacts
@@ -16,7 +16,9 @@ PASS = Result(
 )
 
 
-def answer(sql: str, executor: Executor, facts: NodeFacts, run: Callable[[], Result]) -> Result:
+def answer(
+    sql: str, executor: Executor, facts: NodeFacts, tests_of: Mapping[str, int], run: Callable[[], Result]
+) -> Result:
     """`run` sends the statement itself."""
     facts.audit, anomaly = "query", facts.anomaly
     if anomaly is not None and facts.measure is None:
@@ -27,7 +29,7 @@ def answer(sql: str, executor: Executor, facts: NodeFacts, run: Callable[[], Res
             messages.info(f"  {anomaly.relation}: {found['note']}")
         return PASS if is_usual and counts_rows_plainly(sql) else run()
     check = recognise(sql) if executor.workspace.settings.shortcuts else None
-    if check is None or (proof := Proof.of(executor.workspace, check)) is None:
+    if check is None or (proof := Proof.of(executor.workspace, check, tests_of)) is None:
         return run()
     facts.audit = proof.attempt() or "query"
     result = run() if facts.audit == "query" else PASS

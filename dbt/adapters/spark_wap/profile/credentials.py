@@ -33,14 +33,14 @@ class SparkWapCredentials(SparkCredentials):
     catalog: dict[str, Any] | None = field(default=None, repr=False)
     state: str | None = field(default=None, repr=False)
     wap: bool = True
-    branch: str | None = None
+    branch: str | int | None = None  # YAML reads a pull request's number as one.
     publish: str | None = None
     unbranched: list[str] = field(default_factory=list)
     require_tests: str = "all"
     views_as: str = "view"
     shortcuts: bool = True
     reuse: bool = True
-    reuse_from: list[str] | str | None = None
+    reuse_from: list[str | int] | str | int | None = None
     advice: dict[str, Any] | None = None
     alerts: dict[str, Any] | None = field(default=None, repr=False)
 
@@ -96,7 +96,7 @@ class SparkWapCredentials(SparkCredentials):
             raise WapError("Publishing is `manual`, but `wap: false` writes straight to main. Remove one.")
 
     def _branch(self) -> str | None:
-        name = os.environ.get("DBT_WAP_BRANCH") or self.branch
+        name = os.environ.get("DBT_WAP_BRANCH") or ("" if self.branch is None else str(self.branch))
         return check_branch_name(name) if name else None
 
     def _publish(self) -> PublishMode | None:
@@ -115,7 +115,7 @@ class SparkWapCredentials(SparkCredentials):
 
     def _reuse_from(self) -> tuple[str, ...]:
         given = os.environ.get("DBT_WAP_REUSE_FROM") or self.reuse_from or ""
-        return tuple((given if isinstance(given, str) else ",".join(given)).replace(",", " ").split())
+        return tuple((",".join(map(str, given)) if isinstance(given, list) else str(given)).replace(",", " ").split())
 
     def settings(self, root: Path, project: str, target: str, log_folder: Path, flags: str) -> Settings:
         """Relative paths start at `root`, the project's folder."""

@@ -6,22 +6,23 @@ that an earlier pass covered need no second look, whatever happened in between.
 
 import contextlib
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from dbt.wap.audit.shortcuts.columns import StoredColumn, UndecidedError
+from dbt.wap.audit.shortcuts.columns import FOR_NULLS, FOR_RANGES, StoredColumn, UndecidedError
 from dbt.wap.audit.shortcuts.recognise import Check, Column, behind_view
 from dbt.wap.core.digest import sha256
 from dbt.wap.core.errors import WapError
-from dbt.wap.iceberg.manifests import File
+from dbt.wap.iceberg.statistics import DataFile
 from dbt.wap.lake.workspace import Workspace
 
 _DEEPEST_VIEW = 5
 
 
 class Proof:
-    def __init__(self, workspace: Workspace, check: Check) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, check: Check, tests_of: Mapping[str, int]) -> None:
+        """`tests_of` says how many of the command's tests read each relation."""
+        self._workspace, self._tests_of = workspace, tests_of
         self._passes = workspace.lake.passes
         self._check = check
         self._columns = self._load()
@@ -30,9 +31,9 @@ class Proof:
         self._key = sha256(repr((check.kind, check.values, check.low, check.high, facts)))
 
     @classmethod
-    def of(cls, workspace: Workspace, check: Check) -> "Proof | None":
+    def of(cls, workspace: Workspace, check: Check, tests_of: Mapping[str, int]) -> "Proof | None":
         try:
-            return cls(workspace, check)
+            return cls(workspace, check, tests_of)
         except UndecidedError:
             return None
 
@@ -43,7 +44,7 @@ class Proof:
         workspace = self._workspace
         name = workspace.relation_named(column.table) if column.table[0] == workspace.catalog_name.lower() else None
         metadata = workspace.metadata(name) if name else None
-        own = StoredColumn.named(workspace.storage, metadata, column.name)
+        own = StoredColumn.named(workspace.lake, self._tests_of.get(name or "", 1), metadata, column.name)
         if not own.metadata.is_view:
             return own
         position = [each["id"] for each in own.metadata.schema["fields"]].index(own.field_id)
@@ -56,9 +57,10 @@ class Proof:
     def attempt(self) -> str | None:
         """How it was shown to hold, or None if it was not."""
         with contextlib.suppress(UndecidedError, WapError):
-            files = self._columns[0].files(self._snapshots[0])
-            if self._check.kind in ("not_null", "range"):
+            if names := {"not_null": FOR_NULLS, "range": FOR_RANGES}.get(self._check.kind):
+                files = self._columns[0].files(self._snapshots[0], names)
                 return "statistics" if all(map(self._holds_by_statistics, files.values())) else None
+            files = self._columns[0].files(self._snapshots[0])
             for earlier in self._earlier_passes()[:1]:
                 with contextlib.suppress(UndecidedError, WapError):
                     covered = self._columns[0].files(earlier[0]).keys() & files.keys()
@@ -82,22 +84,24 @@ class Proof:
             if all(each in column.metadata.snapshots for each, column in zip(snapshots, self._columns, strict=True))
         ]
 
-    def _holds_by_statistics(self, file: File) -> bool:
+    def _holds_by_statistics(self, file: DataFile) -> bool:
         check, column = self._check, self._columns[0]
         if check.kind == "not_null":
-            return column.nulls(file) == 0
+            return file.figures.get("null_value_counts") == 0
         if not column.type.startswith(("int", "long", "float", "double", "decimal")):
             return False
         is_float = column.type in ("float", "double")
-        if is_float and file.statistic("nan_value_counts", column.field_id) != 0:  # Bounds leave NaN out.
+        if is_float and file.figures.get("nan_value_counts") != 0:  # Bounds leave NaN out.
             return False
         low, high = column.bounds(file)
         if low is None or high is None:
-            return column.nulls(file) == int(file.record["record_count"])
+            return file.figures.get("null_value_counts") == file.rows
         least, most = (-math.inf if check.low is None else check.low), (math.inf if check.high is None else check.high)
         return bool(float(least) <= low and high <= float(most) if is_float else least <= low and high <= most)
 
-    def _holds(self, files: dict[str, File], covered: Collection[str], earlier: Sequence[int | None] | None) -> bool:
+    def _holds(
+        self, files: dict[str, DataFile], covered: Collection[str], earlier: Sequence[int | None] | None
+    ) -> bool:
         import pyarrow.compute
 
         column = self._columns[0]

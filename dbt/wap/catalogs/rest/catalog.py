@@ -8,6 +8,7 @@ from dbt.wap.catalogs.rest.hidden_names import parsed
 from dbt.wap.catalogs.rest.lending import Lending
 from dbt.wap.catalogs.rest.notes import Notes
 from dbt.wap.catalogs.rest.plan import Plan
+from dbt.wap.catalogs.rest.replay import expiry
 from dbt.wap.catalogs.shared.http import HttpRefusedError, ignoring
 from dbt.wap.catalogs.shared.lazy import JOURNALLED, LazyMain
 from dbt.wap.core.errors import ConflictError, ForbiddenError
@@ -16,6 +17,7 @@ from dbt.wap.core.parallel import in_parallel
 from dbt.wap.core.pointers import Changes, Kind, Pointer, Progress
 from dbt.wap.core.settings import CatalogSettings
 from dbt.wap.database.base import Database
+from dbt.wap.iceberg.metadata import Metadata
 from dbt.wap.iceberg.storage import Storage
 
 
@@ -130,6 +132,12 @@ class RestMain(LazyMain):
                     if conflicts := self.conflicts(changes.only(names)):
                         raise ConflictError(conflicts) from None
                 raise
+
+    def expire(self, name: str, table: Metadata, snapshots: Collection[int]) -> None:
+        try:
+            self._api.change("POST", self._api.relation_url("table", name), expiry(table, snapshots))
+        except HttpRefusedError as error:
+            raise ConflictError([name]) if error.status == HTTPStatus.CONFLICT else error from None
 
     def close(self) -> None:
         self._api.client.close()

@@ -20,7 +20,7 @@ from dbt.wap.core.errors import ForbiddenError
 from dbt.wap.core.names import relation_name, split_name
 from dbt.wap.core.pointers import Kind
 from dbt.wap.core.secrets import is_secret, remember
-from dbt.wap.iceberg.files import Files, LocalFiles, PyIcebergFiles, is_local, is_on_s3
+from dbt.wap.iceberg.files import Files, LocalFiles, PyIcebergFiles, Stored, is_local, is_on_s3
 from dbt.wap.iceberg.metadata import Json
 from dbt.wap.iceberg.storage import canonical, is_within
 
@@ -168,6 +168,9 @@ class Loans(Files):
     def _view(self, location: str) -> bytes | None:
         document = self._notes.get("view", location) if ".json" in location[-8:] else None
         return document and json.dumps(document).encode()
+
+    def under(self, folder: str) -> list[Stored]:
+        return self._using(f"{folder}/", lambda files: files.under(folder))
 
     def open(self, location: str) -> Any:
         view = self._view(location)

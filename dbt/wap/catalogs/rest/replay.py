@@ -3,7 +3,7 @@
 That is sound only onto the version that the branch began from, which the requirements assert.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from dbt.wap.core.errors import RefusedError
@@ -35,6 +35,12 @@ def table_commit(
         "requirements": list(_requirements(base, after)) if base else [{"type": "assert-create"}],
         "updates": list(_updates(name, base or _NOTHING, after, at_ms)),
     }
+
+
+def expiry(table: Metadata, snapshots: Collection[int]) -> dict[str, Any]:
+    """One update for each, as older servers take no more."""
+    updates = [{"action": "remove-snapshots", "snapshot-ids": [each]} for each in sorted(snapshots)]
+    return {"requirements": list(_requirements(table, table)), "updates": updates}
 
 
 def _with_one_snapshot(name: str, base: Metadata, after: Metadata) -> Metadata:

@@ -16,9 +16,12 @@ _STACK_OR_PLAN = re.compile(r"\n\s+at [\w.$/<>]+\(|\n\nJVM stacktrace:|\n\s*Driv
 _WRAPPING = re.compile(r"^(?:(?:[\w.]+\.\w*(?:Exception|Error)|Error running query): |\[[A-Z_.0-9]+\] (?=org\.))+")
 _WRAPPERS = ("Job aborted", "Writing job", "Exception thrown in awaitResult", "Multiple failures")
 _JARS = "A Spark server needs the adapter's jars on its class path. Get them: dbt-wap spark jars FOLDER"
+_GONE = "A file of that table is gone. If the table is staged, this says what to build again: dbt-wap status"
 _HINTS = {
     "dbt.wap.WapCatalog": _JARS,
     "No suitable driver": _JARS,
+    "Failed to open input stream for file": _GONE,
+    "Location does not exist": _GONE,
     "unknown is not supported until v3": "A bare `null` has no type. Write `cast(null as string)` or the like.",
     "DATATYPE_MISSING_SIZE": "Write `string` in place of `varchar` or `char`. Iceberg's text has no length.",
     "UNSUPPORTED_MERGE_CONDITION.SUBQUERY": (

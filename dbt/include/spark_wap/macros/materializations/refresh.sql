@@ -4,7 +4,7 @@
   {% set response = refresh and adapter.wap.refresh.carry_out(refresh, _wap_write_refresh, relation) %}
   {% if response %}
     {% do store_result('main', response=response) %}
-    {% do _wap_compact(relation) %}
+    {% do adapter.wap.refresh.compact(relation) %}
   {% else %}
     {% do _wap_replace_table(relation, query) %}
   {% endif %}
@@ -35,19 +35,4 @@
   {% endset %}
   {% do write(sql) %}
   {{ return(adapter.execute(sql)[0]) }}
-{% endmacro %}
-
-
-{% macro _wap_compact(relation) %}
-  {% set options = adapter.wap.refresh.compaction(relation) %}
-  {% if options %}
-    {% set call %}
-      call {{ adapter.quote(target.database) }}.system.rewrite_data_files(
-        table => {{ adapter.wap.literal(relation.render()) }},
-        strategy => '{{ 'sort' if adapter.wap.tables.stored_layout(relation).order else 'binpack' }}',
-        options => map({% for key, value in options.items() %}'{{ key }}', '{{ value }}'{{ ', ' if not loop.last }}{% endfor %})
-      )
-    {% endset %}
-    {% do adapter.wap.refresh.compact(call) %}
-  {% endif %}
 {% endmacro %}

@@ -1,0 +1,1 @@
+"""Finds the snapshots and files that nothing needs any longer. Internal."""
