@@ -14,8 +14,18 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-all check lint types unit suite format bench release-test matrix oracle oracle-released values refreshes packages
 
-demo: .venv/installed
-	$(BIN)/python scripts/demo.py build/demo
+# It has an environment of its own, without the tools and servers' clients that the tests need.
+DEMO := build/demo-venv/bin
+demo: $(DEMO)/installed
+	$(DEMO)/python scripts/demo.py build/demo
+
+$(DEMO)/installed: pyproject.toml constraints.txt
+	@echo "Installing dbt, Spark and this package. Most of the wait is for Spark, a download of 450 MB."
+	$(PYTHON) -m venv build/demo-venv
+	$(DEMO)/python -m pip install --quiet --constraint constraints.txt uv
+	$(DEMO)/uv pip install --compile-bytecode --python $(DEMO)/python --constraint constraints.txt --editable . \
+		|| $(DEMO)/python -m pip install --constraint constraints.txt --editable .
+	touch $@
 
 test: lint
 	$(MAKE) -j2 types suite

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import checks, large, refresh, reuse, scale, small, vended
+from benchmarks import checks, large, refresh, reuse, scale, small, vended, year
 
 # `checks` is last, as its Spark lives as long as this process.
 PARTS = {
@@ -16,6 +16,8 @@ PARTS = {
     "reuse": (reuse.large_project, 1),
     "promote": (reuse.promotion, 3),
     "refresh": (refresh.run, 3),
+    "year": (year.history, 3),
+    "wide": (year.wide, 3),
     "vended": (vended.run, 3),
     "checks": (checks.run, 6),
 }

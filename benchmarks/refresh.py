@@ -59,11 +59,6 @@ def _run(folder: Path, schema: str, expected: dict[str, str], *flags: str) -> di
     assert all(expected.get(name, "") in each["message"] for name, each in models.items()), [
         each["message"] for each in results
     ]
-    print(
-        schema,
-        flags,
-        {name: (round(each["execution_time"], 1), each["message"][:110]) for name, each in models.items()},
-        flush=True,
     return {name: each["execution_time"] for name, each in models.items()}
 
 

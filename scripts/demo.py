@@ -66,6 +66,15 @@ def sales(folder: Path, snapshot_id: int | None = None) -> tuple[int, int]:
 
 def main(folder: Path) -> None:
     fresh_copy(folder)
+    say("Starting Spark once for all commands. The first time, that also fetches 60 MB of jars and compiles one")
+    check("exit status", run(folder, "dbt-wap", "spark", "start", "--idle", "5m"), 0)
+    try:
+        days(folder)
+    finally:
+        run(folder, "dbt-wap", "spark", "stop")
+
+
+def days(folder: Path) -> None:
     counted = "sales on main, and those without a price"
 
     say("Day one: 500 sales are built on a branch, tested and published")
@@ -78,7 +87,7 @@ def main(folder: Path) -> None:
     check(counted, sales(folder), (500, 0))
     check("every table of main is still day one's", versions(folder) == day_one, True)
 
-    say("Day two, corrected")
+    say("Day two, corrected. daily_revenue is refreshed from the new sales alone")
     check("exit status", build(folder, "day_two_corrected.csv"), 0)
     check(counted, sales(folder), (1000, 0))
     then = main_tables(folder)["sales"].snapshot_as_of_timestamp(day_one_ms)

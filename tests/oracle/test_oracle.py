@@ -60,8 +60,8 @@ def test_a_model_that_has_left_the_project_does_not_pin_its_source():
 def test_starting_again_is_advised_first_only_at_the_third_refusal():
     rounds = [Dbt("run", branch="task"), Dbt("test", branch="task")]
     second, third = (said(Load("s", bad=2), *rounds * times)[-1] for times in (2, 3))
-    assert second.index("Mend:") < second.index("Give up:")
-    assert third.index("Give up:") < third.index("refused 3 times") < third.index("Mend:")
+    assert second.index("Fix:") < second.index("Give up:")
+    assert third.index("Give up:") < third.index("refused 3 times") < third.index("Fix:")
 
 
 def test_no_history_breaks_a_promise():

@@ -8,6 +8,7 @@ from dbt.wap.catalogs.shared.lazy import LazyMain
 from dbt.wap.state.publications import PublicationLog
 from tests.servers.support.lakes import slow_except_on
 from tests.support.models import APPENDED, TABLE, checks, create_outside, model, table, when_finished
+from tests.support.refresh import ways
 from tests.support.reuse import decided
 
 TWO_TABLES = {
@@ -261,3 +262,28 @@ def test_debug_checks_each_side_and_prints_the_guarantee(lake):
     assert "Warehouse: Spark writes, and dbt reads" in run and "Catalog from Spark: main answers" in run
     is_atomic = lake.keys["catalog"].get("type", "sql") in ("sql", "nessie")
     assert ("Publishing: All or nothing" if is_atomic else "Publishing: Journalled") in run
+
+
+@slow_except_on("rest", "glue", "vended")
+def test_a_table_is_refreshed_maintained_retired_and_brought_back(lake):
+    sums = "select id % 2 as odd, count(*) as n from {{ ref('log') }} group by 1"
+    lake.write({"models/log.sql": APPENDED, "models/sums.sql": table(sums, refresh="auto")})
+    lake.dbt("build", ids=[1, 2])
+    for number in (3, 5):
+        assert ways(lake.dbt("build", ids=[number]))["sums"] == "keys"
+    time.sleep(1.1)  # An object store tells a file's age in seconds.
+    done = lake.wap("maintain", "--keep", "0s", "--grace", "0s", "--yes", "--json")["relations"]
+    for each in done:
+        is_left = any("left to" in note for note in each["notes"])
+        assert is_left or (each["snapshots"], each["bytes"] > 0, len(lake.table(each["name"]).snapshots())) == (
+            2,
+            True,
+            1,
+        )
+    assert ways(lake.dbt("build", ids=[4]))["sums"] == "keys" and lake.rows("a.sums") == [(0, 2), (1, 3)]
+
+    lake.write({"models/sums.sql": None})
+    assert lake.wap("retired", "--drop", "--yes", "--json")["dropped"] == ["a.sums"] and "a.sums" not in lake.pointers()
+    if lake.renames:
+        lake.wap("undo", "--yes")
+        assert lake.rows("a.sums") == [(0, 2), (1, 3)]

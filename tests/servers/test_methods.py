@@ -17,6 +17,7 @@ from tests.servers.support.relay import Relay
 from tests.support import activity, landing
 from tests.support.models import APPENDED, TABLE, checks, model, table, when_finished
 from tests.support.project import Project
+from tests.support.refresh import ways
 from tests.support.reuse import decided
 from tests.support.tutorial import copy_sample
 
@@ -83,6 +84,31 @@ class OnAnyServer:
             assert len(remote.rows("sales")) == sales
         assert without or len(remote.rows("store_ranking")) == 3
         assert len(remote.wap("failures", "not_null_sales_price", "--limit", "0", "--json")["rows"]) == 54
+
+    def test_tables_are_refreshed(self, remote):
+        labelled = "select id, label from {{ ref('log') }} left join {{ ref('labels') }} on id % 2 = odd"
+        counted = "select upper(label) as label, count(*) as n from {{ ref('labelled') }} group by 1"
+        remote.write({"models/log.sql": APPENDED, "seeds/labels.csv": "odd,label\n1,odd\n"})
+        remote.write(
+            {
+                "models/labelled.sql": table(labelled, refresh="auto"),
+                "models/counted.sql": table(counted, refresh="auto"),
+            }
+        )
+        remote.dbt("build", ids=[1, 2])
+        found = ways(remote.dbt("build", ids=[3]))
+        assert (found["labelled"], found["counted"], remote.rows("counted")) == (
+            "append",
+            "keys",
+            [("ODD", 2), (None, 1)],
+        )
+        remote.write({"seeds/labels.csv": "odd,label\n0,even\n"})
+        found = ways(remote.dbt("build", ids=[4]))
+        assert (found["labelled"], found["counted"], remote.rows("counted")) == (
+            "keys",
+            "keys",
+            [("EVEN", 2), (None, 2)],
+        )
 
     def test_seeds_are_exact_and_models_evolve(self, remote):
         remote.configure(

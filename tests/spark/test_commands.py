@@ -42,7 +42,7 @@ def test_run_publishes_at_once_when_no_test_is_downstream(shop):
 def test_rejected_rows_do_not_linger_in_an_incremental_table(orders):
     orders.dbt("build", ids=[1])
     orders.dbt("run", ids=[2, None])
-    assert "Mend:    dbt run --select orders && dbt test" in orders.dbt("test", ok=False)
+    assert "Fix:     dbt run --select orders && dbt test" in orders.dbt("test", ok=False)
 
     assert "back to main's version, which discards the work of run r2" in orders.dbt("run", ids=[2])
     orders.dbt("run", ids=[3])

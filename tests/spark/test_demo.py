@@ -16,8 +16,7 @@ def test_the_demo_s_claims_hold(shop, monkeypatch):
 
     copy_sample(shop)
     shop.profile(schema="analytics")
-    monkeypatch.setattr(demo, "fresh_copy", lambda _: None)
     monkeypatch.setattr(demo, "run", run)
     monkeypatch.chdir(shop.root)
-    demo.main(shop.root)
+    demo.days(shop.root)
     assert len(shop.rows("analytics.sales")) == 946

@@ -521,9 +521,8 @@ def test_a_model_that_changes_its_materialization_still_answers_for_the_rows_tha
     load(shop, "raw.sales", BAD)
     shop.dbt("run", "--select", "base", "log")
     shop.write({"models/stg.sql": model(staged + " where price is not null", materialized=now)})
-    shop.dbt("run", "--select", "stg")
-    assert "a.log: built through a tested model that has got another materialization" in shop.dbt("test", ok=False)
-    assert "Published" in follow(shop, "Mend")
+    assert "(a.log is blocked), so it was set aside" in shop.dbt("run", "--select", "stg")
+    shop.dbt("test")
     assert shop.rows("a.log") == GOOD
 
 

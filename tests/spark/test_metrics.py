@@ -3,8 +3,6 @@
 import csv
 import io
 import json
-import os
-import shutil
 import statistics
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,9 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy
 import pytest
 import yaml
-from playwright.sync_api import sync_playwright
 
 from dbt.wap.monitor import alerts
+from tests.support.browser import browsing
 from tests.support.models import APPENDED, TABLE, append_outside, checks, model, table, when_finished
 
 MERGED = model(
@@ -207,8 +205,6 @@ MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 
 
 def test_the_report_shows_the_verdict_first_works_offline_and_keeps_data_as_text(shop):
-    if (chromium := shutil.which("chromium") or shutil.which("google-chrome")) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed.")
     rows = model(
         f"select id, if(id < 2, null, 1) as price, '{MARKUP}' as note from range({{{{ var('n') }}}})",
         materialized="incremental",
@@ -237,20 +233,15 @@ def test_the_report_shows_the_verdict_first_works_offline_and_keeps_data_as_text
     assert "onerror" not in (shop.root / shop.wap("report").strip()).read_text()
     path = shop.root / shop.wap("report", "--samples", "2").strip()
 
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-        page = playwright.chromium.launch(executable_path=chromium, args=quiet).new_context(offline=True).new_page()
-        requests, troubles = [], []
-        page.on("request", lambda request: requests.append(request.url))
-        for event in ("dialog", "pageerror", "console"):
-            page.on(event, lambda found: troubles.append(found))
-        page.goto(path.as_uri())
-
+    with browsing(path) as page:
         assert page.inner_text("body").startswith("Not published: 1 test failed")
         assert "rows_added is 10, and 95 to 105 is expected" in page.inner_text("header")
         assert page.locator("h2").all_inner_texts() == [
+            "Failing rows",
+            "Lineage",
             "Tests",
             "Changes against main",
+            "Recent runs",
             "Quarantine",
             "Advice",
             "Metrics",
@@ -258,4 +249,9 @@ def test_the_report_shows_the_verdict_first_works_offline_and_keeps_data_as_text
         ]
         assert page.get_by_role("cell", name=MARKUP, exact=True).count() == 2
         assert page.eval_on_selector_all("img", "images => images.map(each => each.naturalWidth > 0)") == [True, True]
-        assert ([each for each in requests if not each.startswith("data:")], troubles) == ([path.as_uri()], [])
+        assert "dbt build" in page.locator("header code").all_inner_texts()
+        assert page.locator("#lineage g[data-state=rejected] title").text_content() == "orders"
+        assert page.locator("#runs td:nth-child(2)").all_inner_texts() == [
+            "rejected: 1 test failed",
+            *["published"] * 2,
+        ]

@@ -134,7 +134,7 @@ class Project:
     def wap(self, *arguments, code=0, typed=None):
         with mock.patch.dict(os.environ, self._environment):
             result = CliRunner().invoke(dbt_wap, arguments, input=typed, catch_exceptions=False)
-        if arguments[0] in ("publish", "plan", "verify", "retired"):  # They parse.
+        if arguments[0] in ("publish", "plan", "verify", "retired", "diff", "report"):  # They parse.
             reset_adapters()
         assert result.exit_code == code, result.output
         return json.loads(result.stdout) if "--json" in arguments and result.stdout else result.output

@@ -1,8 +1,9 @@
-"""Runs docs/tutorial.md as it is written."""
+"""Runs pages of the manual as they are written."""
 
 import re
 import shlex
 import shutil
+from itertools import groupby
 from pathlib import Path
 
 import yaml
@@ -17,22 +18,30 @@ def copy_sample(project):
     project.configure(**{**yaml.safe_load((project.root / "dbt_project.yml").read_text()), "profile": "shop"})
 
 
+def follow(project, page):
+    """Saves each block that follows a file's name, types each command and checks its output. Yields the commands."""
+    text = (ROOT / "docs" / page).read_text()
+    for name, language, block in re.findall(r"(?:`([\w./]+)`:\n\n)?```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language != "console":
+            project.write({name: block})
+            continue
+        for line, *expected in (step.splitlines() for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]):
+            words = shlex.split(line.replace("\\`", "`").replace("$PWD", str(project.root)))
+            env = dict([words.pop(0).split("=")]) if "=" in words[0] else {}
+            fails = any(each.startswith("Not published") for each in expected)
+            output = (
+                project.dbt(*words[1:], ok=not fails, env=env).output if words[0] == "dbt" else project.wap(*words[1:])
+            )
+            for each in expected:
+                assert f" {' '.join(each.split())}" in f" {' '.join(output.replace('*', '').split())}", (
+                    f"{line}\n{output}"
+                )
+            yield line
+
+
 def follow_tutorial(project):
     copy_sample(project)
     project.profile(schema="analytics")
-    page = "".join(re.findall(r"```console\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL))
-    steps = [step.splitlines() for step in re.split(r"^\$ ", page, flags=re.MULTILINE)[1:]]
-    assert len(steps) > 15
-    for line, *expected in steps:
-        words = shlex.split(line.replace("\\`", "`").replace("$PWD", str(project.root)))
-        branch = words.pop(0).partition("=")[2] if words[0].startswith("DBT_WAP_BRANCH=") else None
-        fails = any(each.startswith("Not published") for each in expected)
-        output = (
-            project.dbt(*words[1:], ok=not fails, branch=branch).output
-            if words[0] == "dbt"
-            else project.wap(*words[1:])
-        )
-        for each in expected:
-            assert f" {' '.join(each.split())}" in f" {' '.join(output.split())}", f"{line}\n{output}"
-        if "undo" not in line and "publish" not in line and "946" not in str(expected) and "branches" not in line:
-            assert len(project.rows("analytics.sales")) == 500
+    sizes = [len(project.rows("analytics.sales")) for _ in follow(project, "tutorial.md")]
+    assert len(sizes) > 15 and [size for size, _ in groupby(sizes)] == [500, 946, 500]
+    assert sizes.count(946) == 3  # From the publish to the undo.

@@ -35,12 +35,13 @@ def test_a_row_diff():
         "removed_sample": [{"id": 2}],
         "changed_sample": [{"key": {"id": 3}, "before": {"n": 1}, "after": {"n": 2}}],
         "note": "note",
+        "matched": 0,
     }
 
 
 def test_a_profile():
     column = ColumnProfile("n", "int", 1, 0.75, 3, 2, 6, 4.0, {"0.5": 4.0}, [{"value": "2", "count": 1}])
-    assert to_public(Profile(4, True, [column], [])) == {
+    assert to_public(Profile(4, True, [column], [], [])) == {
         "rows": 4,
         "exact": True,
         "columns": [
@@ -58,4 +59,5 @@ def test_a_profile():
             }
         ],
         "correlations": [],
+        "mutual_information": [],
     }

@@ -6,11 +6,11 @@ from dbt.adapters.spark_wap.dbt_internals.collector import seldom_collecting
 from dbt.include.spark_wap import PACKAGE_PATH
 
 with seldom_collecting():
-    from dbt.adapters.spark_wap.dbt_internals.type_checks import mend_type_checks
+    from dbt.adapters.spark_wap.dbt_internals.type_checks import correct_type_checks
     from dbt.adapters.spark_wap.impl import SparkWapAdapter
     from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
 
-mend_type_checks()
+correct_type_checks()
 
 Plugin = AdapterPlugin(
     adapter=SparkWapAdapter,  # type: ignore[arg-type]

@@ -5,7 +5,7 @@ import statistics
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 
 from dbt.wap.core.clock import now_ms
 from dbt.wap.core.digest import sha256
@@ -17,8 +17,10 @@ from dbt.wap.lake.workspace import Workspace
 from dbt.wap.spark.sessions.session import Result
 
 TABLE_METRICS = ("row_count", "rows_added")
-COLUMN_METRICS = ("null_fraction", "distinct_count", "mean", "sum", "min", "max")
+PAIR_METRIC = "mutual_information"
+COLUMN_METRICS = ("null_fraction", "distinct_count", "mean", "sum", "min", "max", PAIR_METRIC)
 _DAYS_IN_A_WEEK = 7
+_MOST_IN_INCIDENTS = 10_000
 # A sum of doubles differs in its last digits from one run to the next.
 _ROUNDING = 1e-9
 
@@ -32,6 +34,8 @@ class Expectation:
     window: int
     same_weekday: bool
     tolerance: float
+    other_column: str | None = None
+    incidents: Sequence[tuple[int, int]] = ()  # From and until, in milliseconds. What was measured then is left out.
 
     def __post_init__(self) -> None:
         known = (*TABLE_METRICS, *COLUMN_METRICS)
@@ -44,6 +48,8 @@ class Expectation:
             raise WapError(
                 f"wap_anomaly's metric {self.metric} needs a column: put the test under one, or give `column`."
             )
+        if (self.metric == PAIR_METRIC) != bool(self.other_column):
+            raise WapError(f"wap_anomaly's metric {PAIR_METRIC} needs `other_column`, and no other metric takes it.")
         numbers = (self.sigmas, self.tolerance, self.min_history, self.window)
         if not all(isinstance(each, (int, float)) for each in numbers) or not (
             self.sigmas > 0 and self.tolerance >= 0 and 2 <= self.min_history <= self.window
@@ -52,15 +58,19 @@ class Expectation:
 
     @property
     def label(self) -> str:
-        return self.metric if self.metric in TABLE_METRICS else f"{self.metric} of {self.column}"
+        other = f" and {self.other_column}" if self.other_column else ""
+        return self.metric if self.metric in TABLE_METRICS else f"{self.metric} of {self.column}{other}"
 
     @property
     def lookback(self) -> int:
         """How many of the latest measures `relevant` needs. One weekday may be missing from many."""
-        return int(self.window) * (4 * _DAYS_IN_A_WEEK if self.same_weekday else 1)
+        return int(self.window) * (4 * _DAYS_IN_A_WEEK if self.same_weekday else 1) + _MOST_IN_INCIDENTS * bool(
+            self.incidents
+        )
 
     def relevant(self, history: Sequence[Measure], now_ms: int) -> list[float]:
         like = [each for each in history if not self.same_weekday or _weekday(each["at_ms"]) == _weekday(now_ms)]
+        like = [each for each in like if not any(start <= each["at_ms"] < end for start, end in self.incidents)]
         return [each["value"] for each in like if each["value"] is not None][-int(self.window) :]
 
     def band(self, values: Sequence[float]) -> tuple[float, float] | None:
@@ -76,6 +86,26 @@ class Expectation:
         if (band := self.band(values)) is None:
             return f"{found}, and is not judged yet: {len(values)} of {self.min_history} published runs are known"
         return f"{found}, and {_shown(band[0])} to {_shown(band[1])} is expected from {len(values)} published runs"
+
+
+def incidents_in(given: object) -> list[tuple[int, int]]:
+    """Each is a day, or two days or times with `..` between them. Both ends belong to it."""
+    found = []
+    for each in given if isinstance(given, (list, tuple)) else [] if given is None else [given]:
+        first, dots, last = (part.strip() for part in str(each).partition(".."))
+        try:
+            start, end = (datetime.fromisoformat(part.replace("Z", "+00:00")) for part in (first, last or first))
+            end += timedelta(days=1) if ":" not in (last or first) else timedelta(minutes=1)
+            start, end = (it if it.tzinfo else it.replace(tzinfo=timezone.utc) for it in (start, end))
+            if end <= start or (dots and not last):
+                raise ValueError
+        except ValueError:
+            raise WapError(
+                f"wap_anomaly cannot read the incident {each}. Write a day as 2026-03-01, and a span as "
+                "2026-03-01..2026-03-03 or 2026-03-01 08:00..2026-03-01 14:00, in UTC and with the earlier end first."
+            ) from None
+        found.append((int(start.timestamp() * 1000), int(end.timestamp() * 1000)))
+    return found
 
 
 def _weekday(at_ms: int) -> int:

@@ -41,7 +41,7 @@ def _judged(lake: Lake, running: Running, outcome: Outcome, notify: Notify) -> C
         ways = "Add the awaited tests to it, use `dbt build`, or set `publish: manual`."
         if not automatic:
             ways = "Someone opened the staging branch for publishing by hand. Publish that branch, or drop it."
-        text += "\nThis command has now passed again with nothing published in between, so its schedule never "
+        text += "\nThis job keeps succeeding with nothing published in between, so its schedule never "
         text += f"publishes.\n{ways}"
         return Conclusion(text, failed=True)
     return Conclusion(text, failed=_is_failure(running, outcome, automatic))

@@ -69,8 +69,8 @@ def find_garbage(
         born.spare(version)
         followed.add(version.uuid)
     for location in kept:
-        if version := lake.storage.metadata_if_kept(location):
-            born.spare(version)
+        if held := lake.storage.metadata_if_kept(location):
+            born.spare(held)
     for location in filter(born.is_near, published):  # Newest first. An undo needs a snapshot that its successor has.
         born.spare_files([location])
         if (uuid := lake.storage.uuid_at(location)) and uuid in born.uuids - followed:

@@ -113,6 +113,11 @@ class Reusing:
     def decision(self, node_id: str) -> Decision | None:
         return self._decisions.get(node_id)
 
+    @property
+    def methods(self) -> dict[str, str]:
+        """Of the nodes that were not simply built."""
+        return {key: each.method for key, each in self._decisions.items() if each.method != "built"}
+
     def as_if_run(self, receipt: Receipt) -> Activity:
         now = self._workspace.pointers(receipt.inputs.keys())
         loaded = frozenset((name, each.location) for name, each in now.items())

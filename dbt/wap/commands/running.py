@@ -17,6 +17,7 @@ from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.evidence import CommandStatus, Step, StepKind
 from dbt.wap.core.words import count
+from dbt.wap.gate.advice import next_steps
 from dbt.wap.gate.decide import Ask
 from dbt.wap.gate.explain import headline, reasons
 from dbt.wap.gate.outcome import Outcome
@@ -26,6 +27,7 @@ from dbt.wap.lake import checkpoints
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.lake.versions import Versions
+from dbt.wap.monitor.graph import states_of
 from dbt.wap.write.begin import Begun, Request
 from dbt.wap.write.builds import BuildRecorder
 
@@ -98,6 +100,8 @@ def write_history(lake: Lake, running: Running, outcome: Outcome, notify: Notify
         "reasons": [reason.to_json() for reason in reasons(outcome)],
         "tests": running.tests.history,
         "flags": list(running.request.flags),
+        "states": states_of(outcome, running.reusing.methods),
+        "next": [] if outcome.released else next_steps(outcome, lake.settings),
     }
     words = "" if outcome.verdict.is_open and not outcome.conflicts else headline(outcome)
     try:

@@ -14,6 +14,8 @@ from dbt.wap.lake.workspace import Workspace
 from dbt.wap.monitor.diff.summary import kind_of, verb_of
 from dbt.wap.publish.conflicts import with_conflicts
 
+_IN_JSON = {"Fix": "Mend"}  # Programs know the step by this name.
+
 
 def current_branch(lake: Lake, name: str | None) -> Branch | None:
     """The one named, or else the profile's, or else the last command's, or else the staging branch."""
@@ -44,7 +46,7 @@ def reminder(lake: Lake, outcome: Outcome) -> list[str]:
     commands = [each for each in outcome.record.commands if each.signature]
     numbers = {each.number for each in (*[each for each in commands if each.writes][-1:], *commands[-1:])}
     flags = lake.branches.at(outcome.branch).ledger.flags_of(numbers)
-    if flags and any(label in ("Test", "Mend", "Give up") for label, _ in next_steps(outcome, lake.settings)):
+    if flags and any(label in ("Test", "Fix", "Give up") for label, _ in next_steps(outcome, lake.settings)):
         return [f"Give dbt the same {', '.join(flags)} again."]
     return []
 
@@ -59,7 +61,9 @@ def describe(lake: Lake, outcome: Outcome) -> dict[str, Any]:
         "reasons": [reason.to_json() for reason in reasons(outcome)],
         "held_calls": list(outcome.held_calls),
         "waivers": _waivers(outcome),
-        "next": [{"step": step, "command": text} for step, text in next_steps(outcome, lake.settings)],
+        "next": [
+            {"step": _IN_JSON.get(step, step), "command": text} for step, text in next_steps(outcome, lake.settings)
+        ],
     }
 
 

@@ -95,11 +95,20 @@ class Filter(Step):
 
 
 @dataclass(frozen=True, eq=False)
+class Named(Filter):
+    """A table or view of a catalog, as the query names it. It has no conditions."""
+
+    name: Table
+    names: Mapping[int, str]
+
+
+@dataclass(frozen=True, eq=False)
 class Join(Step):
     """A `lookup` has only its left side's columns. It stands for a semi or anti join, or for a subquery."""
 
     kind: Literal["inner", "left", "right", "full", "lookup"]
     conditions: Sequence[Expression]
+    is_subquery: bool = False
 
     def keeps(self, side: int) -> bool:
         """Whether rows of that side come out without a match, beside nulls."""
@@ -128,6 +137,7 @@ class Other(Step):
     """Any of its rows and columns may depend on anything in its inputs."""
 
     what: str
+    made: Mapping[int, Expression] | None = None  # What each column is computed from, where that is known.
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,7 @@ class DataTest:
 class Project:
     nodes: Mapping[str, Node] = field(default_factory=dict)
     tests: Mapping[str, DataTest] = field(default_factory=dict)
+    exposures: Mapping[str, Sequence[str]] = field(default_factory=dict)  # The parents of each, by its label.
 
     @classmethod
     def of(cls, items: Iterable[Node | DataTest]) -> "Project":
@@ -109,7 +110,9 @@ class Project:
         return bool(self.nodes or self.tests)
 
     def __or__(self, other: "Project") -> "Project":
-        return Project({**self.nodes, **other.nodes}, {**self.tests, **other.tests})
+        return Project(
+            {**self.nodes, **other.nodes}, {**self.tests, **other.tests}, {**self.exposures, **other.exposures}
+        )
 
     def given_to(self, test: DataTest) -> Given:
         nodes = (self.nodes[each] for each in test.parents if each in self.nodes)
@@ -122,7 +125,7 @@ class Project:
             earlier = replace(node, code=versions[node.id])
             if earlier.under({}) == node.under({}):
                 nodes[node.id] = node.under({**earlier.given, **(node.given if adding else {})})
-        return Project(nodes, self.tests)
+        return replace(self, nodes=nodes)
 
     def following(self, earlier: "Project", selection: Collection[str]) -> "Project":
         """An ephemeral model that the selection does not read keeps what an earlier command gave it."""
@@ -133,11 +136,13 @@ class Project:
         return {
             "nodes": [node.to_json() for node in self.nodes.values()],
             "tests": [test.to_json() for test in self.tests.values()],
+            **({"exposures": self.exposures} if self.exposures else {}),
         }
 
     @classmethod
     def from_json(cls, json: Mapping[str, Any]) -> "Project":
-        return cls.of([*map(Node.from_json, json["nodes"]), *map(DataTest.from_json, json["tests"])])
+        project = cls.of([*map(Node.from_json, json["nodes"]), *map(DataTest.from_json, json["tests"])])
+        return replace(project, exposures=json.get("exposures", {}))
 
     @cached_property
     def stores(self) -> set[str]:
@@ -205,6 +210,10 @@ class Project:
 
         below = (self.nodes.get(each) or self.builders.get(each) for each in reachable([relation], passes_on))
         return {str(each.relation) for each in below if each and each.accumulates}
+
+    def nodes_below(self, relations: Iterable[str]) -> set[str]:
+        """Those that have these relations, and all that is built from them."""
+        return reachable(relations, lambda item: self._children.get(item, ())) & self.nodes.keys()
 
     def blocking_tests_below(self, relations: Iterable[str]) -> list[DataTest]:
         """Those on the relations, and on everything built from them."""

@@ -20,7 +20,7 @@ _TRIES = 3
 
 
 def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
-    """Labelled commands that lead from here to a publish. `Mend` is a label that programs read.
+    """Labelled commands that lead from here to a publish.
 
     The shortest way is a forecast, as nobody knows what a model will read. So if the same command keeps being
     refused, the way that depends on nothing in the record comes first: to start again from main.
@@ -30,7 +30,7 @@ def next_steps(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]:
         return steps
     why = f"refused {tries} times: if the data and the project were right this time"
     if outcome.branch.kind == "build":
-        afresh = "Mend", f"dbt build{settings.flags}   ({why}, start again from main)"
+        afresh = "Fix", f"dbt build{settings.flags}   ({why}, start again from main)"
     else:
         afresh = "Give up", f"dbt-wap branch drop {outcome.branch.name}{settings.flags}   ({why}, build afresh)"
     looks = [each for each in steps if each[0] == "Look"]
@@ -81,10 +81,10 @@ def _shortest_way(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]
         steps += _on_a_standing_branch(outcome, on_branch, flags)
     elif verdict.broken_views:
         views = (outcome.project.builders[name].selector for name in verdict.broken_views)
-        steps.append(("Mend", f"{on_branch}dbt build{_select(views)}{flags}"))
+        steps.append(("Fix", f"{on_branch}dbt build{_select(views)}{flags}"))
     else:
         first = "fix the data or the model first: " * verdict.rejects
-        steps.append(("Mend", f"dbt build{flags}   ({first}it starts again from main)"))
+        steps.append(("Fix", f"dbt build{flags}   ({first}it starts again from main)"))
     if verdict.command_failed and verdict.failed:
         steps.append(("Retry", f"dbt retry{flags}   (if the test was wrong: it rebuilds nothing that was built)"))
     return steps
@@ -124,7 +124,7 @@ def _on_a_standing_branch(outcome: Outcome, on_branch: str, flags: str) -> Itera
     tries = {command for command in undone for failure in removed if command > failure.command}
     is_futile = ((keepers or was_waived) and has_recurred) or len(tries) > 1
     if not is_futile and (rebuild := _rebuild(outcome, refreshed, on_branch, flags)):
-        yield "Mend", rebuild
+        yield "Fix", rebuild
     why = f"   (if the wrong rows are in {some(keepers)}, which a rebuild may only add to)" if keepers else ""
     if loaded := sorted(
         name

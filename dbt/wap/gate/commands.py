@@ -3,7 +3,7 @@
 from dbt.wap.core.evidence import Command
 from dbt.wap.gate.record import Record
 
-# A schedule shows that it will never publish by going round again. `run` twice and then `test` is
+# A schedule shows that it will never publish by starting over. `run` twice and then `test` is
 # ordinary, so a command that tests nothing is given one more round.
 _ROUNDS_OF_TESTS = 2
 _ROUNDS_OF_WRITES = 3
@@ -32,7 +32,7 @@ def redoes(later: Command, earlier: Command) -> bool:
 
 
 def is_stalled(record: Record, number: int, *, is_ready: bool = False) -> bool:
-    """Whether a command shows that a schedule which always passes is going round without publishing."""
+    """Whether a command shows that a scheduled job keeps succeeding and never publishes."""
     passing: list[Command] = []
     for command in record.commands:
         if command.status == "succeeded":

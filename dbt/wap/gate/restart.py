@@ -141,7 +141,7 @@ def _is_half_done(record: Record, step: Step) -> bool:
 
 
 def _left_behind(verdict: Verdict, own: Collection[str]) -> list[str]:
-    """A schedule that has tested its own models and comes round again will never test the others."""
+    """A schedule that has tested its own models and starts over will never test the others."""
     now = [each for each in verdict.required if each.reader is None]
     left_out = [each for each in now if not each.is_met and each.left_out]
     if any(each.holds <= {*own} for each in left_out):  # It would not publish from main either, and has to fail.

@@ -78,7 +78,7 @@ class Results:
     def _came_too_late(self, result: TestResult, failure: TestResult) -> bool:
         """Whether a hook of the failed command had changed what the test compares with, as by emptying a landing table.
 
-        Nobody mended anything in between, so the same test's pass says nothing of the rows that it rejected.
+        Nobody fixed anything in between, so the same test's pass says nothing of the rows that it rejected.
         """
         if result.waiver or result.compiled != failure.compiled:
             return False

@@ -90,7 +90,7 @@ class Branch:
         return moved.starting_from(now)
 
     def restart(self, catalog: Catalog, relations: Collection[str], schemas: Collection[str] = ()) -> None:
-        """Lets go of what is staged under these names, and takes main's."""
+        """Discards what is staged under these names, and takes main's."""
         now, main = self.pointers.read(), catalog.main.present(relations)
         self.pointers.reset(
             Changes(

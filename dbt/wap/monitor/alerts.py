@@ -55,9 +55,11 @@ def _recovery(lake: Lake, published: Collection[str], text: str, notify: Notify)
     own = alerts.c.owner == _owner(lake)
     with contextlib.suppress(WapError):
         open_alerts = lake.database.read(select(alerts.c.signature, alerts.c.relations).where(own))
-        mended = [each.signature for each in open_alerts if not each.relations or set(each.relations) & set(published)]
-        if mended and _post(lake, "recovered", text, notify):
-            lake.database.write(alerts.delete().where(own, alerts.c.signature.in_(mended)))
+        recovered = [
+            each.signature for each in open_alerts if not each.relations or set(each.relations) & set(published)
+        ]
+        if recovered and _post(lake, "recovered", text, notify):
+            lake.database.write(alerts.delete().where(own, alerts.c.signature.in_(recovered)))
 
 
 def _owner(lake: Lake) -> str:

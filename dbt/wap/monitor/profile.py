@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
+from dbt.wap.core.information import Variable, mutual_information_sql
 from dbt.wap.core.public import Public
 from dbt.wap.core.sql import quote_name
 from dbt.wap.spark.sessions.session import Session
@@ -15,6 +16,7 @@ QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 EXACT_ROWS = 1_000_000
 _FREQUENT = 10
 _MOST_CORRELATED = 20
+_MOST_INFORMING = 12
 _NUMERIC = ("tinyint", "smallint", "int", "bigint", "float", "double", "decimal")
 _UNORDERED = ("binary", "variant", "void", "struct", "array", "map")
 
@@ -47,6 +49,7 @@ class Profile:
     exact: Annotated[bool, Public("exact")]
     columns: Annotated[Sequence[ColumnProfile], Public("columns")]
     correlations: Annotated[Sequence[Mapping[str, Any]], Public("correlations")]
+    mutual_information: Annotated[Sequence[Mapping[str, Any]], Public("mutual_information")]
 
 
 def profile(session: Session, source: str) -> Profile:
@@ -62,7 +65,30 @@ def profile(session: Session, source: str) -> Profile:
     _count_values(session, source, [each for each in columns if each.is_ordered], exact)
     found = zip(pairs, values[len(asked) :], strict=True)
     finite = [{"columns": pair, "pearson": r} for pair, r in found if r is not None and math.isfinite(r)]
-    return Profile(rows, exact, columns, finite)
+    return Profile(rows, exact, columns, finite, _mutual_information(session, source, columns, rows))
+
+
+def _mutual_information(
+    session: Session, source: str, columns: Sequence[ColumnProfile], rows: int
+) -> list[Mapping[str, Any]]:
+    """A column of ids would seem to tell all about any other, and a constant one tells nothing."""
+    varying = [each for each in columns if each.is_ordered and (each.distinct or 0) + bool(each.nulls) > 1]
+    variables = {each.name: Variable(quote_name(each.name), each.type) for each in varying}
+    names = [it.name for it in varying if variables[it.name].is_binned or 2 * (it.distinct or 0) <= rows][
+        :_MOST_INFORMING
+    ]
+    if not (pairs := list(itertools.combinations(range(len(names)), 2))):
+        return []
+    sample = (
+        source
+        if rows <= EXACT_ROWS
+        else f"(select * from {source} tablesample ({100 * EXACT_ROWS / rows:.6f} percent) repeatable (0))"
+    )
+    found = sorted(session.run(mutual_information_sql(sample, [variables[each] for each in names], pairs)).rows)
+    return [
+        {"columns": [names[each] for each in pairs[at]], "nats": nats, "normalized": share}
+        for at, nats, share, _ in found
+    ]
 
 
 def _aggregates(column: ColumnProfile, exact: bool) -> Iterator[tuple[str, str]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from dbt.wap.monitor.diff.impact import Impact
 from dbt.wap.monitor.diff.rows import RowDiff
 from dbt.wap.monitor.diff.summary import RelationSummary
 from dbt.wap.monitor.profile import ColumnProfile, Profile
@@ -46,7 +47,8 @@ def _overview(each: RelationSummary) -> list[object]:
 def _row_blocks(name: str, diff: RowDiff) -> Iterator[Block]:
     by_key = f", {diff.changed:,} changed, by {', '.join(diff.key)}" if diff.key else ""
     caption = f"{name}: {diff.added:,} rows added, {diff.removed:,} removed{by_key}. {diff.note or ''}".strip()
-    yield Block(caption, ["column", "rows changed"], list(diff.changed_by_column.items()))
+    shares = [[column, total, _share(total / diff.matched)] for column, total in diff.changed_by_column.items()]
+    yield Block(caption, ["column", "rows changed", "share of the rows in both"], shares)
     for label, sample in (("added", diff.added_sample), ("removed", diff.removed_sample)):
         if sample:
             yield Block(f"{name}: some {label} rows", list(sample[0]), [list(row.values()) for row in sample])
@@ -59,6 +61,20 @@ def _row_blocks(name: str, diff: RowDiff) -> Iterator[Block]:
         yield Block(f"{name}: some changed rows", [*diff.key, "column", "before", "after"], cells)
 
 
+def _share(share: float) -> str:
+    """Never rounded to none or all."""
+    return "100%" if share == 1 else "under 0.1%" if share < 0.001 else f"{min(share, 0.999):.1%}"
+
+
+def impact_blocks(impacts: Sequence[Impact]) -> list[Block]:
+    rows = [
+        [f"{each.relation}.{each.column}", each.change, *fed]
+        for each in impacts
+        for fed in [(it.name, it.words) for it in each.feeds] or [("no model", "")]
+    ]
+    return [Block("What the changed columns feed", ["column", "change", "feeds", "there"], rows)] if rows else []
+
+
 def profile_blocks(name: str, found: Profile, *, with_values: bool) -> Iterator[Block]:
     """Without `with_values`, nothing is shown that is some row's value."""
     headers = ["column", "type", "complete", "distinct", "mean"]
@@ -69,6 +85,9 @@ def profile_blocks(name: str, found: Profile, *, with_values: bool) -> Iterator[
     if strongest:
         rows = [[*each["columns"], f"{each['pearson']:.3f}"] for each in strongest]
         yield Block(f"{name}: the strongest correlations", ["column", "column", "Pearson's r"], rows)
+    if telling := sorted(found.mutual_information, key=lambda each: -each["normalized"])[:_STRONGEST]:
+        rows = [[*each["columns"], f"{each['nats']:.3f}", f"{each['normalized']:.3f}"] for each in telling]
+        yield Block(f"{name}: the most mutual information", ["column", "column", "nats", "from 0 to 1"], rows)
 
 
 def _row(column: ColumnProfile) -> list[str]:

@@ -1,7 +1,7 @@
 """Whether a publication can be taken back, and the versions that do it."""
 
 from dbt.wap.core.pointers import Changes, Pointer
-from dbt.wap.iceberg.identity import has_same_state
+from dbt.wap.iceberg.identity import has_same_content, has_same_state
 from dbt.wap.iceberg.manifests import missing_file
 from dbt.wap.lake.lake import Lake
 from dbt.wap.publish.prepare import copy_for_main
@@ -18,7 +18,9 @@ def later_work(lake: Lake, name: str, entry: Entry, now: Pointer | None, publica
     latest = lake.publications.of_relation(name, 1)[0]
     if latest.number != publication.number:
         return f"publication {latest.number} has changed it since, and that would be lost. Undo the later ones first."
-    return "someone else has changed it since, and that would be lost."
+    present = now and storage.metadata(now.location)
+    what = "its rows or columns" if not (present and then and has_same_content(present, then)) else "its settings"
+    return f"someone else has changed it since ({what if present else 'it is dropped'}), and that would be lost."
 
 
 def loss(lake: Lake, entry: Entry, now: Pointer | None) -> str | None:

@@ -40,14 +40,14 @@ class Costs:
         compared = sum(each.added + each.removed for each in changes)
         if compared > max(_FEW_ROWS, _MOST_COMPARED * self._input_rows):
             most = max(changes, key=lambda each: each.added + each.removed)
-            raise _dearer(f"the changed files of {'.'.join(most.table[1:])} hold {most.added + most.removed:,} rows")
+            raise _costlier(f"the changed files of {'.'.join(most.table[1:])} hold {most.added + most.removed:,} rows")
 
     def check_reach(self, keys: Sequence[str], unreached: Counter[Table]) -> None:
         if self._input_rows > _FEW_ROWS and 2 * self._size(unreached) > self._size(self.readings) + size_of(
             self.output
         ):
             largest = max(unreached, key=lambda table: self._size(Counter([table])))
-            raise _dearer(
+            raise _costlier(
                 f"no filter on {some(keys)} gets down to {'.'.join(largest[1:])}. Put each `group by` and "
                 "`partition by` in a model of its own, and keep a column of that table in it"
             )
@@ -55,7 +55,7 @@ class Costs:
     def check_count(self, keys: int) -> None:
         rows = self.output.total("records") or 0
         if keys > max(_FEW_KEYS, rows / 2):
-            raise _dearer(f"{keys:,} keys changed, and it has {rows:,} rows")
+            raise _costlier(f"{keys:,} keys changed, and it has {rows:,} rows")
 
     def check_rewrite(self, keys: Sequence[str], unreached: Counter[Table], replaced: int, in_files: int) -> None:
         """`in_files` are the rows of the files that hold a replaced one."""
@@ -66,8 +66,8 @@ class Costs:
         cost = _SKIMMING * read + (1 - _SKIMMING) * computed + _REWRITING * rewritten * written
         if max(self._input_rows, rows) > _FEW_ROWS and cost > read + written:
             advice = f", in files that hold {rewritten:.0%}. Set `partition_by` or `sort_by` to {keys[0]}"
-            raise _dearer(f"{share:.0%} of its rows are to be replaced{advice if rewritten > 2 * share else ''}")
+            raise _costlier(f"{share:.0%} of its rows are to be replaced{advice if rewritten > 2 * share else ''}")
 
 
-def _dearer(cause: str) -> DeclinedError:
+def _costlier(cause: str) -> DeclinedError:
     return DeclinedError("cheaper", f"that is cheaper: {cause}")

@@ -152,8 +152,16 @@ class PublicationLog:
             publications.c.number == own.publication, in_catalog(publications, self._owner), *conditions
         )
         with self._database.transaction(write=False) as connection:
-            rows = connection.execute(query.order_by(own.publication.desc()))
-            return [Moved(row[0], *(each and each[1] for each in row[1:4]), row[4]) for row in rows]
+            return [
+                Moved(
+                    it.relation,
+                    it.before and it.before[1],
+                    it.staged and it.staged[1],
+                    it.after and it.after[1],
+                    it.published_ms,
+                )
+                for it in connection.execute(query.order_by(own.publication.desc()))
+            ]
 
     def versions_from(self, branch_ids: Collection[str], since_ms: int) -> list[str]:
         """The locations in those branches' publications since then. Newest first."""

@@ -62,7 +62,7 @@ commands = Table(
     Column("narrows", Boolean, nullable=False),
     Column("wrote", Boolean, nullable=False),
     Column("ran", Boolean, nullable=False),
-    # Its work has been published or let go, so the gate no longer looks at it.
+    # Its work has been published or discarded, so the gate no longer looks at it.
     Column("settled", Boolean, nullable=False),
     # The branch has been reset to a checkpoint from before it.
     Column("void", Boolean, nullable=False, default=False),

@@ -50,7 +50,7 @@ class Roots:
         """Main's own log tells the earlier snapshot, unless that is of another table or the log has been cut."""
         self._keep(move.locations)
         table, storage = self._table, self._storage
-        log = table.document.get("snapshot-log", ()) if table else ()
+        log = table.document.get("snapshot-log", []) if table else []
         is_logged = bool(log) and log[0]["timestamp-ms"] <= self._needs.cutoff_ms
         for location in filter(None, [move.before, move.after]):
             is_own = table is not None and storage.uuid_at(location) == table.uuid

@@ -141,7 +141,7 @@ class BuildRecorder:
 
     @contextmanager
     def writing(self, node_id: str | None, session: Witness) -> Iterator[None]:
-        """Goes round anything that may write. What a failed statement wrote counts too."""
+        """Wraps anything that may write. What a failed statement wrote counts too."""
         if node_id is not None and node_id not in self._open:  # A test, which at most stores its failures.
             yield
             return

@@ -29,7 +29,7 @@ class Execution:
 class Executor:
     workspace: Workspace
     session: Callable[[], Session]
-    writing: Callable[[Session], AbstractContextManager[object]] = nullcontext  # Goes round each writing statement.
+    writing: Callable[[Session], AbstractContextManager[object]] = nullcontext  # Wraps each writing statement.
     holds: frozenset[str] = MAINTENANCE_PROCEDURES
     source_paths: Callable[[], Iterable[str]] = tuple  # Of the project's sources that are named by their path.
 

@@ -23,5 +23,5 @@ def check_fractions(rules: Sequence[Rule], total: int, failing: int, by_rule: Se
         if total and count / total > most:
             raise WapError(
                 f"{count:,} of the batch's {total:,} rows ({count / total:.1%}) fail {name}, and `max_fraction` is "
-                f"{most}. Nothing was written. Mend the input, or raise `max_fraction`."
+                f"{most}. Nothing was written. Fix the input, or raise `max_fraction`."
             )

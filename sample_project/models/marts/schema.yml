@@ -35,3 +35,10 @@ models:
     columns:
       - name: store
         data_tests: [unique]
+
+exposures:
+  - name: sales_dashboard
+    type: dashboard
+    owner:
+      name: The sales team
+    depends_on: [ref('daily_revenue'), ref('store_ranking')]

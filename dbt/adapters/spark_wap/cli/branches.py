@@ -81,7 +81,7 @@ def create(target: Target, name: str, publish: PublishMode) -> None:
 @yes_option
 @with_target
 def drop(target: Target, name: str, yes: bool) -> None:
-    """Let go of the branch NAME and what is staged on it. Main is not touched, and no data file is deleted.
+    """Discard the branch NAME and what is staged on it. Main is not touched, and no data file is deleted.
 
     \b
       dbt-wap branch drop staging --yes

@@ -1,25 +1,36 @@
 """`dbt-wap diff`."""
 
-import html
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
 
 import click
+from click.core import ParameterSource
 
 from dbt.adapters.spark_wap.cli.names import publication_numbered, relation_among
 from dbt.adapters.spark_wap.cli.output import json_option, print_json, print_table, progress, working
+from dbt.adapters.spark_wap.cli.parsed import Parsed
 from dbt.adapters.spark_wap.cli.target import BRANCH_NAMES, RELATION_NAMES, Target, with_target
-from dbt.wap.commands.status import required_branch
+from dbt.wap.commands import review
+from dbt.wap.commands.impact import Opener, impact_of
+from dbt.wap.commands.status import look_at, required_branch
 from dbt.wap.core.errors import WapError
 from dbt.wap.core.pointers import Change, Changes, Pointer
+from dbt.wap.core.project import Project
 from dbt.wap.core.public import to_public
-from dbt.wap.core.words import printable
+from dbt.wap.core.words import count, printable
 from dbt.wap.lake.at_versions import pinned, reading
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
+from dbt.wap.lake.spark_workspace import SparkWorkspace
+from dbt.wap.monitor.comment import Comment
+from dbt.wap.monitor.diff.impact import changed_columns
 from dbt.wap.monitor.diff.rows import RowDiff, compare_rows
 from dbt.wap.monitor.diff.summary import summarise
-from dbt.wap.monitor.tables import Block, blocks
+from dbt.wap.monitor.tables import Block, blocks, impact_blocks
+
+_MOST_COMPARED = 20
 
 
 @click.command()
@@ -35,6 +46,7 @@ from dbt.wap.monitor.tables import Block, blocks
     "--samples", type=click.IntRange(0, 10_000), default=5, show_default=True, help="Rows to show of each kind."
 )
 @click.option("--format", "form", type=click.Choice(["text", "markdown"]), default="text", show_default=True)
+@click.option("--quick", is_flag=True, help="Leave out what needs Spark or a parse, unless --rows asks for it.")
 @json_option
 @with_target
 def diff(
@@ -45,45 +57,95 @@ def diff(
     key: str | None,
     samples: int,
     form: str,
+    quick: bool,
     as_json: bool,
 ) -> None:
-    """Compare BRANCH with the main that it began from.
+    """Compare BRANCH with the main that it began from, and say what its changed columns feed.
 
     In place of a branch, give a publication (7), or two to compare main after each (5..7). If a branch is
     called 7 too, the publication is p7.
 
+    As markdown it is a comment for a pull request, with no row's value unless you give --samples or --rows.
+
     \b
-      dbt-wap diff pr-42 --rows --format markdown
+      dbt-wap diff pr-42 --format markdown > comment.md
       dbt-wap diff 5..7 --table analytics.sales --rows --key sale_id
     """
-    lake = target.lake
+    lake, parsed, is_comment = target.lake, Parsed(target), form == "markdown" and not as_json
     title, found, changes = _resolve(lake, branch)
-    if tables:
-        changed = changes.relations.keys()
-        changes = changes.only({relation_among(lake, each, changed, "the changed relations") for each in tables})
-    if key and not rows:
+    project = lake.projects.of_branch(found.entry) if found else lake.projects.of_target()
+
+    def after() -> AbstractContextManager[SparkWorkspace]:
+        return reading(lake, found, progress) if found else pinned(lake, changes.relations, progress)
+
+    def before() -> AbstractContextManager[SparkWorkspace]:
+        return pinned(lake, changes.reversed().relations, progress)
+
+    chosen = {relation_among(lake, each, changes.relations.keys(), "the changed relations") for each in tables}
+    if key and not rows and not is_comment:
         raise click.UsageError("--key needs --rows.")
-    summaries = summarise(lake.storage, changes)
-    compared: dict[str, RowDiff] = {}
-    if rows and changes.relations:
-        project = lake.projects.of_branch(found.entry) if found else lake.projects.of_target()
-        keys = {name: node.key for name, node in project.builders.items()}
-        with reading(lake, found, progress) if found else pinned(lake, changes.relations, progress) as workspace:
-            for name in [each.name for each in summaries if each.type == "table" or tables]:
-                columns = [each.strip(" `") for each in (key.split(",") if key else keys.get(name, ()))]
-                with working(f"Comparing the rows of {name}"):
-                    compared[name] = compare_rows(workspace, name, columns, samples, insist=bool(key))
+    summaries = summarise(lake.storage, changes.only(chosen) if tables else changes)
+    if not rows and click.get_current_context().get_parameter_source("samples") == ParameterSource.DEFAULT:
+        samples = 0
+    names = [each.name for each in summaries if (each.type == "table" or tables) and (rows or is_comment)]
+    if not rows:  # Nobody asked for these, so they must not take long, or fail.
+        changed = {each.name for each in summaries if each.change == "changed" and each.readable and not quick}
+        names = [each for each in names if each in changed]
+    uncompared = [] if rows else names[_MOST_COMPARED:]
+    compared = _compare(after, project, names[: len(names) - len(uncompared)], key, samples)
+    with working("Following the changed columns"):
+        impacts = (
+            [] if quick else impact_of(changed_columns(summaries, compared), project, parsed.sql_of, before, after)
+        )
+    details = blocks(summaries, compared)
     if as_json:
         listed = [{**to_public(each), "rows": to_public(compared.get(each.name))} for each in summaries]
-        print_json({"compared": title, "relations": listed})
-    elif form == "markdown":
-        click.echo("\n\n".join(_markdown(title, blocks(summaries, compared))))
+        print_json({"compared": title, "relations": listed, **({"impact": to_public(impacts)} if impacts else {})})
+    elif is_comment:
+        more = [Block(f"The rows of {count(len(uncompared), 'more table')} were not compared. To do so: --rows")]
+        comment = Comment(title, sections=[details[:1], impact_blocks(impacts), details[1:], more * bool(uncompared)])
+        click.echo(
+            (_reviewed(comment, target, found, None if quick else parsed, samples) if found else comment).render()
+        )
     else:
         click.echo(title)
-        for block in blocks(summaries, compared):
+        for block in (*details, *impact_blocks(impacts)):
             click.echo(printable(f"\n{block.caption}") if block.caption else "")
             if block.rows:
                 print_table(block.headers, block.rows)
+
+
+def _compare(
+    opener: Opener, project: Project, names: Sequence[str], key: str | None, samples: int
+) -> dict[str, RowDiff]:
+    if not names:
+        return {}
+    keys, compared = {name: node.key for name, node in project.builders.items()}, {}
+    with opener() as workspace:
+        for name in names:
+            columns = [each.strip(" `") for each in (key.split(",") if key else keys.get(name, ()))]
+            with working(f"Comparing the rows of {name}"):
+                compared[name] = compare_rows(workspace, name, columns, samples, insist=bool(key))
+    return compared
+
+
+def _reviewed(comment: Comment, target: Target, branch: Branch, parsed: Parsed | None, samples: int) -> Comment:
+    lake, outcome = target.lake, look_at(target.lake, branch)
+    forecast: list[Block] = []
+    try:
+        if parsed and parsed.nodes:
+            lake.settings = replace(lake.settings, branch=None, reuse_from=(branch.name,))
+            with reading(lake, None, progress) as main, working("Planning the build after the merge"):
+                forecast = review.forecast_blocks(parsed.plan(main), outcome.project)
+    except WapError as error:
+        forecast = [Block(f"What a build would reuse after the merge is unknown. {error}")]
+    return replace(
+        comment,
+        verdict=review.verdict_of(outcome),
+        reasons=review.reason_blocks(outcome, with_values=bool(samples)),
+        graph=review.graph_of(lake, outcome),
+        sections=[*comment.sections, forecast],
+    )
 
 
 def _resolve(lake: Lake, typed: str | None) -> tuple[str, Branch | None, Changes]:
@@ -104,20 +166,3 @@ def _resolve(lake: Lake, typed: str | None) -> tuple[str, Branch | None, Changes
             relations[name] = Change(relations.get(name, change).before, change.after)
     changed = {name: change for name, change in relations.items() if change.before != change.after}
     return f"Main after publication {last.number} against main after {first.number}", None, Changes(changed)
-
-
-def _markdown(title: str, parts: Sequence[Block]) -> Iterator[str]:
-    yield f"### {_escaped(title)}"
-    for block in parts:
-        if block.caption:
-            yield f"**{_escaped(block.caption)}**"
-        if block.rows:
-            head, *rest = (f"| {' | '.join(map(_escaped, row))} |" for row in (block.headers, *block.rows))
-            yield "\n".join([head, "|---" * len(block.headers) + "|", *rest])
-
-
-def _escaped(cell: object) -> str:
-    """Data stays text: it makes no markup, link or mention. An underscore inside a word is none."""
-    text = html.escape(printable(cell), quote=False)
-    text = re.sub(r"[\\|*`\[\]~]|(?<![^\W_])_|_(?![^\W_])", lambda found: f"\\{found[0]}", text)
-    return text.replace("\n", "<br>").replace("@", "@&#8203;")

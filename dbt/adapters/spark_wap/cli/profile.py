@@ -24,7 +24,7 @@ from dbt.wap.monitor.tables import profile_blocks
 @json_option
 @with_target
 def profile(target: Target, relation: str, branch: str | None, suggest: bool, as_json: bool) -> None:
-    """Describe each column of RELATION: completeness, distinct values, range, quantiles and correlations.
+    """Describe RELATION: completeness, distinct values, ranges, quantiles, correlations and mutual information.
 
     \b
       dbt-wap profile analytics.sales

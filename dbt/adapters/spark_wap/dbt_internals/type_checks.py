@@ -1,4 +1,4 @@
-"""Mends the checks of the adapter's type that a value equal to both `spark` and `spark_wap` would get wrong.
+"""Corrects the checks of the adapter's type that a value equal to both `spark` and `spark_wap` would get wrong.
 
 Each change of a template keeps its meaning on every other adapter, which may share the process.
 """
@@ -14,18 +14,18 @@ from dbt.adapters.spark_wap.adapter_type import OURS, SPARK
 _SPARK = nodes.Const(SPARK)
 
 
-def mend_type_checks() -> None:
+def correct_type_checks() -> None:
     from dbt_common.clients.jinja import MacroFuzzEnvironment
 
     parse: Callable[..., nodes.Template] = MacroFuzzEnvironment._parse
 
-    def mending(environment: Any, source: str, name: str | None, filename: str | None) -> nodes.Template:
+    def correcting(environment: Any, source: str, name: str | None, filename: str | None) -> nodes.Template:
         template = parse(environment, source, name, filename)
         if "target.type" in source or "adapter.type" in source:
             _Checks().visit(template).set_lineno(1).set_environment(environment)
         return template
 
-    MacroFuzzEnvironment._parse = mending  # type: ignore[assignment,method-assign]
+    MacroFuzzEnvironment._parse = correcting  # type: ignore[assignment,method-assign]
 
 
 class _Checks(NodeTransformer):

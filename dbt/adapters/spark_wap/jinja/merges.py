@@ -51,7 +51,7 @@ class Merges:
         return settle(self._context.session(), view.render())
 
     def will_cache(self, view: BaseRelation) -> str:
-        """Has the view's rows let go when the node ends. Returns a condition that makes its query like no other:
+        """Has Spark free the view's rows when the node ends. Returns a condition that makes its query like no other:
         Spark serves cached rows to any session with an equal query, whichever branch that is on.
         """
         self._context.uncache_afterwards(view.render())

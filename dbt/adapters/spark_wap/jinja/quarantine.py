@@ -83,7 +83,7 @@ class Quarantine:
             hint = suggestion(str(model), known) or " If its setting depends on --vars, give them here too."
             raise WapError(f"No model called {model} has a test that quarantines.{hint}")
         if known[model].config.materialized != "incremental":
-            raise WapError(f"{model} is rebuilt whole, which tries each row again. Mend its input, and build it.")
+            raise WapError(f"{model} is rebuilt whole, which tries each row again. Fix its input, and build it.")
         plan = self._plan(known[model])
         if self._context.metadata(plan.quarantine) is None:
             raise WapError(f"{plan.quarantine} does not exist yet. Build {model} first.")

@@ -35,7 +35,9 @@ class Refreshes:
     def prepare(self) -> Refresh | None:
         """None if the table is to be built in full."""
         node_id, running = self._context.node.unique_id, self._running
-        return running and running.reusing.refresh(node_id, self._context.session, running.project.nodes[node_id].key)
+        if running is None:
+            return None
+        return running.reusing.refresh(node_id, self._context.session, running.project.nodes[node_id].key)
 
     @user_errors()
     def carry_out(

@@ -10,11 +10,14 @@ from dbt_common.exceptions import CompilationError
 
 from dbt.adapters.spark_wap.dbt_internals.messages import user_errors
 from dbt.adapters.spark_wap.jinja.context import NodeContext
-from dbt.wap.audit.anomaly import TABLE_METRICS, Anomaly, Expectation, data_behind
+from dbt.wap.audit.anomaly import TABLE_METRICS, Anomaly, Expectation, data_behind, incidents_in
 from dbt.wap.core.clock import DURATION_FORM, now_ms, seconds_in
 from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import WapError
+from dbt.wap.core.information import Variable, mutual_information_sql
 from dbt.wap.core.sql import quote_string
+from dbt.wap.core.statements import Statement
+from dbt.wap.lake.on_demand import take_for_statement
 
 
 @dataclass(frozen=True)
@@ -64,13 +67,23 @@ class GenericTests:
         return [each.name for each in published if each.name.lower() not in kept]
 
     @user_errors()
-    def anomaly(self, where: str | None, **arguments: Any) -> Anomaly:
-        expectation, node = Expectation(**arguments), self._tested()
+    def mutual_information(self, source: object, *columns: str) -> str:
+        """A query of one row, with the value and the number of rows."""
+        query = f"select {', '.join(columns)} from {source}"
+        take_for_statement(self._context.workspace(), Statement(query))
+        types = (str(each.type) for each in self._context.session().columns(query))
+        measured = mutual_information_sql(str(source), list(map(Variable, columns, types)), [(0, 1)])
+        return f"select max(nats) as value, coalesce(max(row_count), 0) as row_count from ({measured})"
+
+    @user_errors()
+    def anomaly(self, where: str | None, incidents: object = None, **arguments: Any) -> Anomaly:
+        expectation, node = Expectation(**arguments, incidents=incidents_in(incidents)), self._tested()
         project, workspace = self._context.command.project, self._context.workspace()
         relation = self._context.relation_of(node)
         name = self._context.name_of(relation) or relation.render()
         column = None if expectation.metric in TABLE_METRICS else str(expectation.column).lower()
-        series = digest(workspace.catalog_name, name, expectation.metric, column, where)
+        other = [str(expectation.other_column).lower()] if expectation.other_column else []
+        series = digest(workspace.catalog_name, name, expectation.metric, column, where, *other)
         history = workspace.lake.metrics.history(series, expectation.lookback)
         version, is_staged = uuid.uuid4().hex, False
         if project is not None:

@@ -69,7 +69,7 @@ class Lifecycle:
         if command in _GATED:
             refuse_impossible(context.require_manifest(), context.credentials, lake, self._selection)
         if command not in _GATED or self._trial or (self._invocation.is_partial and not lake.settings.branch):
-            return SparkWorkspace(lake, lake.branches.open_scratch(), messages.info)  # What it writes is let go.
+            return SparkWorkspace(lake, lake.branches.open_scratch(), messages.info)  # What it writes is discarded.
         if command != "test" and self._selection and lake.receipts.are_none():
             start_spark(context.settings, messages.info, wait=True)
         project_in = partial(project_of, context.manifest, context.config)

@@ -8,7 +8,7 @@ from dbt.wap.core.errors import WapError, suggestion
 def check_keys(given: Iterable[str], known: list[str], what: str) -> None:
     for key in given:
         if key not in known:
-            hint = suggestion(str(key), known) or " The keys are in docs/profile.md."
+            hint = suggestion(str(key), known) or f" It can be: {', '.join(sorted(known))}."
             raise WapError(f"Unknown {what} `{key}`.{hint}")
 
 

@@ -25,7 +25,7 @@ def server_of(credentials: Any) -> Server:
     if credentials.catalog is None:
         raise WapError(
             f"`method: {method}` needs `catalog`, as the default one is a folder of this project. "
-            "Describe the catalog and warehouse that the server reaches: see docs/catalogs."
+            "Describe the catalog and warehouse that the server reaches, with `catalog.uri` and `catalog.warehouse`."
         )
     auth = (credentials.auth or "NONE").upper()
     check_choice("auth", auth, ["NONE", "NOSASL", "LDAP", "CUSTOM", "KERBEROS"])

@@ -1,5 +1,6 @@
 """Reduces dbt's manifest to the project that the gate reads."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Any, Literal
 
@@ -77,7 +78,8 @@ def project_of(manifest: Any, config: Any, spellings: Spellings) -> Project:
 
     items = (found for node in manifest.nodes.values() if (found := item(node)))
     quarantines = (quarantine(manifest.nodes[each]) for each in quarantining_tests(manifest) if each in manifest.nodes)
-    return Project.of([*map(source, manifest.sources.values()), *items, *quarantines])
+    exposures = {f"{each.label or each.name} ({each.type})": _parents(each) for each in manifest.exposures.values()}
+    return replace(Project.of([*map(source, manifest.sources.values()), *items, *quarantines]), exposures=exposures)
 
 
 def relations_named(manifest: Any, credentials: SparkWapCredentials) -> frozenset[str]:

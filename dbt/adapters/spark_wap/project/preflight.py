@@ -43,7 +43,7 @@ def refuse_impossible(manifest: Any, credentials: SparkWapCredentials, lake: Lak
     _refuse(
         [f"{test.name}: {problem}" for test in quarantining if (problem := problem_with(test, manifest))],
         "`quarantine` cannot be set on these tests",
-        "Mend or remove the setting.",
+        "Fix or remove the setting.",
     )
     if credentials.method == "thrift":
         _refuse(

@@ -34,6 +34,7 @@ class RowDiff:
     removed_sample: Annotated[Sequence[Row], Public("removed_sample")] = ()
     changed_sample: Annotated[Sequence[ChangedRow], Public("changed_sample")] = ()
     note: Annotated[str | None, Public("note")] = None
+    matched: Annotated[int, Public("matched")] = 0  # The keys that both versions have.
 
 
 def compare_rows(
@@ -116,9 +117,15 @@ class _Comparison:
         keys = self._aliases_of(key)
         joined = f"{self._old} o full join {self._new} n on {' and '.join(f'o.{k} <=> n.{k}' for k in keys)}"
         differs = [f"o.present and n.present and not o.{each} <=> n.{each}" for each in self._aliases]
-        conditions = ["o.present is null", "n.present is null", " or ".join(differs), *differs]
+        conditions = [
+            "o.present is null",
+            "n.present is null",
+            " or ".join(differs),
+            "o.present and n.present",
+            *differs,
+        ]
         counts = ", ".join(f"count_if({condition})" for condition in conditions)
-        ((added, removed, changed, *by_column),) = self._session.run(f"select {counts} from {joined}").rows
+        ((added, removed, changed, matched, *by_column),) = self._session.run(f"select {counts} from {joined}").rows
 
         def query(condition: str, *sides: str) -> str:
             values = ", ".join(f"{side}.{each}" for side in sides for each in self._aliases)
@@ -134,6 +141,7 @@ class _Comparison:
             self._rows(added, query(conditions[0], "n")),
             self._rows(removed, query(conditions[1], "o")),
             [self._changed(key, row) for row in self._sample(changed, query(conditions[2], "o", "n"))],
+            matched=matched,
         )
 
     def _changed(self, key: Sequence[str], row: Sequence[Any]) -> ChangedRow:

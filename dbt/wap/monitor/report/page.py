@@ -1,6 +1,8 @@
 """Gathers what is known of a run, and renders it."""
 
-from collections.abc import Callable, Mapping
+import base64
+import hashlib
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,17 +17,27 @@ from dbt.wap.core.project import SUFFIX
 from dbt.wap.core.words import printable
 from dbt.wap.lake.at_versions import pinned
 from dbt.wap.lake.lake import Lake
-from dbt.wap.monitor.diff.summary import summarise
+from dbt.wap.monitor.diff.impact import Impact, changed_columns
+from dbt.wap.monitor.diff.rows import RowDiff, compare_rows
+from dbt.wap.monitor.diff.summary import RelationSummary, summarise
+from dbt.wap.monitor.graph import COLOURS, Graph
 from dbt.wap.monitor.profile import profile
 from dbt.wap.monitor.report.charts import Point, chart
-from dbt.wap.monitor.tables import Block, blocks, profile_blocks
+from dbt.wap.monitor.report.drawing import BOX_HEIGHT, BOX_WIDTH, draw
+from dbt.wap.monitor.tables import Block, blocks, impact_blocks, profile_blocks
 from dbt.wap.spark.sessions.session import Result
 from dbt.wap.state.runs import Run
 
 _POINTS = 30
 # Charts and profiles are slow to make and to read, so a run of many models gets them for its largest writes.
 _MOST_RELATIONS = 20
+_MOST_BOXES = 60
+_RECENT_RUNS = 15
 _ORDER = ("fail", "error", "warn", "pass")
+
+
+def _text(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,7 @@ class Report:
     profiles: bool
     progress: Notify
     failing_rows: Callable[[Lake, Run, Mapping[str, Any], int, Notify], Result]
+    follow: Callable[[Sequence[Impact]], Sequence[Impact]]
 
     def render(self) -> str:
         lake, run = self.lake, self.run
@@ -45,15 +58,31 @@ class Report:
         tests = sorted(run.document.get("tests", ()), key=lambda each: (_ORDER.index(each["status"]), each["name"]))
         measures = [each["measure"] for each in tests if "measure" in each]
         quarantine, profiles = self._read_in_spark(largest[:_MOST_RELATIONS])
-        reasons = run.document.get("reasons", ())
+        summaries = summarise(lake.storage, run.changes)
+        compared, impact = self._compare(summaries, largest[:_MOST_RELATIONS])
+        graph = Graph.of(lake.projects.of_target(), run.document.get("states", {}))
+        shown, script = graph.cut_to(_MOST_BOXES), _text("filter.js")
+        failing = [each for each in tests if self.samples and each["status"] in ("fail", "warn")]
+        reasons, recent = run.document.get("reasons", ()), lake.runs.own(_RECENT_RUNS)
         environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
         environment.filters |= {"moment": moment, "printable": printable}
-        return environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).render(
+        return environment.from_string(_text("page.html")).render(
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            steps=[(label, *text.partition("   (")[::2]) for label, text in run.document.get("next", ())],
+            later=[each for each in recent if each.number > run.number],
+            recent=recent,
+            graph=graph,
+            shown=shown,
+            drawing=draw(shown),
+            colours=COLOURS,
+            box={"width": BOX_WIDTH, "height": BOX_HEIGHT},
+            impact=impact,
             run=run,
             reasons=[each for each in reasons if run.state != "rejected" or each["kind"] != "awaited"],
             tests=tests,
-            samples=[self._sample(each) for each in tests if self.samples and each["status"] in ("fail", "warn")],
-            diff=blocks(summarise(lake.storage, run.changes), {}),
+            samples=[self._sample(each) for each in failing[:_MOST_RELATIONS]],
+            diff=blocks(summaries, compared),
             quarantined=[each for each in writes if each.figures["rows_quarantined"] is not None],
             quarantine=quarantine,
             advice=[(each.relation, text) for each in writes for text in each.advice],
@@ -61,6 +90,27 @@ class Report:
             charts=[*map(self._anomaly_chart, measures), *map(self._write_chart, written[:_MOST_RELATIONS])],
             left_out=max(0, len(largest) - _MOST_RELATIONS),
         )
+
+    def _compare(
+        self, summaries: Sequence[RelationSummary], names: Collection[str]
+    ) -> tuple[dict[str, RowDiff], list[Block]]:
+        """Only a key tells which columns have other values."""
+        if not self.profiles:
+            return {}, []
+        builders, compared = self.lake.projects.of_target().builders, {}
+        tables = (
+            each.name for each in summaries if (each.type, each.change, each.readable) == ("table", "changed", True)
+        )
+        keys = {
+            name: builders[name].key for name in tables if name in names and name in builders and builders[name].key
+        }
+        try:
+            if keys:
+                with pinned(self.lake, self.run.changes.only(keys.keys()).relations, self.progress) as workspace:
+                    compared = {name: compare_rows(workspace, name, key, 0, insist=False) for name, key in keys.items()}
+            return compared, impact_blocks(self.follow(changed_columns(summaries, compared)))
+        except WapError as error:
+            return compared, [Block(f"What the changed columns feed is unknown. {error}")]
 
     def _sample(self, test: Mapping[str, Any]) -> Block:
         try:

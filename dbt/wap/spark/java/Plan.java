@@ -26,6 +26,7 @@ import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import scala.runtime.AbstractFunction1;
 
@@ -86,6 +87,10 @@ final class Plan {
       new Parts(Trees.items(node, "expressions")).describeIn(json);
       if (node instanceof DataSourceV2Relation relation) {
         Analysis.nameOf(relation).forEach(json.putArray("table")::add);
+      } else if (node instanceof SubqueryAlias alias) {
+        ArrayNode name = json.putArray("alias");
+        Trees.<String>items(alias.identifier(), "qualifier").forEach(name::add);
+        name.add(alias.identifier().name());
       } else {
         FIELDS.forEach(name -> Trees.field(node, name).ifPresent(value -> json.set(name, describe(value))));
       }

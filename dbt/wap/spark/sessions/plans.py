@@ -4,11 +4,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from dbt.wap.core.plan import Explode, Expression, Filter, Group, Join, Other, Plan, Scan, Select, Step, Union, Window
+from dbt.wap.core.plan import (
+    Explode,
+    Expression,
+    Filter,
+    Group,
+    Join,
+    Named,
+    Other,
+    Plan,
+    Scan,
+    Select,
+    Step,
+    Union,
+    Window,
+)
 
 Json = Mapping[str, Any]
 
 _SAME_ROWS = ("SubqueryAlias", "ResolvedHint", "Repartition", "RepartitionByExpression", "RebalancePartitions")
+_LIMITS = ("GlobalLimit", "LocalLimit", "Offset")
 _RENAMING = ("CTERelationDef", "View")
 _JOINS: Mapping[str, Any] = {
     "Inner": "inner",
@@ -20,7 +35,7 @@ _JOINS: Mapping[str, Any] = {
     "LeftAnti": "lookup",
 }
 _WORDS = {
-    **dict.fromkeys(["GlobalLimit", "LocalLimit", "Offset"], "`limit`"),
+    **dict.fromkeys(_LIMITS, "`limit`"),
     "Expand": "`rollup`, `cube`, `grouping sets`, `unpivot` or a sliding `window`",
     "LateralJoin": "a lateral subquery",
     "UnionLoop": "a recursive CTE",
@@ -49,6 +64,10 @@ def _conditions(node: Json) -> list[Expression]:
 
 def _made(told: Sequence[Json]) -> dict[int, Expression]:
     return {each["id"]: _expression(each) for each in told}
+
+
+def _copies(types: Mapping[int, str]) -> dict[int, Expression]:
+    return {column: Expression.of_column(column, kind) for column, kind in types.items()}
 
 
 def _types(node: Json) -> dict[int, str]:
@@ -100,6 +119,10 @@ class _Reader:
 
     def _on_one_input(self, node: Json, source: Step) -> Step:
         kind, types = node["kind"], _types(node)
+        if len(node.get("alias", ())) > 2:
+            return Named(
+                types, [source], [], tuple(node["alias"]), {column: name for column, name, _ in node["output"]}
+            )
         if kind in (*_SAME_ROWS, "Sort"):  # An aggregate such as `first` may follow the order.
             return Filter(types, [source], [Expression(-1, "", tuple(node["columns"]), is_scalar=False)])
         if kind == "Project":
@@ -107,8 +130,7 @@ class _Reader:
         if kind == "Filter":
             return Filter(types, [source], _conditions(node))
         if kind == "Distinct":
-            made = {column: Expression.of_column(column, each) for column, each in types.items()}
-            return Group(types, [source], made, list(made.values()))
+            return Group(types, [source], _copies(types), list(_copies(types).values()))
         if kind == "Aggregate" and node["groupingExpressions"]:
             by = [_expression(each) for each in node["groupingExpressions"]]
             return Group(types, [source], _made(node["aggregateExpressions"]), by)
@@ -118,11 +140,16 @@ class _Reader:
         if kind == "Generate":
             added = [each for each in types if each not in source.types]
             return Explode(types, [source], _expression(node["generator"]), added, node["outer"] == "true")
-        return self._other(node, "an aggregate without `group by`" if kind == "Aggregate" else "")
+        if kind == "Aggregate":
+            return replace(
+                self._other(node, "an aggregate without `group by`"), made=_made(node["aggregateExpressions"])
+            )
+        return replace(self._other(node), made=_copies(types) if kind in _LIMITS else None)
 
     def _renamed(self, position: int, node: Json) -> Step:
         """By position. A struct's fields may get other names on the way."""
-        step, made = self.steps[position], {}
+        step = self.steps[position]
+        made: dict[int, Expression] = {}
         for (column, _, kind), (source, _, was) in zip(node["output"], self._nodes[position]["output"], strict=True):
             copy = replace(Expression.of_column(source, kind), is_scalar=kind == was, is_column=kind == was)
             if made.setdefault(column, copy) != copy:
@@ -139,7 +166,7 @@ class _Reader:
 
     def _input(self, node: Json) -> Step:
         """With a lookup for each subquery, so that a row counts as changed when something that it looks up has."""
-        step = self.steps[node["children"][0]]
+        step: Step = self.steps[node["children"][0]]
         told = list(_conjuncts(node["condition"])) if node["kind"] == "Filter" else []
         for condition in told:
             step = _with_condition(step, _expression(condition))
@@ -149,7 +176,7 @@ class _Reader:
             inner, conditions = self._looked_up(position, lists.get(position) if is_used_once else None)
             if not conditions or inner.types.keys() & step.types.keys():
                 inner, conditions = Other({}, [self.steps[position]], _SUBQUERY), []
-            step = Join(step.types, [step, inner], "lookup", conditions)
+            step = Join(step.types, [step, inner], "lookup", conditions, is_subquery=True)
         return step
 
     def _looked_up(self, position: int, pairs: Sequence[Json] | None) -> tuple[Step, list[Expression]]:

@@ -224,7 +224,7 @@ class Session(ABC):
 
     def checkpoint(self, view: str) -> None:
         """Computes a temporary view, and makes it a view of those rows."""
-        self.is_pristine = False  # So it ends with its node, and Spark lets the rows go.
+        self.is_pristine = False  # So it ends with its node, and Spark frees the rows.
         self.run(f"describe namespace {quote_name(self._destination.catalog)}.{CHECKPOINT}{view.encode().hex()}")
 
     def stage_rows(self, name: str, rows: Rows) -> None:

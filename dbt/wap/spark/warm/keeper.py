@@ -58,7 +58,7 @@ def _keep(warm: WarmSpark, spark: Any, idle_seconds: int) -> None:
             if not is_unused or joined != tidied:
                 busy = time.monotonic()
             if is_unused and joined != tidied:
-                # A command that has ended, or was killed, lets go of nothing in the JVM.
+                # A command that has ended, or was killed, frees nothing in the JVM.
                 spark.sparkContext.cancelAllJobs()
                 release()
                 tidied = joined

@@ -3,7 +3,7 @@
   {% set plan = adapter.wap.quarantine.replay_plan(model) %}
   {% set table, quarantine = plan.relation, plan.quarantine %}
   {% if plan.replaces_groups %}{% do _wap_fill_in_replaces(plan) %}{% endif %}
-  {% set waiting, mended = make_temp_relation(table, '__dbt_waiting'), make_temp_relation(table) %}
+  {% set waiting, fixed = make_temp_relation(table, '__dbt_waiting'), make_temp_relation(table) %}
   {% set columns = adapter.get_columns_in_relation(quarantine) %}
   {% call statement('replay') %}
     {{ create_temporary_view(waiting, 'select *, struct(*) as dbt_as_held from ' ~ adapter.wap.quarantine.as_it_stands(quarantine)) }}
@@ -31,22 +31,22 @@
   {% set moved, left, replacing, in_doubt = run_query(counting).rows[0] %}
 
   {% if moved %}
-    {% call statement('replay') %}{{ create_temporary_view(mended, 'select * from ' ~ sifted ~ ' where ' ~ moves) }}{% endcall %}
+    {% call statement('replay') %}{{ create_temporary_view(fixed, 'select * from ' ~ sifted ~ ' where ' ~ moves) }}{% endcall %}
     {% if replacing %}
       {% set predicates = plan.config.get('predicates') or plan.config.get('incremental_predicates') if plan.keys %}
       {% call statement('replay') %}
-        delete from {{ table }} as DBT_INTERNAL_DEST where {{ _wap_exists_sql([group], mended, ['dbt_outdated']) }}
+        delete from {{ table }} as DBT_INTERNAL_DEST where {{ _wap_exists_sql([group], fixed, ['dbt_outdated']) }}
         {%- for predicate in _wap_list(predicates) %} and ({{ predicate }}){% endfor %}
       {% endcall %}
     {% endif %}
     {% call statement('replay') %}
-      {{ _wap_merge_sql(table, mended, keys, none, none, plan.config) }};
+      {{ _wap_merge_sql(table, fixed, keys, none, none, plan.config) }};
       insert overwrite {{ quarantine }}
       select {% for column in columns -%}
         {% if column.name == 'dbt_failed_tests' -%}
           dbt_still_failed
         {%- elif column.name == 'dbt_replaces' and replacing -%}
-          if({{ _wap_exists_sql(['dbt_replaces'], mended, ['dbt_outdated']) }}, '', dbt_replaces)
+          if({{ _wap_exists_sql(['dbt_replaces'], fixed, ['dbt_outdated']) }}, '', dbt_replaces)
         {%- else -%}
           dbt_as_held.{{ column.quoted }}
         {%- endif %}{{ ', ' if not loop.last }}

@@ -83,7 +83,7 @@
 
 {#-
   If no row of a key or partition passes, the table keeps its older ones, which a replay has to replace. The group is
-  named, and not just flagged, since mending a row may move it to another.
+  named, and not just flagged, since fixing a row may move it to another.
 -#}
 {% macro _wap_outdated_group_sql(plan, sifted) -%}
   {%- set passing = '(select * from ' ~ sifted ~ ' where size(dbt_failed_tests) = 0)' -%}

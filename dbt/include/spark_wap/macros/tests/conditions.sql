@@ -74,5 +74,5 @@
 
 
 {% macro _wap_require(test, what, is_given) %}
-  {% if not is_given %}{% do exceptions.raise_compiler_error(test ~ ' needs ' ~ what ~ '. See docs/tests.md.') %}{% endif %}
+  {% if not is_given %}{% do exceptions.raise_compiler_error(test ~ ' needs ' ~ what ~ '. Put arguments under `arguments:`, and the test under its column.') %}{% endif %}
 {% endmacro %}

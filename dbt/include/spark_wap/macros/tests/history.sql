@@ -23,16 +23,21 @@
 
 
 {% test wap_anomaly(
-  model, metric=none, column_name=none, column=none, sigmas=2, min_history=7, window=30, same_weekday=false, tolerance=0.05
+  model, metric=none, column_name=none, column=none, sigmas=2, min_history=7, window=30, same_weekday=false, tolerance=0.05,
+  other_column=none, incidents=none
 ) %}
   {% if not execute %}{{ return('select 1') }}{% endif %}
   {% set column = column or column_name %}
   {% set anomaly = adapter.wap.quality.anomaly(
     config.get('where'), metric=metric, column=column, sigmas=sigmas, min_history=min_history, window=window,
-    same_weekday=same_weekday, tolerance=tolerance
+    same_weekday=same_weekday, tolerance=tolerance, other_column=other_column, incidents=incidents
   ) %}
   {% set measured %}
+    {%- if other_column %}
+    {{ adapter.wap.quality.mutual_information(model, column, other_column) }}
+    {%- else %}
     select cast({{ _wap_metric_sql(metric, column, anomaly.baseline) }} as double) as value, count(*) as row_count from {{ model }}
+    {%- endif %}
   {% endset %}
   {% do anomaly.measure_with(measured) %}
   {% set low, high = anomaly.band or (0, 0) %}
