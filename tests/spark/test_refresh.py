@@ -8,7 +8,7 @@ import pytest
 from dbt.wap.refresh import cost
 from dbt.wap.refresh.prepare import Preparation
 from tests.support.models import model
-from tests.support.refresh import differences, spark_on_main, ways
+from tests.support.refresh import delete_by_equality, differences, spark_on_main, ways
 
 S, DIM = "{{ source('raw', 's') }}", "{{ source('raw', 'dim') }}"
 SOURCES = [{"name": "raw", "tables": [{"name": "s"}, {"name": "dim"}]}]
@@ -327,3 +327,28 @@ def test_small_files_are_compacted_on_the_way_and_that_is_no_change_downstream(s
         assert ways(built(shop, spark)) == {"t": "append", "copy": "append"}
     assert operations(shop, "a.t") == ["append", "append", "replace", "append"]
     assert len(shop.table("a.t").scan().plan_files()) == 18
+
+
+def test_equality_deletes_are_followed_though_the_model_does_not_read_their_column(shop, spark):
+    shop.write({"models/totals.sql": auto(TOTALS)})
+    shop.dbt("build")
+    delete_by_equality(shop, "raw.s", "id", 1, 3)
+    spark("insert into raw.s values (1, 5, 50)")
+    assert ways(built(shop, spark)) == {"totals": "keys"}
+    delete_by_equality(shop, "raw.s", "id", 4)
+    assert ways(built(shop, spark)) == {"totals": "keys"}
+    assert shop.rows("a.totals") == [(1, 20), (5, 50)]
+
+
+def test_a_materialized_view_follows_on_configuration_change(shop, spark):
+    def build(choice, ok=True, **layout):
+        config = {"materialized": "materialized_view", "on_configuration_change": choice, **layout}
+        shop.write({"models/totals.sql": model(TOTALS, **config)})
+        return shop.dbt("build", ok=ok)
+
+    build("fail")
+    assert "Configuration changes were identified" in build("fail", ok=False, partition_by="k")
+    assert "Configuration changes were identified" in build("continue", partition_by="k")
+    assert shop.table("a.totals").spec().is_unpartitioned()
+    build("apply", partition_by="k")
+    assert not shop.table("a.totals").spec().is_unpartitioned()

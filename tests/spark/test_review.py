@@ -21,6 +21,7 @@ READERS = {
     "cubed": table("select kind, sum(cents) as cents from {{ ref('shown') }} group by cube(kind)"),
     "whole": table("select * from {{ ref('orders') }}"),
 }
+WARN = {"severity": "warn"}
 PYTHON = "def model(dbt, session):\n    dbt.config(materialized='table')\n    return dbt.ref('totals')"
 PROPERTIES = {
     "models": [{"name": "orders", "columns": [{"name": "id", "data_tests": ["unique"]}]}],
@@ -72,6 +73,34 @@ def test_the_comment_the_diff_and_the_report_say_what_a_change_affects(shop):
     comment = shop.wap("diff", "pr", "--format", "markdown", "--quick")
     assert "Not ready to publish: 1 test failed" in comment and "| unique_orders_id | 1 row |" in comment
     assert '["orders<br>rejected"]' in comment and "secret" not in comment
+
+
+def test_the_comment_shows_warnings_and_follows_a_rename_and_a_changed_view(shop):
+    def write(name, factor):
+        keyed = f"select id, id * {factor} as amount, email as {name} from {{{{ ref('people') }}}}"
+        shop.write(
+            {
+                "models/keyed.sql": model(keyed, materialized="view"),
+                "models/loose.sql": model(f"select {factor} as n from {{{{ ref('people') }}}}", materialized="view"),
+                "models/contacts.sql": table(f"select {name} as email, amount as due from {{{{ ref('keyed') }}}}"),
+                "models/counts.sql": table("select count(n) as n from {{ ref('loose') }}"),
+            }
+        )
+
+    tests = {"id": ["unique"], "amount": [{"accepted_values": {"arguments": {"values": [2]}, "config": WARN}}]}
+    columns = [{"name": name, "data_tests": each} for name, each in tests.items()]
+    shop.write({"models/people.sql": table("select 1 as id, 'a' as email")})
+    shop.write({"models/p.yml": {"models": [{"name": "keyed", "columns": columns}]}})
+    write("email", 2)
+    shop.dbt("build")
+    write("mail", 3)
+    shop.dbt("build", branch="pr")
+
+    comment = shop.wap("diff", "pr", "--format", "markdown")
+    assert "1 required test passed, and 1 warned" in comment and "| warned, with 1 row |" in comment
+    assert "| a.keyed.amount | values | a.contacts | due |" in comment
+    assert "| a.keyed.email | dropped | no model |" in comment
+    assert "| unknown | a.counts | unknown: a.loose was not compared by a key" in comment
 
 
 def load(shop, scrambled=False, seed=0):

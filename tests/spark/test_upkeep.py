@@ -123,3 +123,16 @@ def test_every_command_says_what_to_do_when_staged_files_have_vanished(shop):
     shop.dbt("run", ids=[2])
     shop.dbt("test", ids=[2])
     assert shop.ids("a.t") == [1, 2]
+
+
+def test_a_branchs_incremental_table_is_still_adopted_after_main_has_expired_snapshots(shop):
+    shop.write({"models/log.sql": model("select {{ var('n') }} as id", materialized="incremental")})
+    for number in (1, 2):
+        shop.dbt("build", n=number)
+    shop.dbt("build", branch="pr", n=3)
+    assert "expired 1 snapshot" in shop.wap("maintain", "--keep", "0s", "--grace", "0s", "--yes")
+    assert "REUSED from pr" in shop.dbt("build", env={"DBT_WAP_REUSE_FROM": "pr"}, n=3)
+    shop.wap("branch", "drop", "pr", "--yes")
+    assert shop.ids("a.log") == [1, 2, 3] and len(shop.table("a.log").snapshots()) == 2
+    shop.wap("maintain", "--keep", "0s", "--grace", "0s", "--yes")
+    assert shop.ids("a.log") == [1, 2, 3]

@@ -4,6 +4,10 @@ from collections import Counter
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
+import pyarrow
+import pyarrow.parquet
+from pyspark import SparkContext
+
 from dbt.adapters.spark_wap.dbt_internals.projects import find_project
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
@@ -39,3 +43,23 @@ def ways(run):
             way = "keys" if " key" in result["message"] else "append"
             found[name] = {"built": decision["reason"], "refreshed": way}.get(decision["method"], decision["method"])
     return found
+
+
+def delete_by_equality(shop, name, column, *values):
+    """As Flink does. Neither Spark nor pyiceberg writes such a file."""
+    number, file = shop.table(name).schema().find_field(column).field_id, shop.root / f"{column}{values}.parquet"
+    schema = pyarrow.schema([pyarrow.field(column, pyarrow.int32(), metadata={"PARQUET:field_id": str(number)})])
+    pyarrow.parquet.write_table(pyarrow.table([values], schema=schema), file)
+    gateway = SparkContext._gateway
+    iceberg, ids = gateway.jvm.org.apache.iceberg, gateway.new_array(gateway.jvm.int, 1)
+    ids[0], settings = number, gateway.jvm.java.util.HashMap()
+    settings["uri"], settings["warehouse"] = f"jdbc:sqlite:{shop.root}/lake/catalog.db", str(shop.root)
+    settings["jdbc.schema-version"] = "V1"
+    hadoop = gateway.jvm.org.apache.hadoop.conf.Configuration()
+    with closing(
+        iceberg.CatalogUtil.loadCatalog("org.apache.iceberg.jdbc.JdbcCatalog", "lake", settings, hadoop)
+    ) as main:
+        table = main.loadTable(iceberg.catalog.TableIdentifier.parse(name))
+        deletes = iceberg.FileMetadata.deleteFileBuilder(table.spec()).ofEqualityDeletes(ids).withPath(str(file))
+        deletes = deletes.withFileSizeInBytes(file.stat().st_size).withRecordCount(len(values)).build()
+        table.newRowDelta().addDeletes(deletes).commit()

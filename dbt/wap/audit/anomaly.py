@@ -50,6 +50,10 @@ class Expectation:
             )
         if (self.metric == PAIR_METRIC) != bool(self.other_column):
             raise WapError(f"wap_anomaly's metric {PAIR_METRIC} needs `other_column`, and no other metric takes it.")
+        if self.other_column and (
+            not isinstance(self.other_column, str) or self.other_column.lower() == str(self.column).lower()
+        ):
+            raise WapError(f"wap_anomaly's `other_column` must name one column, and not {self.column}.")
         numbers = (self.sigmas, self.tolerance, self.min_history, self.window)
         if not all(isinstance(each, (int, float)) for each in numbers) or not (
             self.sigmas > 0 and self.tolerance >= 0 and 2 <= self.min_history <= self.window

@@ -82,7 +82,7 @@ class Maintenance:
             except ConflictError:
                 upkeep.snapshots, upkeep.notes = (
                     0,
-                    (*upkeep.notes, "it changed meanwhile, and is left for the next time"),
+                    (*upkeep.notes, "changed meanwhile, and left for the next time"),
                 )
             except WapError as error:
                 upkeep.error = str(error)
@@ -110,7 +110,7 @@ class Maintenance:
         except WapError as error:
             if not lending:
                 raise
-            upkeep.notes += (f"its snapshots and files are left to the server's own maintenance. {error}",)
+            upkeep.notes += (f"snapshots and files are left to the server's own maintenance. {error}",)
             return
         roots = Roots(storage, needs, name, folder, table)
         expired = roots.expired(self._now_ms)
@@ -124,15 +124,15 @@ class Maintenance:
     def _cleaned_by_others(self, table: Metadata | None) -> str | None:
         catalog = self._lake.catalog
         if catalog.capabilities.has_own_branches or (catalog.lending and catalog.lending.api.is_nessie):
-            return "its files are left to Nessie's own collector, nessie-gc, which knows every reference"
-        return "it has gc.enabled=false, so its snapshots and files stay" if table and table.forbids_cleaning else None
+            return "files are left to Nessie's own collector, nessie-gc, which knows every reference"
+        return "with gc.enabled=false, snapshots and files stay" if table and table.forbids_cleaning else None
 
     def _compact(self, upkeep: Upkeep, table: Metadata, needs: Needs, dry_run: bool) -> Metadata | None:
         name, mib = upkeep.name, max(_SMALL_MIB, self._lake.settings.advice.small_file_mib)
         small = small_files.surplus(self._lake.storage, table, mib, _MANY_SMALL_FILES)
         deletes = small_files.burdensome_deletes(table)
         if (small or deletes) and name in needs.busy:
-            upkeep.notes += (f"it is not compacted, as that could keep branch {needs.busy[name]} from publishing",)
+            upkeep.notes += (f"not compacted, as that could keep branch {needs.busy[name]} from publishing",)
             return table
         upkeep.small_files, upkeep.delete_files = small, deletes
         if dry_run or not (small or deletes):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from dbt.wap.core.evidence import TestResult
 from dbt.wap.core.project import Project
 from dbt.wap.core.words import count
 from dbt.wap.gate.explain import headline, reasons
@@ -22,11 +23,17 @@ _VERBS = {
 }
 
 
+def _warnings(outcome: Outcome) -> list[TestResult]:
+    latest = (it for test in outcome.project.tests.values() for it in outcome.verdict.results.of(test)[:1])
+    return [each for each in latest if each.status == "warn" and not each.waiver]
+
+
 def verdict_of(outcome: Outcome) -> str:
     waived = sum(each.waiver is not None for each in outcome.verdict.passed)
     if outcome.state == "ready":
         passed = count(len(outcome.verdict.passed) - waived, "required test")
-        return f"Ready to publish: {passed} passed{f', and {waived} waived' if waived else ''}."
+        others = {"waived": waived, "warned": len(_warnings(outcome))}
+        return f"Ready to publish: {passed} passed{''.join(f', and {n} {verb}' for verb, n in others.items() if n)}."
     return "Nothing is staged." if outcome.state == "empty" else f"Not ready to publish: {headline(outcome)}."
 
 
@@ -44,6 +51,7 @@ def reason_blocks(outcome: Outcome, *, with_values: bool) -> list[Block]:
         for each in outcome.verdict.passed
         if each.waiver
     ]
+    rows += [[each.test.name, f"warned, with {count(each.failures, 'row')}"] for each in _warnings(outcome)]
     return [Block("", ["test or relation", "finding"], rows)] if rows else []
 
 

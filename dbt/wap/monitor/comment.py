@@ -14,6 +14,7 @@ _MOST_ROWS = 64
 _MOST_BOXES = 40
 _MOST_LINES = 120
 _LONGEST_CELL = 300
+_LONGEST_LABEL = 60
 
 
 @dataclass(frozen=True)
@@ -64,14 +65,17 @@ def _mermaid(graph: Graph) -> Iterator[str]:
         yield f"The graph leaves out {count(graph.left_out, 'node')} and some lines. A line may skip some nodes."
 
 
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
 def _label(text: str) -> str:
-    return re.sub(r"[^A-Za-z0-9 ._-]", lambda found: f"#{ord(found[0])};", printable(text)[:60])
+    return re.sub(r"[^A-Za-z0-9 ._-]", lambda found: f"#{ord(found[0])};", _cut(printable(text), _LONGEST_LABEL))
 
 
 def _escaped(cell: object) -> str:
     """Data stays text: it makes no markup, link or mention. An underscore inside a word is none."""
-    text = printable(cell)
-    text = html.escape(text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…", quote=False)
+    text = html.escape(_cut(printable(cell), _LONGEST_CELL), quote=False)
     text = re.sub(r"[\\|*`\[\]~$]|(?<![^\W_])_|_(?![^\W_])", lambda found: f"\\{found[0]}", text)
     text = re.sub(r"@|#(?=\d)|:(?=//)|(?<=www)(?=\.)", lambda found: f"{found[0]}&#8203;", text)
     return text.replace("\n", "<br>")

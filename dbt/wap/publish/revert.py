@@ -19,6 +19,8 @@ def later_work(lake: Lake, name: str, entry: Entry, now: Pointer | None, publica
     if latest.number != publication.number:
         return f"publication {latest.number} has changed it since, and that would be lost. Undo the later ones first."
     present = now and storage.metadata(now.location)
+    if present and entry.after and then is None:
+        return "the version that was published has expired, so a later change cannot be ruled out."
     what = "its rows or columns" if not (present and then and has_same_content(present, then)) else "its settings"
     return f"someone else has changed it since ({what if present else 'it is dropped'}), and that would be lost."
 

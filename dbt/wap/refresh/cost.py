@@ -65,8 +65,8 @@ class Costs:
         computed = self._size(unreached) * (1 - share) + read * share
         cost = _SKIMMING * read + (1 - _SKIMMING) * computed + _REWRITING * rewritten * written
         if max(self._input_rows, rows) > _FEW_ROWS and cost > read + written:
-            advice = f", in files that hold {rewritten:.0%}. Set `partition_by` or `sort_by` to {keys[0]}"
-            raise _costlier(f"{share:.0%} of its rows are to be replaced{advice if rewritten > 2 * share else ''}")
+            advice = f", in files that hold {rewritten:.0%} of them. Set `partition_by` or `sort_by` to {keys[0]}"
+            raise _costlier(f"{replaced:,} of its {rows:,} rows are to be replaced{advice * (rewritten > 2 * share)}")
 
 
 def _costlier(cause: str) -> DeclinedError:

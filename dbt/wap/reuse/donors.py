@@ -11,8 +11,10 @@ from dbt.wap.core.receipts import Receipt
 from dbt.wap.gate.blocked import Fault
 from dbt.wap.gate.decide import Ask, decide
 from dbt.wap.iceberg.graft import grafted
+from dbt.wap.iceberg.identity import is_only_maintained
 from dbt.wap.iceberg.manifests import missing_file
 from dbt.wap.iceberg.metadata import Metadata
+from dbt.wap.iceberg.rebase import Maintained
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.record import record_of
@@ -69,6 +71,10 @@ class Donor:
         start = storage.metadata_if_kept(base and base.location)
         if start and present and not work.accumulates and (graft := grafted(built, start, present)):
             return Change(present, graft)
+        if start and present and start.snapshot_id == present.snapshot_id and is_only_maintained(start, present):
+            expired = Maintained(storage, start, built, present)
+            if built.uuid == start.uuid and expired.can_follow():
+                return Change(present, Metadata(present.location, expired.followed().document))
         raise RefusedOfferError("main's version has changed since, in a way that its files do not fit")
 
 

@@ -87,7 +87,9 @@ def diff(
     summaries = summarise(lake.storage, changes.only(chosen) if tables else changes)
     if not rows and click.get_current_context().get_parameter_source("samples") == ParameterSource.DEFAULT:
         samples = 0
-    names = [each.name for each in summaries if (each.type == "table" or tables) and (rows or is_comment)]
+    keyed = {name for name, node in project.builders.items() if node.key}
+    wanted = (it for it in summaries if it.type == "table" or tables or (it.has_other_sql and it.name in keyed))
+    names = [each.name for each in wanted if rows or is_comment]
     if not rows:  # Nobody asked for these, so they must not take long, or fail.
         changed = {each.name for each in summaries if each.change == "changed" and each.readable and not quick}
         names = [each for each in names if each in changed]

@@ -19,6 +19,8 @@ from dbt.wap.monitor.diff.summary import RelationSummary
 Compile = Callable[[SparkWorkspace, str], str]  # A node's SQL. It raises if there is none.
 Column = tuple[str, str]  # With its relation first.
 
+ANY = "*"
+
 
 @dataclass(frozen=True)
 class Fed:
@@ -39,7 +41,7 @@ class Fed:
 class Impact:
     relation: Annotated[str, Public("relation")]
     column: Annotated[str, Public("column")]
-    change: Annotated[str, Public("change")]  # dropped, type or values.
+    change: Annotated[str, Public("change")]  # dropped, type, values, or for ANY column, unknown.
     feeds: Annotated[Sequence[Fed], Public("feeds")] = ()
 
 
@@ -49,6 +51,9 @@ def changed_columns(summaries: Sequence[RelationSummary], compared: Mapping[str,
     for summary in (each for each in summaries if each.change != "added"):
         changes = (each for each in summary.columns if each.change != "added")
         found |= {(summary.name, each.name): "dropped" if each.change == "dropped" else "type" for each in changes}
+        diff = compared.get(summary.name)
+        if (diff.added and diff.removed and not diff.key) if diff else summary.has_other_sql:
+            found[summary.name, ANY] = "unknown"
     return [Impact(*key, change) for key, change in sorted(found.items())]
 
 
@@ -63,9 +68,25 @@ class _Reading:
     problem: str | None = None
 
 
-def follow(changed: Sequence[Impact], project: Project, workspace: SparkWorkspace, compile: Compile) -> list[Impact]:
-    """Each model is analysed once, and only if something that changed reaches it."""
-    read = cache(lambda key: _reading(project, project.nodes[key], workspace, compile))
+def unfollowed(changed: Impact, project: Project) -> Impact:
+    """Of a relation that differs in columns that cannot be told."""
+    readers = sorted(name for name, node in project.builders.items() if changed.relation in _declared(project, node))
+    why = f"{changed.relation} was not compared by a key. Give it a `unique` test, or use --rows --key"
+    return replace(changed, feeds=[Fed(each, unknown=why) for each in readers])
+
+
+def follow(
+    changed: Sequence[Impact], project: Project, workspaces: Sequence[Callable[[], SparkWorkspace]], compile: Compile
+) -> list[Impact]:
+    """Each model is analysed only if something that changed reaches it, in the first workspace where that works."""
+
+    @cache
+    def read(key: str) -> _Reading:
+        for workspace in workspaces:
+            if not (reading := _reading(project, project.nodes[key], workspace(), compile)).problem:
+                break
+        return reading
+
     graph = {key: [it for it in each.parents if it in project.nodes] for key, each in sorted(project.nodes.items())}
     order = [key for key in TopologicalSorter(graph).static_order() if project.nodes[key].kind in ("table", "view")]
     inputs = {key: _declared(project, project.nodes[key]) for key in order}
@@ -109,7 +130,7 @@ def _reading(project: Project, node: Node, workspace: SparkWorkspace, compile: C
         take_for_statement(workspace, Statement(query))
         plan = workspace.sessions.shared().plan_of(query)
     except WapError as error:
-        return _Reading({}, set(), set(), (), str(error).splitlines()[0][:160].rstrip("."))
+        return _Reading({}, set(), set(), (), str(error).splitlines()[0].partition(". ")[0][:200].rstrip("."))
     origins = origins_of(plan.root)
 
     def named(found: Found) -> set[Column]:

@@ -36,6 +36,10 @@ class RelationSummary:
     settings: Annotated[tuple[Difference, ...], Public("settings")] = ()
     readable: Annotated[bool, Public("readable")] = True  # False if a metadata file has been cleaned away.
 
+    @property
+    def has_other_sql(self) -> bool:
+        return any(each.name == "sql" for each in self.settings)
+
 
 def verb_of(before: object, after: object) -> Verb:
     return "dropped" if after is None else "added" if before is None else "changed"
