@@ -352,3 +352,16 @@ def test_a_materialized_view_follows_on_configuration_change(shop, spark):
     assert shop.table("a.totals").spec().is_unpartitioned()
     build("apply", partition_by="k")
     assert not shop.table("a.totals").spec().is_unpartitioned()
+
+
+def test_comments_on_columns_do_not_stand_in_the_way(shop, spark):
+    docs = {"relation": True, "columns": True}
+    shop.write({"models/totals.sql": auto(TOTALS, persist_docs=docs)})
+    shop.write({"models/large.sql": auto("select * from {{ ref('totals') }} where total > 30", persist_docs=docs)})
+    described = [{"name": it, "columns": [{"name": "k", "description": f"Of {it}"}]} for it in ("totals", "large")]
+    shop.write({"models/docs.yml": {"models": described}})
+    shop.dbt("build")
+    for number in (5, 6):
+        spark(f"insert into raw.s values ({number}, 1, 1)")
+        assert ways(built(shop, spark)) == {"totals": "keys", "large": "keys"}
+    assert shop.table("a.large").schema().find_field("k").doc == "Of large"

@@ -8,7 +8,7 @@
 
   {% do _wap_bring_up_to_date(relation, compiled_code) %}
 
-  {{ return(_wap_after_build(relation)) }}
+  {{ return(_wap_after_build(relation, is_plain=true)) }}
 {% endmaterialization %}
 
 

@@ -8,7 +8,6 @@
   {% else %}
     {% do _wap_replace_table(relation, query) %}
   {% endif %}
-  {% do adapter.wap.refresh.note_plain_rows() %}
 {% endmacro %}
 
 

@@ -29,9 +29,11 @@
 {% endmacro %}
 
 
-{% macro _wap_after_build(relation) %}
+{#- `is_plain` if the table holds just what its query gives. -#}
+{% macro _wap_after_build(relation, is_plain=false) %}
   {% do apply_grants(relation, config.get('grants'), should_revoke=false) %}
   {% do persist_docs(relation, model) %}
+  {% do adapter.wap.refresh.note_plain_rows() if is_plain %}
   {% do run_hooks(post_hooks, inside_transaction=true) %}
   {% do run_hooks(post_hooks, inside_transaction=false) %}
   {{ return({'relations': [relation]}) }}

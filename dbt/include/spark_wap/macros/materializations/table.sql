@@ -11,5 +11,5 @@
   {% endif %}
   {% do _wap_bring_up_to_date(relation, 'select * from ' ~ frame if model.language == 'python' else compiled_code) %}
 
-  {{ return(_wap_after_build(relation)) }}
+  {{ return(_wap_after_build(relation, is_plain=true)) }}
 {% endmaterialization %}
