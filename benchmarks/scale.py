@@ -83,7 +83,7 @@ def run(root: Path, rounds: int) -> None:
             figures["`dbt build`"][tables].append(build.seconds)
             figures["Its peak memory, in MB"][tables].append(build.peak_mb)
             figures["Of its time: branch, gate and publish"][tables].append(gate)
-            figures["The same in percent (target: under 3)"][tables].append(100 * gate / build.seconds)
+            figures["The same in percent (target: under 2)"][tables].append(100 * gate / build.seconds)
             for command in (["log"], ["history", "t0"]):
                 found = timed(folder, "dbt-wap", *command)
                 figures[f"`dbt-wap {command[0]}`"][tables].append(found.seconds)

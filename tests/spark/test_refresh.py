@@ -365,3 +365,13 @@ def test_comments_on_columns_do_not_stand_in_the_way(shop, spark):
         spark(f"insert into raw.s values ({number}, 1, 1)")
         assert ways(built(shop, spark)) == {"totals": "keys", "large": "keys"}
     assert shop.table("a.large").schema().find_field("k").doc == "Of large"
+
+
+def test_a_query_whose_changes_take_far_more_work_to_find_is_built(shop, spark):
+    """As in Fivetran's Stripe package, where planning 15 of them filled the heap."""
+    windows = ", ".join(f"max(v) over (partition by p{number}) as w{number}" for number in range(15))
+    parts = ", ".join(f"id % {number + 2} as p{number}" for number in range(15))
+    shop.write({"models/filled.sql": auto(f"select id, {windows} from (select id, v, {parts} from {S})")})
+    shop.dbt("build")
+    spark("insert into raw.s values (5, 1, 50)")
+    assert "finding its changed rows would read tables 15 times, against 1" in shop.dbt("build")

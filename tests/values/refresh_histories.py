@@ -148,7 +148,10 @@ def play(shop, seed, tally, *, models=MODELS, rounds=ROUNDS):
     with spark_on_main(shop) as spark:
         spark("create schema raw")
         sources = [Source(shop, spark, draw, name) for name in SOURCES]
-        shop.dbt("run")
+        if not (first := shop.dbt("run", ok=None)).success:  # Spark's optimizer fails on a few of these queries.
+            assert "PLAN_VALIDATION_FAILED" in first, first.output
+            tally["projects that Spark cannot build"] += 1
+            return
         for _ in range(rounds):
             only_append = draw.random() < 0.25
             changed = draw.sample(sources, draw.choice([1, 1, 2, 2, 3]))

@@ -29,6 +29,7 @@ from dbt.wap.refresh.declined import DeclinedError
 from dbt.wap.refresh.rows import Rows
 
 _MOST_VISITS = 20_000  # A CTE is visited once for each way to it.
+_MORE_READINGS = 6  # Than the query's own. Spark's planning grows much faster than a chain of joins does.
 _MOVE = "Move that into a model of its own"
 
 
@@ -48,12 +49,17 @@ class Tracer:
         self._plan, self._changes, self._shrunk = plan, changes, shrunk
         self._used = used_columns(plan.root)
         self._known: dict[Step, Columns] = {}
-        self._visits = 0
+        self._visits = self._readings = 0
 
     def keys(self, columns: Sequence[int]) -> str:
         """A query with these columns, named c and their number, in which each changed row has a match."""
-        self._visits = 0
-        return self._changed(self._plan.root, frozenset(columns)).only(columns).query(distinct=True)
+        self._visits = self._readings = 0
+        rows, own = self._changed(self._plan.root, frozenset(columns)), self._plan.root.tables.total()
+        if self._readings > own + _MORE_READINGS:
+            raise UntraceableError(
+                f"finding its changed rows would read tables {self._readings} times, against {own}. Split the model"
+            )
+        return rows.only(columns).query(distinct=True)
 
     def _has_changed(self, step: Step) -> bool:
         return not step.tables.keys().isdisjoint(self._changes)
@@ -87,6 +93,7 @@ class Tracer:
         if not wanted <= self._computable(step):
             raise UntraceableError
         if isinstance(step, Scan):
+            self._readings += 1
             return self._reading(step, sql_name(step.table)).with_others(self._former(step))
         if isinstance(step, Join):
             return self._ever_joined(step, wanted)
