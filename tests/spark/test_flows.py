@@ -575,3 +575,16 @@ def test_the_advice_and_the_rollback_say_that_a_macro_has_to_be_run_again(shop):
     shop.dbt("run-operation", "empty")
     shop.dbt("test")
     assert (shop.rows("a.orders"), shop.rows("raw.sales")) == (FIXED, [])
+
+
+def test_a_test_that_compares_a_table_with_its_input_is_not_run_on_the_rows_that_the_table_built_on(shop):
+    totals = "select batch, sum(price) as price from {{ ref('base') }}" + NEW + " group by batch"
+    agree = "select 1 where (select sum(price) from {{ ref('base') }}) <> (select sum(price) from {{ ref('totals') }})"
+    shop.write({"models/base.sql": table(SALES), "models/totals.sql": model(totals, **APPEND), **properties()})
+    shop.write({"tests/agree.sql": agree})
+    for rows in (GOOD, FIXED):
+        load(shop, "raw.sales", rows)
+        shop.dbt("build")
+    load(shop, "raw.sales", [*FIXED, (3, 30, 1)])  # Too late for the watermark.
+    assert "agree: 1 row" in shop.dbt("build", ok=False)
+    assert shop.rows("a.totals") == [(1, 10), (2, 20)]

@@ -74,7 +74,7 @@ class Forecast:
         if not (workspace.settings.reuse and workspace.settings.wap):
             decision = OFF
         elif waiting := sorted(self._rebuilt.intersection(reads)):
-            decision = Decision("built", Why("input", f"{some(waiting)} is to be built first"))
+            decision = Decision("built", Why("input", f"this build changes {some(waiting)}"))
         else:
             decision = self._chooser.decide(describe(), self._foreign)
         if refreshes_by is not None and decision is not OFF and not decision.is_spared:

@@ -107,7 +107,7 @@ class Reusing:
         if decision.method == "refused":
             raise WapError(
                 f"It has `refresh: incremental`, and would have to be built in full, as {why.text}.\n"
-                "Build it once with --full-refresh, or set `refresh: auto`."
+                "Set `refresh: auto`, or if that cause will pass, build it once with --full-refresh."
             )
 
     def decision(self, node_id: str) -> Decision | None:

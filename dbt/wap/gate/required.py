@@ -83,7 +83,8 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
         for test in {each.id: each for name in by_name if name != write.relation for each in guards[name]}.values():
             subjects = project.subjects(test)
             names = record.expanded(subjects)
-            names -= {write.relation} if write.is_blind else set()  # Its own tests judge what it kept of itself.
+            if write.is_blind or write.relation not in record.expanded(subjects - {write.relation}):
+                names -= {write.relation}  # Its own tests judge what it kept of itself, unless that was through a view.
             has_run = ran(test)
             for versions in _combinations((name, each) for name in names for each in by_name.get(name, ())):
                 holds = {name for name, each in versions.items() if _needs(record, results, test, name, each)}

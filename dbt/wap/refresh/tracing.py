@@ -30,6 +30,7 @@ from dbt.wap.refresh.rows import Rows
 
 _MOST_VISITS = 20_000  # A CTE is visited once for each way to it.
 _MORE_READINGS = 6  # Than the query's own. Spark's planning grows much faster than a chain of joins does.
+_ON_TOP = "Keep that part in a view, or in a model that is built in full"
 _MOVE = "Move that into a model of its own"
 
 
@@ -75,7 +76,7 @@ class Tracer:
         if isinstance(step, Scan):
             return self._reading(step, f"({self._changes[step.table]})")
         if isinstance(step, Other):
-            raise DeclinedError("shape", f"what changed goes through {step.what}. {_MOVE}")
+            raise DeclinedError("shape", f"what changed goes through {step.what}. {_ON_TOP}")
         if isinstance(step, Window):
             return self._changed_partitions(step, wanted)
         changed = [side for side, each in enumerate(step.inputs) if self._has_changed(each)]
@@ -162,7 +163,7 @@ class Tracer:
         """Any row of a partition may change with any other."""
         source = step.inputs[0]
         if not step.by:
-            raise DeclinedError("shape", f"what changed goes through a window without `partition by`. {_MOVE}")
+            raise DeclinedError("shape", f"what changed goes through a window without `partition by`. {_ON_TOP}")
         if wanted <= step.partition:
             return self._changed(source, wanted).only(step.partition)
         if not (by := step.partition & self._computable(source)):

@@ -40,7 +40,7 @@ _WORDS = {
     "LateralJoin": "a lateral subquery",
     "UnionLoop": "a recursive CTE",
 }
-_SUBQUERY = "a subquery that is not tied to the row by a plain `in` or by conditions in one `where`"
+_SUBQUERY = "a subquery that every row depends on, such as `not in` (try `not exists`, or a join)"
 
 
 def plan_from(nodes: Sequence[Json], function: str) -> Plan:

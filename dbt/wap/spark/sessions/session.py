@@ -31,6 +31,11 @@ _MOST_CLASHES = 20
 # Each commits once and changes nothing else, so one that lost a race can be run again.
 _REPEATABLE = frozenset({"insert", "merge", "update", "delete", "with", "create", "replace", "alter", "truncate"})
 # Read once, when the JVM starts.
+_DEFAULTS = {
+    "spark.sql.ansi.enabled": "false",
+    # Without it, a cached batch of seven rows has 200 partitions, and so has every step that reads it.
+    "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
+}
 _FIXED_AT_START = ("spark.driver.", "spark.executor.", "spark.jars", "spark.sql.extensions")
 
 
@@ -73,7 +78,7 @@ def read_activity(answer: str) -> Activity | None:
 
 
 def session_settings(user: Mapping[str, str], destination: Destination) -> dict[str, str]:
-    settings = {"spark.sql.ansi.enabled": "false", **user, **destination.settings}
+    settings = {**_DEFAULTS, **user, **destination.settings}
     return {key: value for key, value in settings.items() if not key.startswith(_FIXED_AT_START)}
 
 
