@@ -89,12 +89,12 @@ def test_a_chain_is_refreshed_in_one_commit_each_and_what_a_change_leaves_alone_
 
 def test_what_cannot_be_refreshed_is_built_and_the_log_and_the_plan_say_what_to_change(shop, spark):
     queries = {
-        "cut": (f"select id from {S} order by id limit 2", "shape", "goes through `limit`. Move that into a model"),
+        "cut": (f"select id from {S} order by id limit 2", "shape", "goes through `limit`. Keep that part in a view"),
         "total": (f"select sum(v) as v from {S}", "shape", "an aggregate without `group by`"),
         "ranked": (f"select id, rank() over (order by v) as n from {S}", "shape", "a window without `partition by`"),
         "rolled": (f"select k, sum(v) as v from {S} group by rollup(k)", "shape", "`rollup`"),
         "keyless": (f"select sum(v) as v from {S} group by k", "shape", "none of its columns is kept by every"),
-        "unlisted": (f"select * from {DIM} where k not in (select v from {S})", "shape", "a subquery that is not tied"),
+        "unlisted": (f"select * from {DIM} where k not in (select v from {S})", "shape", "try `not exists`"),
         "stamped": (f"select id, now() as at from {S}", "clock", "move that into a view on top"),
         "drawn": (f"select id, rand() as r from {S}", "function", "move that into a view on top"),
     }
