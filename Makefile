@@ -25,6 +25,7 @@ $(DEMO)/installed: pyproject.toml constraints.txt
 	$(DEMO)/python -m pip install --quiet --constraint constraints.txt uv
 	$(DEMO)/uv pip install --compile-bytecode --python $(DEMO)/python --constraint constraints.txt --editable . \
 		|| $(DEMO)/python -m pip install --constraint constraints.txt --editable .
+	$(DEMO)/dbt-wap spark jars build/demo-venv/jars --project-dir sample_project --profiles-dir sample_project
 	touch $@
 
 test: lint

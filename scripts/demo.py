@@ -66,7 +66,7 @@ def sales(folder: Path, snapshot_id: int | None = None) -> tuple[int, int]:
 
 def main(folder: Path) -> None:
     fresh_copy(folder)
-    say("Starting Spark once for all commands. The first time, that also fetches 60 MB of jars and compiles one")
+    say("Starting Spark once for all commands, which takes about 20 seconds")
     check("exit status", run(folder, "dbt-wap", "spark", "start", "--idle", "5m"), 0)
     try:
         days(folder)

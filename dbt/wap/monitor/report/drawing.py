@@ -50,7 +50,7 @@ def draw(graph: Graph) -> Drawing:
             placed[key] = Placed(graph.boxes[key], 2 + depth * _COLUMN, 2 + row * _ROW)
     lines = [_line(placed[parent], each) for each in placed.values() for parent in each.box.parents]
     width, height = (max((getattr(each, axis) for each in placed.values()), default=0) for axis in "xy")
-    return Drawing(list(placed.values()), lines, width + BOX_WIDTH + 2, height + BOX_HEIGHT + 2)
+    return Drawing(list(placed.values()), lines, width + BOX_WIDTH + 2, height + _ROW + 2)  # With room for an arch.
 
 
 def _line(start: Placed, end: Placed) -> str:

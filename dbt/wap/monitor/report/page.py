@@ -64,6 +64,8 @@ class Report:
         shown, script = graph.cut_to(_MOST_BOXES), _text("filter.js")
         failing = [each for each in tests if self.samples and each["status"] in ("fail", "warn")]
         reasons, recent = run.document.get("reasons", ()), lake.runs.own(_RECENT_RUNS)
+        following = ["awaited"] * (run.state == "rejected")  # What follows from a failure would bury its cause.
+        following += ["spoiled"] * (run.command == "build" and any(each["kind"] == "failed" for each in reasons))
         environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
         environment.filters |= {"moment": moment, "printable": printable}
         return environment.from_string(_text("page.html")).render(
@@ -79,7 +81,7 @@ class Report:
             box={"width": BOX_WIDTH, "height": BOX_HEIGHT},
             impact=impact,
             run=run,
-            reasons=[each for each in reasons if run.state != "rejected" or each["kind"] != "awaited"],
+            reasons=[each for each in reasons if each["kind"] not in following],
             tests=tests,
             samples=[self._sample(each) for each in failing[:_MOST_RELATIONS]],
             diff=blocks(summaries, compared),
