@@ -90,7 +90,7 @@ def test_a_catalog_that_tells_no_version_works_and_its_activity_is_unknown(works
             assert session.activity() is None
             session.run("create temporary view random as select rand() as r")
             with pytest.raises(WapError, match=r"jar is too old.*dbt-wap spark jars"):
-                settle(session, "lake", "random")
+                settle(session, "random")
 
 
 def test_a_jar_of_another_version_is_refused(workspace, monkeypatch):

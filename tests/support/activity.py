@@ -131,16 +131,16 @@ def check_settled_rows(workspace):
     session = workspace.sessions.borrow()
     before = workspace.branch.pointers.read()
     session.run("create temporary view steady as select id from act.v")
-    assert not settle(session, "lake", "steady") and session.activity().changed == set()
+    assert not settle(session, "steady") and session.activity().changed == set()
 
     session.run("create temporary view `Ünsteady` as select uuid() as u from act.v")
     session.activity()
-    assert settle(session, "lake", "`Ünsteady`")
+    assert settle(session, "`Ünsteady`")
     told = session.activity()
     assert (told.scanned, told.changed) == ({"act.v", "act.t"}, set())
     assert len({tuple(session.run("select max(u) from `Ünsteady`").rows[0]) for _ in range(2)}) == 1
 
     session.run("create temporary view failing as select uuid() as u, raise_error('on purpose') as e from act.t")
     with pytest.raises(SparkError, match="on purpose"):
-        settle(session, "lake", "failing")
+        settle(session, "failing")
     assert workspace.branch.pointers.read() == before
