@@ -191,7 +191,7 @@ def test_over_random_histories_no_shortcut_passes_what_the_query_fails(shop, see
         )
         failures = dict(counts[-1].result.rows)
         for index, sql in enumerate(statements):
-            proof = Proof.of(workspace, recognise(sql))
+            proof = Proof.of(workspace, recognise(sql), {})
             way = proof.attempt()
             assert not (way and failures[index]), f"step {number}, {step}: {way} passed {sql}"
             seen.add(way or ("failed" if failures[index] else "query"))
