@@ -5,3 +5,5 @@ sales:
       type: spark_wap
       schema: analytics
       threads: 4
+      server_side_parameters:
+        spark.sql.shuffle.partitions: 4  # The data is tiny.
