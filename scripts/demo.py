@@ -43,6 +43,7 @@ def run(folder: Path, program: str, *arguments: str) -> int:
     own = ("DBT_WAP_BRANCH", "DBT_WAP_PUBLISH", "DBT_PROJECT_DIR", "DBT_PROFILES_DIR", "DBT_PROFILE", "DBT_TARGET")
     environment = {name: value for name, value in os.environ.items() if name not in own}
     environment["DBT_WAP_ARCHIVE"] = "false"  # Spark starts only once, and making the archive would slow it.
+    environment.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")  # It ends before optimising would pay.
     status = subprocess.run(
         [Path(sys.executable).with_name(program), *arguments], cwd=folder, env=environment
     ).returncode
