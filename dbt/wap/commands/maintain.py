@@ -11,6 +11,7 @@ from typing import Annotated
 
 from dbt.wap.catalogs.protocol import Expiring
 from dbt.wap.commands.exclusive import exclusive
+from dbt.wap.commands.retire import formerly_built
 from dbt.wap.core.clock import now_ms
 from dbt.wap.core.errors import ConflictError, Notify, WapError
 from dbt.wap.core.parallel import in_parallel
@@ -19,7 +20,7 @@ from dbt.wap.core.public import Public
 from dbt.wap.core.words import count
 from dbt.wap.iceberg import small_files
 from dbt.wap.iceberg.metadata import Metadata
-from dbt.wap.iceberg.storage import canonical
+from dbt.wap.iceberg.storage import as_folder
 from dbt.wap.lake.compaction import rewrite_data_files, rewrite_delete_files
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace
@@ -55,8 +56,7 @@ class Upkeep:
 def own_relations(lake: Lake) -> list[str]:
     """Those that the project builds, and those that it once built, which may have been dropped since."""
     project = lake.projects.of_target()
-    earlier = (each for each in lake.publications.relation_names() if each not in project.all_relations)
-    return sorted({*project.builders, *project.stores, *filter(lake.publications.was_built_by_owner, earlier)})
+    return sorted({*project.builders, *project.stores, *formerly_built(lake, project)})
 
 
 class Maintenance:
@@ -104,7 +104,7 @@ class Maintenance:
         if owner := self._cleaned_by_others(table):
             upkeep.notes += (owner,) * (not table.is_view)
             return
-        folder = canonical(table.document["location"]).rstrip("/") + "/"
+        folder = as_folder(table.document["location"])
         try:
             listed = candidates(storage, table.document["location"])
         except WapError as error:

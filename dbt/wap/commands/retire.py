@@ -14,10 +14,15 @@ from dbt.wap.lake.workspace import Workspace
 from dbt.wap.state.publications import Entry, Publication
 
 
-def retired(lake: Lake, project: Project) -> dict[str, Pointer]:
+def formerly_built(lake: Lake, project: Project) -> list[str]:
     """One that the project now declares as a source is still its own."""
     gone = (each for each in lake.publications.relation_names() if each not in project.all_relations)
-    return dict(sorted(lake.catalog.main.get(list(filter(lake.publications.was_built_by_owner, gone))).items()))
+    return list(filter(lake.publications.was_built_by_owner, gone))
+
+
+def retired(lake: Lake, project: Project) -> dict[str, Pointer]:
+    """Those that main still has."""
+    return dict(sorted(lake.catalog.main.get(formerly_built(lake, project)).items()))
 
 
 def readers(lake: Lake, names: Collection[str]) -> dict[str, list[str]]:

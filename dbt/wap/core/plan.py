@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -42,6 +42,9 @@ class Step:
     def tables(self) -> Counter[Table]:
         """How often it reads each."""
         return sum((each.tables for each in self.inputs), Counter())
+
+    def reads_any(self, tables: Iterable[Table]) -> bool:
+        return not self.tables.keys().isdisjoint(tables)
 
 
 @dataclass(frozen=True, eq=False)

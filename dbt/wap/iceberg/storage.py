@@ -108,3 +108,8 @@ def canonical(location: str) -> str:
 
 def is_within(location: str, folder: str) -> bool:
     return canonical(location).startswith(canonical(folder).rstrip("/") + "/")
+
+
+def as_folder(location: str) -> str:
+    """The canonical names of the files in it start with this."""
+    return canonical(location).rstrip("/") + "/"

@@ -15,16 +15,12 @@ def tables_to_narrow(root: Step, grown: Collection[Table]) -> set[Table] | None:
             narrowed.add(step.table)
             return True
         if isinstance(step, Join):
-            side = 1 if step.kind == "right" or (step.kind == "inner" and _reads(step.inputs[1], grown)) else 0
+            side = 1 if step.kind == "right" or (step.kind == "inner" and step.inputs[1].reads_any(grown)) else 0
             whole.update(step.inputs[1 - side].tables)
             return step.kind != "full" and is_linear(step.inputs[side])
         if isinstance(step, Group):  # Of no rows it makes none.
-            return not _reads(step, grown) and is_linear(step.inputs[0])
+            return not step.reads_any(grown) and is_linear(step.inputs[0])
         is_by_row = isinstance(step, (Select, Filter, Explode)) or (isinstance(step, Union) and step.keeps_all)
         return is_by_row and all(map(is_linear, step.inputs))
 
     return narrowed if is_linear(root) and whole.isdisjoint([*narrowed, *grown]) else None
-
-
-def _reads(step: Step, tables: Collection[Table]) -> bool:
-    return not step.tables.keys().isdisjoint(tables)

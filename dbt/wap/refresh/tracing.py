@@ -62,9 +62,6 @@ class Tracer:
             )
         return rows.only(columns).query(distinct=True)
 
-    def _has_changed(self, step: Step) -> bool:
-        return not step.tables.keys().isdisjoint(self._changes)
-
     def _visit(self) -> None:
         self._visits += 1
         if self._visits > _MOST_VISITS:
@@ -79,7 +76,7 @@ class Tracer:
             raise DeclinedError("shape", f"what changed goes through {step.what}. {_ON_TOP}")
         if isinstance(step, Window):
             return self._changed_partitions(step, wanted)
-        changed = [side for side, each in enumerate(step.inputs) if self._has_changed(each)]
+        changed = [side for side, each in enumerate(step.inputs) if each.reads_any(self._changes)]
         if isinstance(step, Join):
             first, *others = (self._changed_matches(step, side, wanted) for side in changed)
         else:

@@ -4,12 +4,8 @@ from collections.abc import Iterable
 
 from dbt.wap.iceberg.manifests import files_behind, files_of, manifests_of, statistics_files
 from dbt.wap.iceberg.metadata import Metadata
-from dbt.wap.iceberg.storage import Storage, canonical
+from dbt.wap.iceberg.storage import Storage, as_folder, canonical
 from dbt.wap.state.unpublished import Draft
-
-
-def _folder(metadata: Metadata) -> str:
-    return canonical(metadata.document["location"]).rstrip("/") + "/"
 
 
 class Born:
@@ -48,7 +44,7 @@ class Born:
             if snapshot["timestamp-ms"] >= draft.clean_ms and not (base and number in base.snapshots)
         }
         inherited = {draft.base, *(base.earlier_locations if base else ())}
-        folder = _folder(version)
+        folder = as_folder(version.document["location"])
 
         def add(layer: dict[str, str], path: str) -> None:
             if (key := canonical(path)).startswith(folder):
@@ -78,7 +74,7 @@ class Born:
 
     def spare(self, version: Metadata) -> None:
         """Takes out all that it leads to."""
-        folder = _folder(version)
+        folder = as_folder(version.document["location"])
         overlaps = any(each.startswith(folder) or folder.startswith(each) for each in self._folders)
         if version.uuid in self.uuids or overlaps or version.has_imported_files:
             self.spare_files(

@@ -11,7 +11,7 @@ from dbt.wap.core.errors import WapError
 from dbt.wap.core.evidence import Version
 from dbt.wap.core.parallel import few_at_a_time
 from dbt.wap.iceberg.metadata import Metadata
-from dbt.wap.iceberg.storage import canonical
+from dbt.wap.iceberg.storage import as_folder, canonical
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.versions import is_file
@@ -41,7 +41,7 @@ def _folders(version: Metadata) -> frozenset[str] | None:
     files = [version.location, *(each.get("manifest-list", version.location) for each in version.snapshots.values())]
     named = [version.document["location"], *map(version.properties.get, ("write.data.path", "write.metadata.path"))]
     found = {*map(folder_above, {each.rpartition("/")[0] + "/file" for each in files})}
-    found |= {canonical(each).rstrip("/") + "/" for each in named if each}
+    found |= {as_folder(each) for each in named if each}
     return None if version.has_imported_files else frozenset(found)
 
 

@@ -30,12 +30,12 @@ CHECKPOINT = "__wap_checkpoint_"
 _MOST_CLASHES = 20
 # Each commits once and changes nothing else, so one that lost a race can be run again.
 _REPEATABLE = frozenset({"insert", "merge", "update", "delete", "with", "create", "replace", "alter", "truncate"})
-# Read once, when the JVM starts.
 _DEFAULTS = {
     "spark.sql.ansi.enabled": "false",
     # Without it, a cached batch of seven rows has 200 partitions, and so has every step that reads it.
     "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
 }
+# Read once, when the JVM starts.
 _FIXED_AT_START = ("spark.driver.", "spark.executor.", "spark.jars", "spark.sql.extensions")
 
 
