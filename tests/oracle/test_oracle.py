@@ -8,7 +8,7 @@ import pytest
 from tests.oracle.draw import draw
 from tests.oracle.drivers.main import Driver
 from tests.oracle.regressions import EVERY, HOPELESS
-from tests.oracle.script import Check, Dbt, History, Kill, Load, Node, Remove
+from tests.oracle.script import Check, Dbt, History, Kill, Load, Node, Remove, Waive
 from tests.oracle.shrink import shrink
 from tests.oracle.truth import watching
 from tests.oracle.world.world import play
@@ -62,6 +62,12 @@ def test_starting_again_is_advised_first_only_at_the_third_refusal():
     second, third = (said(Load("s", bad=2), *rounds * times)[-1] for times in (2, 3))
     assert second.index("Fix:") < second.index("Give up:")
     assert third.index("Give up:") < third.index("refused 3 times") < third.index("Fix:")
+
+
+def test_a_failure_that_was_waived_does_not_make_a_rebuild_look_futile():
+    rounds = [Dbt("run", branch="task"), Dbt("test", branch="task")]
+    last = said(Load("s", bad=2), *rounds * 2, Waive("t_a"), Dbt("test", branch="task"), Load("s", bad=2), *rounds)[-1]
+    assert last.index("Fix:") < last.index("Waive:") < last.index("Give up:")
 
 
 def test_no_history_breaks_a_promise():

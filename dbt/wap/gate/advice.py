@@ -107,24 +107,23 @@ def _on_a_standing_branch(outcome: Outcome, on_branch: str, flags: str) -> Itera
     record, project, verdict, name = outcome.record, outcome.project, outcome.verdict, outcome.branch.name
     was_waived = [each for each in verdict.failed if any(other.waiver for other in verdict.results.of(each.test))]
     removed = [each for each in verdict.failed if each.test.id not in project.tests]
+    # The wrong rows may have come from further up, where no test looks.
+    upstream = [project.builders[each] for each in sorted(_upstream(outcome))]
+    keepers = [str(each.relation) for each in upstream if each.accumulates]
+    undone = [record.steps[each].command for each in rolled_back(record.steps)]
+    unwaived = (takewhile(lambda each: not each.waiver, verdict.results.of(it.test)) for it in verdict.failed)
+    has_recurred = bool(undone) and any(sum(each.status == "fail" for each in since) > 1 for since in unwaived)
+    refreshed = {each.id for each in upstream if not each.accumulates}
+    tries = {command for command in undone for failure in removed if command > failure.command}
+    is_futile = ((keepers or was_waived) and has_recurred) or len(tries) > 1
+    if not is_futile and (rebuild := _rebuild(outcome, refreshed, on_branch, flags)):
+        yield "Fix", rebuild
     for failure in [*was_waived, *removed][:1]:
         why = "a waiver covers one version" if was_waived else "removing a test does not clear its failure"
         yield (
             "Waive",
             f'dbt-wap waive {failure.test.name} --reason "..." --branch {name}{flags}   (if it is wrong: {why})',
         )
-    # The wrong rows may have come from further up, where no test looks.
-    upstream = [project.builders[each] for each in sorted(_upstream(outcome))]
-    keepers = [str(each.relation) for each in upstream if each.accumulates]
-    undone = [record.steps[each].command for each in rolled_back(record.steps)]
-    has_recurred = bool(undone) and any(
-        sum(each.status == "fail" for each in verdict.results.of(failure.test)) > 1 for failure in verdict.failed
-    )
-    refreshed = {each.id for each in upstream if not each.accumulates}
-    tries = {command for command in undone for failure in removed if command > failure.command}
-    is_futile = ((keepers or was_waived) and has_recurred) or len(tries) > 1
-    if not is_futile and (rebuild := _rebuild(outcome, refreshed, on_branch, flags)):
-        yield "Fix", rebuild
     why = f"   (if the wrong rows are in {some(keepers)}, which a rebuild may only add to)" if keepers else ""
     if loaded := sorted(
         name
