@@ -4,6 +4,7 @@ import random
 from dataclasses import replace
 
 from tests.oracle import script as s
+from tests.oracle.comparisons import draw_comparison
 
 KINDS = (
     *("table", "append") * 4,
@@ -32,6 +33,8 @@ THEMES = {
 
 
 def draw(seed):
+    if seed % 16 == 15:
+        return draw_comparison(seed)
     drawing = Draw(random.Random(seed))
     history = drawing.history()
     return drawing.with_reuse(history) if drawing.chance(0.5) else history

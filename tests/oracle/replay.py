@@ -146,7 +146,11 @@ def files_of(checkout, seeds):
             files[f"models/{node.name}.sql"] = _model(checkout, node)
             models.append(entry)
     for check in checkout.checks.values():
-        if len(check.on) > 1:
+        if check.compares:
+            first, second = (f"select id from ({_union(checkout, [each])})" for each in check.on)
+            query = f"({first} except {second})" + f" union all ({second} except {first})" * (check.compares == "all")
+            files[f"tests/{check.name}.sql"] = query
+        elif len(check.on) > 1:
             query = f"select * from ({_union(checkout, check.on)}) where v > {_limit(checkout, check)}"
             files[f"tests/{check.name}.sql"] = _config(_severity(check)) + query
     return {**files, "models/properties.yml": properties}

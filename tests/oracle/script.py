@@ -50,6 +50,7 @@ class Check(Line):
     stores: bool = False
     quarantines: bool = False
     by_var: bool = False  # A var gives its limit.
+    compares: str | None = None  # Instead, the first's "keys" have to be in the second, or "all" rows in both.
 
 
 @line
@@ -268,6 +269,8 @@ def is_valid(history):
         nodes[node.name] = node
     for check in history.checks:
         if not check.on or not all(each in nodes and not nodes[each].unbranched for each in check.on):
+            return False
+        if check.compares and len(check.on) != 2:
             return False
         if check.quarantines and (len(check.on) > 1 or nodes[check.on[0]].kind not in ("table", "append")):
             return False

@@ -10,6 +10,7 @@ PROMISES = {
     "rejected": "No row that a test rejected reaches main, unless it was waived.",
     "untested": "No row that a required test would reject reaches main, unless it was waived.",
     "vouched": "Nor does one that a run took from another version of a source than its test passed on.",
+    "compared": "A test of two tables holds back what was built from versions that never passed it, and no more.",
     "reused": "What is reused or promoted has the rows that building it would give, and a reused test would pass.",
     "lost": "A good row is on main, staged or still in its source, or its discarding was announced.",
     "sound": "A rollback keeps sound steps.",
@@ -91,6 +92,7 @@ class Step:
     deleted: set = field(default_factory=set)  # The good rows that it deleted from a source.
     saved: set = field(default_factory=set)  # Those of them that a model had added to its own by then.
     reads: set = field(default_factory=set)
+    versions: dict = field(default_factory=dict)  # Of the others that it read.
     after: set = field(default_factory=set)  # The staged steps that it built on.
     passed: set = field(default_factory=set)
     owes: frozenset = frozenset()  # The tests of reused nodes that had yet to run when it began.
@@ -158,6 +160,7 @@ class Truth:
             if name == relation and new.content == {step}:
                 continue
             step.reads.add(name)
+            step.versions |= {name: version} if name != relation and not new.is_view else {}
             step.after |= version.history - site.published - {step}
             step.emptied |= not new.is_view and any(each.emptied for each in version.content - site.published)
             if run is not None and name != relation and not new.is_view and not step.stores_failures:
@@ -322,6 +325,7 @@ class Truth:
     def check_publication(self, site, moved, *, is_torn):
         """All of it has reached main."""
         steps = {each for _, after in moved.values() for each in after.content} - site.published
+        self.world.comparisons.check_arrival(site, steps)
         for step in sorted(steps, key=_time):
             step.torn |= is_torn
             if self.world.history.promotes and not step.deleted and not any(map(step.writes.get, moved)):

@@ -1,48 +1,15 @@
 """Flows of several commands: no rejected row reaches main, and no good row is lost."""
 
-import shlex
 import shutil
 
-import pyarrow
 import pytest
 
+from tests.support.flows import APPEND, NEW, SALES, follow, load, priced, properties
 from tests.support.models import APPENDED, TABLE, checks, model, table
 
-APPEND = {"materialized": "incremental", "incremental_strategy": "append"}
-NEW = " {% if is_incremental() %} where batch > (select coalesce(max(batch), 0) from {{ this }}) {% endif %}"
-SALES = "select * from {{ source('raw', 'sales') }}"
 HEALTHY = " where assert_true({{ env_var('HEALTHY', 'true') }}) is null"
 BROKEN = {"HEALTHY": "false"}
 GOOD, BAD, FIXED = [(1, 10, 1)], [(1, 10, 1), (2, None, 2)], [(1, 10, 1), (2, 20, 2)]
-
-
-def load(shop, name, rows):
-    """Another program replaces a table's rows on main."""
-    schema = pyarrow.schema([(each, pyarrow.int64()) for each in ("id", "price", "batch")])
-    data = pyarrow.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)
-    catalog = shop.catalog()
-    catalog.create_namespace_if_not_exists("raw")
-    if catalog.table_exists(name):
-        catalog.load_table(name).overwrite(data)
-    else:
-        catalog.create_table(name, schema).append(data)
-
-
-def priced(name, *tests):
-    return {"name": name, "columns": [{"name": "price", "data_tests": list(tests or ["not_null"])}]}
-
-
-def properties(*models, sources=({"name": "sales"},)):
-    return {"models/schema.yml": {"sources": [{"name": "raw", "tables": list(sources)}], "models": list(models)}}
-
-
-def follow(shop, step, **keywords):
-    """Types what `dbt-wap status` advises."""
-    (advice,) = (each["command"] for each in shop.wap("status", "--json")["next"] if each["step"] == step)
-    for line in advice.partition("   (")[0].split(" && "):
-        settings, _, arguments = line.partition("dbt ")
-        run = shop.dbt(*shlex.split(arguments), env=dict(each.split("=") for each in settings.split()), **keywords)
-    return run
 
 
 def test_what_a_hook_used_up_is_held_back_and_rolled_back_with_its_model(shop):

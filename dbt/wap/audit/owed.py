@@ -17,6 +17,7 @@ from dbt.wap.gate.decide import Ask, Verdict
 from dbt.wap.gate.outcome import Outcome
 from dbt.wap.gate.required import Requirement
 from dbt.wap.lake.at_versions import pinned, pointer_at
+from dbt.wap.lake.branch import version_of
 from dbt.wap.lake.spark_workspace import SparkWorkspace
 from dbt.wap.lake.versions import Versions, is_readable
 from dbt.wap.lake.workspace import Workspace
@@ -113,15 +114,43 @@ class OwedTests:
         return run
 
     def _on_earlier(self, requirement: Requirement, names: Collection[str], gone: Collection[str]) -> TestRun:
-        """On a throw-away copy of the branch, with those versions put back."""
+        """On the branch as it stood with those versions. They are sound if `dbt test` would once have passed them."""
+        attempts = []
+        for moment in self._moments(requirement, names):
+            attempts.append(self._attempt(requirement, moment))
+            if attempts[-1][0].status in ("pass", "warn"):
+                break
+        run, reads = attempts[-1 if attempts[-1][0].status in ("pass", "warn") else 0]
+        self._recorder.add(requirement.test, run, reads, earlier=gone)
+        return run
+
+    def _moments(self, requirement: Requirement, names: Collection[str]) -> list[dict[str, str]]:
+        """Where the test's other inputs were meanwhile, first when the reader ran. What is left out is as it is now."""
+        branch, record, wanted = self._workspace.branch, self._record, requirement.versions
+        assert requirement.reader is not None and branch is not None
+        if not (others := {*names} - wanted.keys()):
+            return [{}]
+        bases = {name: version_of(each.before) for name, each in branch.changes().relations.items()}
+        moments = {command: bases | each for command, each in record.moments({*names, *wanted}).items()}
+        own = moments.pop(record.steps[requirement.reader.step].command, {})
+        same = (
+            it
+            for it in moments.values()
+            if all(it.get(name, at.location) == at.location for name, at in wanted.items())
+        )
+        places = dict.fromkeys(frozenset((name, each[name]) for name in others & each.keys()) for each in (own, *same))
+        storage = self._workspace.storage
+        return [{name: at for name, at in each if at != ABSENT and is_readable(storage, at)} for each in places]
+
+    def _attempt(self, requirement: Requirement, others: Mapping[str, str]) -> tuple[TestRun, dict[str, Version]]:
+        """On a throw-away copy of the branch, with those versions put back. Also returns what it read."""
         lake, test = self._workspace.lake, requirement.test
         wanted = requirement.versions
         assert requirement.reader is not None
         project = self._project.as_it_was({name: each.own for name, each in requirement.reader.reads})
         versions = Versions(self._workspace, project, self._record.results)
         states = [
-            versions.of({*self._project.names(test.parents), *wanted}, each)
-            for each in self._as_it_was(requirement, names)
+            versions.of({*self._project.names(test.parents), *wanted}, each) for each in _as_read(requirement, others)
         ]
         reads = max(states, key=lambda state: all(each.is_met_by(state[name]) for name, each in wanted.items()))
         try:
@@ -136,25 +165,8 @@ class OwedTests:
         except WapError as error:
             run = TestRun("error", message=str(error))
         if run.status == "error":
-            reads |= {name: each for name, each in requirement.versions.items() if not each.is_met_by(reads[name])}
-        else:
-            reads = self._recorder.really_read(test, reads, run)
-        self._recorder.add(test, run, reads, untestable=gone)
-        return run
-
-    def _as_it_was(self, requirement: Requirement, names: Collection[str]) -> list[dict[str, str]]:
-        """Where the write read from and, for the test's other inputs, where they were when that command ended.
-
-        If it read several versions of its own table, a view may have shown any of them.
-        """
-        record, reader = self._record, requirement.reader
-        assert reader is not None
-        command = record.steps[reader.step].command
-        writes = (each for name in names for each in record.standing.get(name, ()))
-        then = [(each.relation, each.version) for each in writes if record.steps[each.step].command <= command]
-        usual = {name: each.location for name, each in (*then, *sorted(reader.reads), *requirement.versions.items())}
-        own = sorted({each.location for name, each in reader.reads if name == reader.relation})
-        return [usual, *({**usual, reader.relation: each} for each in own if each != usual[reader.relation])]
+            return run, reads | {name: each for name, each in wanted.items() if not each.is_met_by(reads[name])}
+        return run, self._recorder.really_read(test, reads, run)
 
     def _pointers(self, reads: Mapping[str, Version]) -> dict[str, Change[Pointer]]:
         assert self._workspace.branch is not None
@@ -164,3 +176,15 @@ class OwedTests:
                 pointer = pointer_at(self._workspace.lake, name, version.location)
                 changes[name] = Change(changes[name].before if name in changes else pointer, pointer)
         return changes
+
+
+def _as_read(requirement: Requirement, others: Mapping[str, str]) -> list[dict[str, str]]:
+    """Where the write read from. If it read several versions of its own table, a view may have shown any of them."""
+    reader = requirement.reader
+    assert reader is not None
+    read, wanted = (
+        {name: it.location for name, it in each} for each in (sorted(reader.reads), requirement.versions.items())
+    )
+    usual = {**read, **others, **wanted}
+    own = sorted({each.location for name, each in reader.reads if name == reader.relation})
+    return [usual, *({**usual, reader.relation: each} for each in own if each != usual[reader.relation])]

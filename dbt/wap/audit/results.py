@@ -107,16 +107,13 @@ class TestRecorder:
             reads |= {name: each for name, each in named.items() if is_file(each.location) and name not in reads}
         return {name: each for name, each in reads.items() if name != test.stores}
 
-    def add(self, test: DataTest, run: TestRun, reads: Mapping[str, Version], untestable: Collection[str] = ()) -> None:
+    def add(self, test: DataTest, run: TestRun, reads: Mapping[str, Version], earlier: Collection[str] = ()) -> None:
+        """`earlier` are the names for whose replaced versions it was run."""
         waiver = self._waiver(test, reads)
         status: TestStatus = "warn" if waiver and (run.status != "pass" or run.failures) else run.status
-        rejects = frozenset(untestable if status == "error" else ())
+        rejects = frozenset(earlier if status == "error" else ())
         if status == "fail":
-            declared = self._versions.shown(
-                self._project.names(test.parents), {name: each.location for name, each in reads.items()}
-            )
-            judged = self._project.subjects(test) | (reads.keys() - declared.locations.keys())
-            rejects = frozenset(name for name, each in reads.items() if name in judged or each.is_new)
+            rejects = self._blamed(test, reads, earlier)
         siblings = (
             frozenset(each.id for each in self._project.tests.values() if each.family == test.family)
             if rejects and test.family
@@ -134,6 +131,16 @@ class TestRecorder:
         self.history.append(
             {"id": test.id, "name": test.name, "status": status, "failures": run.failures, **details, **measured}
         )
+
+    def _blamed(self, test: DataTest, reads: Mapping[str, Version], earlier: Collection[str]) -> frozenset[str]:
+        """A run for replaced versions blames those, and not what they were compared with, which has its own runs."""
+        inputs = self._project.names(test.parents)
+        declared = self._versions.shown(inputs, {name: each.location for name, each in reads.items()})
+        sides = {name: {name, *declared.behind(name)} for name in inputs}
+        asked = {name for name, side in sides.items() if not side.isdisjoint(earlier)}
+        judged = (asked or self._project.subjects(test)) | (reads.keys() - declared.locations.keys())
+        within = {each for name in asked or inputs for each in sides[name]}
+        return frozenset(name for name, each in reads.items() if name in judged or (each.is_new and name in within))
 
     def _share(self, failure: TestResult) -> None:
         """A build takes up staged versions, so other branches may hold the very rows that were rejected here."""

@@ -113,13 +113,19 @@ def _on_a_standing_branch(outcome: Outcome, on_branch: str, flags: str) -> Itera
     undone = [record.steps[each].command for each in rolled_back(record.steps)]
     unwaived = (takewhile(lambda each: not each.waiver, verdict.results.of(it.test)) for it in verdict.failed)
     has_recurred = bool(undone) and any(sum(each.status == "fail" for each in since) > 1 for since in unwaived)
-    refreshed = {each.id for each in upstream if not each.accumulates}
+    refreshed = {each.id for each in upstream if not each.accumulates} | _compared(outcome)
     tries = {command for command in undone for failure in removed if command > failure.command}
     is_futile = ((keepers or was_waived) and has_recurred) or len(tries) > 1
     if not is_futile and (rebuild := _rebuild(outcome, refreshed, on_branch, flags)):
         yield "Fix", rebuild
-    for failure in [*was_waived, *removed][:1]:
-        why = "a waiver covers one version" if was_waived else "removing a test does not clear its failure"
+    doubts = {
+        "a waiver covers one version": was_waived,
+        "removing a test does not clear its failure": removed,
+        "a run may have updated only some of what it compares": [
+            each for each in verdict.failed if len(each.test.parents) > 1 and record.replaced(each)
+        ],
+    }
+    for why, failure in [(why, each) for why, failures in doubts.items() for each in failures][:1]:
         yield (
             "Waive",
             f'dbt-wap waive {failure.test.name} --reason "..." --branch {name}{flags}   (if it is wrong: {why})',
@@ -153,6 +159,14 @@ def _upstream(outcome: Outcome) -> set[str]:
     starts = (name for name, fault in faults.items() if fault.cause in ("rejected", "pending"))
     found = filter(stays, reachable(starts, inputs) & project.builders.keys())
     return {name for name in found if project.builders[name].kind == "table"}
+
+
+def _compared(outcome: Outcome) -> set[str]:
+    """Either side of a failed comparison may be behind, as is a parent table that lacks a new key."""
+    nodes = outcome.project.nodes
+    sides = (it for each in outcome.verdict.failed if len(each.test.parents) > 1 for it in each.test.parents)
+    above = reachable(sides, lambda each: nodes[each].parents if each in nodes else ())
+    return {each for each in above & nodes.keys() if nodes[each].kind == "table" and nodes[each].relation}
 
 
 def _rebuild(outcome: Outcome, also: set[str], on_branch: str, flags: str) -> str | None:

@@ -30,7 +30,10 @@ def reasons(outcome: Outcome) -> Iterator[Reason]:
     unanswered = {each.test.id for each in verdict.required if each.result is None and each.reader is None}
     for result in verdict.failed:
         found = result.measure["note"] if result.measure else count(result.failures, "row")
-        found += " (what it reads has changed since, and was not tested again)" * (result.test.id in unanswered)
+        if result.test.id in unanswered:
+            found += " (what it reads has changed since, and was not tested again)"
+        elif replaced := outcome.record.replaced(result):
+            found += f", in the earlier {some(replaced)}"
         yield Reason("failed", result.test.name, found)
     for name in outcome.errors:
         yield Reason("error", name, "ended in an error, whose cause is in this log")

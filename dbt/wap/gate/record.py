@@ -95,6 +95,26 @@ class Record:
     def is_later(self, write: Write, other: Write) -> bool:
         return self._positions[id(write)] > self._positions[id(other)]
 
+    def moments(self, names: Collection[str]) -> dict[int, dict[str, str]]:
+        """Where these relations were after each command that wrote, and under 0 before the first.
+
+        One that the branch had not written is where it was last read, and is left out if it had not been read either.
+        """
+        ends: dict[int, dict[str, str]] = {0: {}}
+        read: dict[str, str] = {}
+        written: dict[str, str] = {}
+        writes = (each for each in self.writes if self.steps[each.step].status != "discarded")
+        for write in sorted(writes, key=lambda each: self.steps[each.step].command):
+            read |= {name: each.location for name, each in sorted(write.reads) if name in names}
+            written |= {write.relation: write.version.location} if write.relation in names else {}
+            ends[self.steps[write.step].command] = read | written
+        return ends
+
+    def replaced(self, failure: TestResult) -> list[str]:
+        """The relations that it rejected in another version than the branch has now."""
+        names = failure.rejects & self.present.keys()
+        return sorted(name for name in names if self.present[name].data != failure.reads[name].data)
+
     def expanded(self, names: Iterable[str]) -> set[str]:
         return {each for name in names for each in (name, *self.behind.get(name, ()))}
 

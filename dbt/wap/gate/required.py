@@ -1,7 +1,7 @@
 """Which tests have to pass, and on which versions."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -73,7 +73,7 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
     """A test of a version whose rows live on in another relation: if it was staged, or the test has run here."""
     guards = defaultdict(list)
     for test in project.tests.values():
-        for name in record.expanded(project.subjects(test)) if test.blocking and test.per_row else ():
+        for name in record.expanded(project.names(test.parents)) if test.blocking and test.per_row else ():
             guards[name].append(test)
     ran = cache(results.has_run)
     for write, reads in record.ancestry:
@@ -81,12 +81,8 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
         for name, version in reads:
             by_name[name].append(version)
         for test in {each.id: each for name in by_name if name != write.relation for each in guards[name]}.values():
-            subjects = project.subjects(test)
-            names = record.expanded(subjects)
-            if write.is_blind or write.relation not in record.expanded(subjects - {write.relation}):
-                names -= {write.relation}  # Its own tests judge what it kept of itself, unless that was through a view.
-            has_run = ran(test)
-            for versions in _combinations((name, each) for name in names for each in by_name.get(name, ())):
+            subjects, has_run = project.subjects(test), ran(test)
+            for versions in _combinations(_tested_reads(record, project, test, write, by_name)):
                 holds = {name for name, each in versions.items() if _needs(record, results, test, name, each)}
                 tables = versions.keys() - record.behind.keys()
                 is_rebuilt = bool(tables) and all(_is_on_its_way_out(record, project, write, name) for name in tables)
@@ -96,9 +92,26 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
                 if holds or is_rejected or (has_run and subjects & versions.keys() and not is_rebuilt):
                     result = results.latest(test, versions)
                     command = record.steps[write.step].command
-                    if result and (_may_pass_now(result, versions, command) or _is_dated(result, versions, command)):
+                    if result and (
+                        _may_pass_now(result, versions, command)
+                        or _is_dated(result, versions, command)
+                        or _is_toothless(results, result, versions)
+                    ):
                         result = None
                     yield Requirement(test, versions, frozenset([write.relation]), result, write)
+
+
+def _tested_reads(
+    record: Record, project: Project, test: DataTest, write: Write, reads: Mapping[str, Sequence[Version]]
+) -> Iterator[tuple[str, Version]]:
+    """What the write read of the test's inputs. It may have joined them, so they have to pass together."""
+    inputs, judged = project.names(test.parents), record.expanded(project.subjects(test))
+    names = record.expanded(inputs)
+    if write.is_blind or write.relation not in record.expanded(inputs - {write.relation}):
+        names -= {write.relation}  # Its own tests judge what it kept of itself, unless that was through a view.
+    for name in names & reads.keys():
+        counts = name in judged or not _is_on_its_way_out(record, project, write, name)
+        yield from ((name, each) for each in reads[name] if counts or each.is_new)
 
 
 def _is_on_its_way_out(record: Record, project: Project, reader: Write, name: str) -> bool:
@@ -114,6 +127,12 @@ def _is_on_its_way_out(record: Record, project: Project, reader: Write, name: st
 def _may_pass_now(result: TestResult, versions: Collection[str], command: int) -> bool:
     """The cause of an earlier failure may have been in the test's other inputs, and fixed since."""
     return result.status == "fail" and result.command < command and any(name not in versions for name in result.reads)
+
+
+def _is_toothless(results: Results, result: TestResult, versions: Mapping[str, Version]) -> bool:
+    """A failure on them together that holds back none of them, as each has passed with another partner."""
+    is_held = any(results.rejects(result.test, name, each) for name, each in versions.items())
+    return result.status == "fail" and not is_held
 
 
 def _is_dated(result: TestResult, versions: Mapping[str, Version], command: int) -> bool:

@@ -60,7 +60,7 @@ def project_of(checkout):
                 yield Node(quarantine_id(node.name), node.name, "table", f"{relation}__quarantine", (node.name,), verb)
         for name, check in checkout.checks.items():
             definition = f"{name} {'var' if check.by_var else checkout.limits[name]}"
-            generic = {"subject": check.on[0], "family": name} if len(check.on) == 1 else {}
+            generic = {"subject": check.on[0], "family": name} if len(check.on) == 1 or check.compares == "keys" else {}
             facts = check.on, definition, not check.warns, checkout.failures_table(check)
             yield DataTest(id_of(checkout, name), name, *facts, **generic)
 

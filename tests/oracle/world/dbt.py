@@ -79,6 +79,16 @@ class Query:
                 found += [(row, via) for row in version.rows]
         return found
 
+    def failing(self, check, limit):
+        """The rows that a test reads, and those of them that it rejects."""
+        if not check.compares:
+            rows = self.rows(check.on)
+            return rows, [(row, via) for row, via in rows if row.bad > limit]
+        first, second = (self.rows([each]) for each in check.on)
+        rows = first + second * (check.compares == "all")
+        in_both = {row.id for row, _ in first} & {row.id for row, _ in second}
+        return rows, [(row, via) for row, via in rows if row.id not in in_both]
+
 
 class Auditor:
     """Runs tests, for dbt or for the gate. Drivers use `checkout`, `compiled` and `audit`."""
@@ -100,8 +110,7 @@ class Auditor:
             if name == self.breaks:
                 self.branch.troubles.add("error")
                 raise SparkError("Spark failed")
-            rows = query.rows(check.on)
-            failing = [(row, via) for row, via in rows if row.bad > self.limits[name]]
+            rows, failing = query.failing(check, self.limits[name])
             if store:
                 store(query, failing)
         except SparkError:

@@ -81,7 +81,7 @@ class Runner:
         if command.branch and not command.branch.startswith(("build", "aside", "staging")):
             command = replace(command, branch=command.branch.removesuffix(f"_{user.name}") + f"_{user.name}")
         site, run, session, answer, versions = user.site, Invocation(self.world, user, command), None, None, {}
-        before = site.main.copy()
+        before, is_doubtful = site.main.copy(), True
         world.was_refreshed |= command.full_refresh
         world.starts.append(world.driver.now_ms())
         heard, was_pending = len(world.transcript), bool(site.judges)
@@ -100,6 +100,7 @@ class Runner:
             versions = {
                 name: world.tables.version(each) for name, each in session.locations().items() if name[:5] != "logs_"
             }
+            is_doubtful = world.comparisons.ended(run, session.locations())
             with world.driver.swapping(before_swap):
                 answer = session.finish(ending)
             answer.failed |= not run.succeeded
@@ -117,6 +118,7 @@ class Runner:
             run.branch.said += said
             if answer is not None:
                 world.flows.check_reads(run, answer.text)
+                world.comparisons.check_answer(answer, is_doubtful=is_doubtful)
                 if run.succeeded:
                     world.flows.check_publishes(run, answer, versions)
             world.running.remove(run)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tests.oracle import script
+from tests.oracle.comparisons import Comparisons
 from tests.oracle.flows import Flows
 from tests.oracle.truth import Branch, Broken, Truth
 from tests.oracle.world.checkout import Checkout
@@ -55,7 +56,7 @@ class User:
 class World:
     def __init__(self, history, driver):
         self.history, self.driver = history, driver
-        self.truth, self.flows = Truth(self), Flows(self)
+        self.truth, self.flows, self.comparisons = Truth(self), Flows(self), Comparisons(self)
         self.outsiders, self.watch, self.runner = Outsiders(self), Watch(self), Runner(self)
         self.command_line, self.routines = CommandLine(self), Routines(self)
         self.tick, self._ids = itertools.count(1).__next__, itertools.count(10, 10)

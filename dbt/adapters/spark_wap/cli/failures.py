@@ -53,7 +53,7 @@ def failures(target: Target, test: str, branch: str | None, limit: int, as_json:
         facts = {"test": result["name"], "result": result["status"], "failures": result["failures"]}
         print_json({**facts, "run": f"r{run.number}", "branch": run.branch, **cut(rows, limit)})
         return
-    since = " It has passed since." if own[0][1]["status"] == "pass" else ""
+    since = " It has passed since." if own[0][0] is not run else ""
     click.echo(
         f"{result['name']} {_VERBS[result['status']]} with {count(result['failures'], 'row')} on branch "
         f"{run.branch}, in run r{run.number} at {moment(run.started_ms)}.{since}\n"

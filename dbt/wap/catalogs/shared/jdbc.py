@@ -102,7 +102,7 @@ class JdbcPointers:
         schemas: dict[str, dict[str, str]] = defaultdict(dict)
         with self.database.transaction(write=False) as connection:
             chosen = [] if schema is None else [self._tables.c.table_namespace == schema]
-            relations = _pointers(connection.execute(self._listing.where(*chosen)))
+            relations = _pointers(connection.execute(self._listing.where(*chosen)).all())
             for row in connection.execute(properties):
                 if not row.namespace.startswith(MARKER_PREFIX):
                     schemas[row.namespace][row.property_key] = row.property_value
