@@ -12,7 +12,7 @@ import psutil
 from dbt.cli.main import dbtRunner
 
 from benchmarks.large import EVENTS, NEW, RECENT, ROWS, totals
-from benchmarks.measure import COMPARISON_HEADER, await_archive, compare, require_equal, spread, timed
+from benchmarks.measure import COMPARISON_HEADER, compare, require_equal, spread, timed
 from benchmarks.projects import create
 
 # A column, its value in the batch, and its type in the table. The key is among them, and so is the dearest check.
@@ -52,7 +52,6 @@ def _merge(folder: Path, checked: bool) -> tuple[float, float]:
 def run(root: Path, rounds: int) -> None:
     folder = create(root, "ours", {"models/events.sql": MODEL}, reuse=False)
     timed(folder, "dbt", "run", "--vars", json.dumps({"low": 0, "high": ROWS}))
-    await_archive()
     whole = timed(folder, "dbt", "run", "--vars", json.dumps(BATCH)).seconds
     results: dict[str, object] = {"cast": totals(folder, "events")}
     _merge(folder, checked=False)  # Both warm Spark up.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow.compute
 
-from benchmarks.measure import COMPARISON_HEADER, await_archive, compare, require_equal, timed
+from benchmarks.measure import COMPARISON_HEADER, compare, require_equal, timed
 from benchmarks.projects import accepted, arrow_table, checks, create, related
 
 ROWS = 20_000_000
@@ -49,7 +49,6 @@ def run(root: Path, rounds: int) -> None:
     figures: dict[tuple[str, str], list[float]] = defaultdict(list)
     for folder in folders.values():
         timed(folder, "dbt", "build", "--exclude", "whole", *whole)
-        await_archive()
     for number in range(rounds):
         end = ROWS + number * NEW
         batch = ["--vars", json.dumps({"low": end - RECENT, "high": end + NEW})]

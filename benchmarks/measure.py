@@ -26,6 +26,7 @@ class Timing:
 
 def timed(folder: Path, *command: str, env: dict[str, str] | None = None) -> Timing:
     """Memory is the highest sum of the resident sizes of the process and its children."""
+    _await_archive()
     with tempfile.TemporaryFile("w+") as output:
         started = time.perf_counter()
         environment = {**os.environ, "SPARK_LOCAL_IP": "127.0.0.1", **(env or {})}
@@ -69,8 +70,8 @@ def require_equal(what: str, results: dict[str, object]) -> None:
         sys.exit(f"The contestants disagree on {what}: {results}")
 
 
-def await_archive() -> None:
-    """The first command ever leaves a process that makes the class-data archive."""
+def _await_archive() -> None:
+    """A command may leave a process that makes the class-data archive, which would slow the next contestant."""
     psutil.wait_procs(
         [each for each in psutil.process_iter(["cmdline"]) if "-Xshare:dump" in " ".join(each.info["cmdline"] or ())],
         300,

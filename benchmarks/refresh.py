@@ -5,7 +5,7 @@ import uuid
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.measure import COMPARISON_HEADER, await_archive, compare, require_equal, timed
+from benchmarks.measure import COMPARISON_HEADER, compare, require_equal, timed
 from benchmarks.projects import arrow_table, create, write
 
 SIZES = (2_000_000, 20_000_000)
@@ -53,7 +53,6 @@ def _load(folder: Path, sql: str) -> None:
 def _run(folder: Path, schema: str, expected: dict[str, str], *flags: str) -> dict[str, float]:
     """Each model's seconds. Spark has started before, for the hook."""
     timed(folder, "dbt", "run", *flags, env={"SCHEMA": schema})
-    await_archive()
     results = json.loads((folder / "target" / "run_results.json").read_text())["results"]
     models = {each["unique_id"].split(".")[-1]: each for each in results if each["unique_id"].startswith("model.")}
     assert all(expected.get(name, "") in each["message"] for name, each in models.items()), [

@@ -7,7 +7,7 @@ import pyarrow
 from pyiceberg.catalog.sql import SqlCatalog
 
 from benchmarks import large, small
-from benchmarks.measure import COMPARISON_HEADER, await_archive, compare, require_equal, timed
+from benchmarks.measure import COMPARISON_HEADER, compare, require_equal, timed
 from benchmarks.projects import arrow_table, checks, create, write
 
 INPUTS, TABLES = 50, 500
@@ -17,7 +17,6 @@ OFF = {"DBT_WAP_REUSE": "false"}
 def _build(folder: Path, expected: str, env: dict[str, str] | None = None) -> float:
     found = timed(folder, "dbt", "build", env=env)
     assert expected in found.output and ("REUSED" in found.output) == ("Reused" in expected), found.output[-2000:]
-    await_archive()
     return found.seconds
 
 

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import Timing, await_archive, spread, timed
+from benchmarks.measure import Timing, spread, timed
 from benchmarks.projects import checks, create, write
 
 TABLE = "{{ config(materialized='table') }} select 1 as id"
@@ -43,7 +43,6 @@ def large_project(root: Path, tables: int) -> Path:
     """As many views and tests as tables, in a catalog ten times as large. Main has every table already."""
     folder = create(root, f"project_{tables}", {f"models/t{number}.sql": TABLE for number in range(FIRST)}, reuse=False)
     timed(folder, "dbt", "build")
-    await_archive()
     with closing(sqlite3.connect(folder / "lake" / "catalog.db")) as database, database:
         (location,) = database.execute("select metadata_location from iceberg_tables").fetchone()
         rows = [(f"t{number}", location) for number in range(FIRST, 10 * tables)]

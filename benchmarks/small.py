@@ -3,7 +3,7 @@
 import random
 from pathlib import Path
 
-from benchmarks.measure import COMPARISON_HEADER, await_archive, compare, require_equal, timed
+from benchmarks.measure import COMPARISON_HEADER, compare, require_equal, timed
 from benchmarks.projects import accepted, arrow_table, checks, create, related, write
 
 STATUSES = ("placed", "shipped", "returned")
@@ -67,7 +67,6 @@ def run(root: Path, rounds: int) -> None:
                 found = timed(folder, "dbt", "build")
                 assert "PASS=28 " in found.output and "REUSED" not in found.output, found.output
                 seconds[name] += [found.seconds] if number else []
-                await_archive()
             results = {
                 name: arrow_table(each, "customers").sort_by("customer_id").to_pylist()
                 for name, each in folders.items()

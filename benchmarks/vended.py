@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pyiceberg.catalog import load_catalog
 
-from benchmarks.measure import COMPARISON_HEADER, await_archive, compare, require_equal, timed
+from benchmarks.measure import COMPARISON_HEADER, compare, require_equal, timed
 from benchmarks.projects import create, write
 from benchmarks.small import FILES, seeds
 from tests.servers.support import lakes, servers
@@ -25,7 +25,6 @@ def run(root: Path, rounds: int) -> None:
                 found = timed(folder, "dbt", "build")
                 assert "PASS=28 " in found.output and "REUSED" not in found.output, found.output
                 seconds[name] += [found.seconds] if number else []
-                await_archive()
             if not number:  # This server does not let a client choose where a new table goes.
                 folders["static"] = create(root, "keyed", FILES, catalog=keyed, schema="static")
             tables = {name: load_catalog("lake", **lent).load_table(f"{name}.customers") for name in folders}

@@ -17,7 +17,7 @@ from typing import Any
 
 import fastavro
 
-from benchmarks.measure import COMPARISON_HEADER, await_archive, compare, spread, timed
+from benchmarks.measure import COMPARISON_HEADER, compare, spread, timed
 from benchmarks.projects import checks, create, write
 
 TABLES, HOURS, WEEK, HOUR_MS = 10, 8760, 168, 3_600_000
@@ -82,7 +82,6 @@ def _after_a_year(root: Path, name: str, hours: int) -> Path:
     """Each hour's publication is from the staging branch, which also has a draft for `gc` to consider."""
     folder = create(root, name, {f"models/t{number}.sql": MODEL for number in range(TABLES)})
     timed(folder, "dbt", "run", "--vars", "n: 0")
-    await_archive()
     now_ms = time.time_ns() // 1_000_000
     with closing(sqlite3.connect(folder / "lake" / "catalog.db")) as database, database:
         database.row_factory = sqlite3.Row
@@ -175,7 +174,6 @@ def wide(root: Path, rounds: int) -> None:
             shortcuts="{{ (env_var('SHORTCUTS', 'true') == 'true') | as_bool }}",
         )
         timed(folder, "dbt", "build")
-        await_archive()
         _widen(folder, files)
         write(folder, {"models/schema.yml": {"models": [checks("wide", **{name: ["not_null"] for name in names})]}})
         timed(folder, "dbt", "parse")

@@ -1,6 +1,7 @@
 """A class-data archive, from which the JVM maps Spark's classes in place of reading and checking each.
 
-The first run lists the classes that it loads. When it has ended, a process in the background makes the archive.
+Each run lists the classes that it loads. If the archive lacks many of them, as after the first run or the first MERGE,
+a process in the background makes it anew, of all that have been listed.
 """
 
 import contextlib
@@ -14,10 +15,11 @@ from dbt.wap.spark.runtime.jars import cache_folder
 
 # A run that loaded fewer did no real work, and would make a poor archive.
 _FEWEST_CLASSES = 14_000
+_FEWEST_NEW = 2_000  # About a second's worth.
 _KEPT_ARCHIVES = 4
 _DUMP = (
-    'nice "$0" -Xshare:dump "-XX:SharedClassListFile=$1.list" "-XX:SharedArchiveFile=$1.part" -cp "$2" '
-    '&& mv "$1.part" "$1"'
+    'nice "$0" -Xshare:dump "-XX:SharedClassListFile=$1.list" "-XX:SharedArchiveFile=$1.$$" -cp "$2" '
+    '&& mv -f "$1.$$" "$1"'
 )
 
 
@@ -35,18 +37,21 @@ class Archive:
     def options(self) -> str:
         if not self._is_wanted:
             return ""
-        if self._file.exists():
-            return f'"-XX:SharedArchiveFile={self._file}"'
-        return f'"-XX:DumpLoadedClassList={self._list}"'
+        return (
+            f'"-XX:DumpLoadedClassList={self._list}"' + f' "-XX:SharedArchiveFile={self._file}"' * self._file.exists()
+        )
 
     def make_later(self, class_path: str) -> None:
-        """It is tried once: the list stays behind as the sign of that."""
+        """It is tried once for each list, which stays behind as the sign of that."""
         with contextlib.suppress(OSError):
-            whole_lines = self._list.read_text().split("\n")[:-1]
-            if len(whole_lines) < _FEWEST_CLASSES:
+            listed = Path(f"{self._file}.list")
+            known = _entries(listed) if listed.exists() else {}
+            wanted = known | _entries(self._list)
+            if len(wanted) < max(_FEWEST_CLASSES, len(known) + _FEWEST_NEW):
                 return
-            with Path(f"{self._file}.list").open("x") as listed:
-                listed.write("\n".join([*whole_lines, ""]))
+            draft = Path(f"{listed}.{os.getpid()}")
+            draft.write_text("\n".join([*wanted, ""]))
+            draft.replace(listed)
             older = sorted(self._file.parent.glob("classes-*.jsa"), key=lambda each: each.stat().st_atime, reverse=True)
             for each in older[_KEPT_ARCHIVES:]:
                 each.unlink()
@@ -54,3 +59,9 @@ class Archive:
             silent = subprocess.DEVNULL
             command = ["sh", "-c", _DUMP, str(self._java), str(self._file), class_path]
             subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent, cwd="/", start_new_session=True)
+
+
+def _entries(listed: Path) -> dict[str, None]:
+    """The whole lines, in order, without what Java 21 and later add that holds for one run alone."""
+    lines = (each.partition(" id: ")[0] for each in listed.read_text().split("\n")[:-1] if " source: " not in each)
+    return dict.fromkeys(each for each in lines if not each.startswith(("#", "@cp")))
