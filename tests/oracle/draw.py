@@ -228,7 +228,9 @@ class Draw:
             return s.Maintain(table, self.chance(0.8), library if self.chance(0.55) else None, user)
         if self.sometimes("outsiders", 0.45):
             return s.Alter(table, self.pick(SETTINGS), user)
-        return s.Load(table, self._badness(0.15), False, library if self.sometimes("maintenance", 0.7) else None, user)
+        return s.Load(
+            table, self._badness(0.15), False, library if self.sometimes("maintenance", 0.7) else None, user=user
+        )
 
     def _events(self, user):
         """Something that is done beside dbt, if anything, and then a command or two."""

@@ -44,6 +44,7 @@ class Flows:
         uses_up = uses_up or any(each.run and each.run.command.verb == "run-operation" for each in steps)
         return (
             not (uses_up and (branch.kind == "staging" or relation.startswith("raw.")))  # That could lose rows.
+            and all(len(each.on) == 1 for each in history.checks)  # A comparison may be owed that only it can make.
             and branch.troubles <= ({"error"} if run.continues and branch.kind == "build" else set())
             and not any(self.world.truth.is_suspect(each) or each.name in run.selection for each in steps)
             and not any(row.bad for each in branch.staged.values() for row in each.rows)

@@ -149,7 +149,8 @@ def files_of(checkout, seeds):
         if check.compares:
             first, second = (f"select id from ({_union(checkout, [each])})" for each in check.on)
             query = f"({first} except {second})" + f" union all ({second} except {first})" * (check.compares == "all")
-            files[f"tests/{check.name}.sql"] = query
+            joined = f"select * from ({_union(checkout, check.on[:1])}) where v > 0 and id in ({second})"
+            files[f"tests/{check.name}.sql"] = joined if check.compares == "joined" else query
         elif len(check.on) > 1:
             query = f"select * from ({_union(checkout, check.on)}) where v > {_limit(checkout, check)}"
             files[f"tests/{check.name}.sql"] = _config(_severity(check)) + query

@@ -50,7 +50,7 @@ class Check(Line):
     stores: bool = False
     quarantines: bool = False
     by_var: bool = False  # A var gives its limit.
-    compares: str | None = None  # Instead, the first's "keys" have to be in the second, or "all" rows in both.
+    compares: str | None = None  # The first's "keys" are in the second, "all" are in both, or "joined" rows are good.
 
 
 @line
@@ -86,6 +86,7 @@ class Load(Line):
     bad: int = 0
     replace: bool = False
     then: str | None = None  # It compacts, and expires with this library.
+    also: str | None = None  # Another source that gets the same row, without its badness.
     user: int = 0
 
 

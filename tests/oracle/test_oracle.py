@@ -103,7 +103,7 @@ def test_the_stand_ins_say_and_publish_what_sqlite_and_files_do():
         ("gate.required._on_what_was_read", nothing, BAD_ROWS),
         ("gate.results.Results.holds", nothing, BAD_ROWS),
         ("gate.required._on_what_was_read", nothing, ["compared"]),
-        ("gate.record.Record.moments", lambda *_: {}, ["compared"]),
+        ("audit.owed.partners", lambda *_: {}, ["compared"]),
         ("gate.partial._ties", nothing, ["whole"]),
         ("audit.owed._compiled_again", nothing, BAD_ROWS),
         ("audit.owed.is_up_to_tests", nothing, ["publishes"]),

@@ -10,7 +10,7 @@ PROMISES = {
     "rejected": "No row that a test rejected reaches main, unless it was waived.",
     "untested": "No row that a required test would reject reaches main, unless it was waived.",
     "vouched": "Nor does one that a run took from another version of a source than its test passed on.",
-    "compared": "A test of two tables holds back what was built from versions that never passed it, and no more.",
+    "compared": "A test of two tables holds back what was built from versions that fail it, and no more.",
     "reused": "What is reused or promoted has the rows that building it would give, and a reused test would pass.",
     "lost": "A good row is on main, staged or still in its source, or its discarding was announced.",
     "sound": "A rollback keeps sound steps.",
@@ -309,6 +309,7 @@ class Truth:
                         *(name for name, each in checkout.relations.items() if each == copy.origin.relation),
                     )
                     had_passed = check.name in step.branch.passed
+                    had_passed &= len(check.on) == 1 or copy.origin.relation.startswith("raw.")
                     is_refused = row.bad > step.run.limits.get(check.name, 2) and stands(check.name, 1)
                     if had_passed and is_refused and not set(check.on).isdisjoint(sources):
                         return "vouched", f"{check.name} would reject, and passed on another version"

@@ -73,3 +73,23 @@ def test_a_replaced_table_is_reconciled_with_the_source_that_it_had(shop):
 
     assert "whole on the earlier a.orders: pass" in shop.dbt("test")
     assert shop.rows("a.facts") == TWO
+
+
+@pytest.mark.parametrize(
+    ("partner", "price"), [("source('raw', 'items')", 20), ("source('raw', 'items')", 99), ("ref('items')", 99)]
+)
+def test_each_batch_is_compared_with_the_partner_of_its_own_round(shop, partner, price):
+    """Against another batch's, the join would find no row to reject."""
+    shop.write(properties(sources=[{"name": "sales"}, {"name": "items"}]))
+    shop.write({"models/orders.sql": table(SALES), "models/items.sql": table(SALES.replace("sales", "items"))})
+    shop.write({"models/facts.sql": model("select * from {{ ref('orders') }}" + NEW, **APPEND)})
+    differing = "select id from {{ ref('orders') }} o left join {{ %s }} i using (id) where not o.price <=> i.price"
+    shop.write({"tests/alike.sql": (differing if price == 20 else differing.replace("left ", "")) % partner})
+    for sold, listed in ([(2, price, 2), (2, 20, 2)], [(3, 30, 3)] * 2):
+        load(shop, "raw.sales", [sold])
+        load(shop, "raw.items", [listed])
+        for task in ("orders+", "items")[: 1 + ("ref" in partner)]:
+            shop.dbt("run", "--select", task)
+
+    shop.dbt("test", ok=price == 20)
+    assert shop.catalog().table_exists("a.facts") == (price == 20)

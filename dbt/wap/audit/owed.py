@@ -16,6 +16,7 @@ from dbt.wap.core.words import count, some
 from dbt.wap.gate.decide import Ask, Verdict
 from dbt.wap.gate.outcome import Outcome
 from dbt.wap.gate.required import Requirement
+from dbt.wap.gate.rounds import partners
 from dbt.wap.lake.at_versions import pinned, pointer_at
 from dbt.wap.lake.branch import version_of
 from dbt.wap.lake.spark_workspace import SparkWorkspace
@@ -113,39 +114,20 @@ class OwedTests:
         )
         return run
 
-    def _on_earlier(self, requirement: Requirement, names: Collection[str], gone: Collection[str]) -> TestRun:
-        """On the branch as it stood with those versions. They are sound if `dbt test` would once have passed them."""
-        attempts = []
-        for moment in self._moments(requirement, names):
-            attempts.append(self._attempt(requirement, moment))
-            if attempts[-1][0].status in ("pass", "warn"):
-                break
-        run, reads = attempts[-1 if attempts[-1][0].status in ("pass", "warn") else 0]
-        self._recorder.add(requirement.test, run, reads, earlier=gone)
-        return run
-
-    def _moments(self, requirement: Requirement, names: Collection[str]) -> list[dict[str, str]]:
-        """Where the test's other inputs were meanwhile, first when the reader ran. What is left out is as it is now."""
-        branch, record, wanted = self._workspace.branch, self._record, requirement.versions
+    def _partners(self, requirement: Requirement, names: Collection[str]) -> dict[str, str]:
+        """Where the test's other inputs were then. One that had yet to be built is taken as it is now."""
+        branch, others = self._workspace.branch, {*names} - requirement.versions.keys()
         assert requirement.reader is not None and branch is not None
-        if not (others := {*names} - wanted.keys()):
-            return [{}]
+        if not others:
+            return {}
         bases = {name: version_of(each.before) for name, each in branch.changes().relations.items()}
-        moments = {command: bases | each for command, each in record.moments({*names, *wanted}).items()}
-        own = moments.pop(record.steps[requirement.reader.step].command, {})
-        same = (
-            it
-            for it in moments.values()
-            if all(it.get(name, at.location) == at.location for name, at in wanted.items())
-        )
-        places = dict.fromkeys(frozenset((name, each[name]) for name in others & each.keys()) for each in (own, *same))
-        storage = self._workspace.storage
-        return [{name: at for name, at in each if at != ABSENT and is_readable(storage, at)} for each in places]
+        found = partners(self._record, requirement.reader, requirement.versions, others, bases)
+        return {name: location for name, location in found.items() if location != ABSENT}
 
-    def _attempt(self, requirement: Requirement, others: Mapping[str, str]) -> tuple[TestRun, dict[str, Version]]:
-        """On a throw-away copy of the branch, with those versions put back. Also returns what it read."""
+    def _on_earlier(self, requirement: Requirement, names: Collection[str], gone: Collection[str]) -> TestRun:
+        """On a throw-away copy of the branch, with those versions put back."""
         lake, test = self._workspace.lake, requirement.test
-        wanted = requirement.versions
+        wanted, others = requirement.versions, self._partners(requirement, names)
         assert requirement.reader is not None
         project = self._project.as_it_was({name: each.own for name, each in requirement.reader.reads})
         versions = Versions(self._workspace, project, self._record.results)
@@ -160,13 +142,18 @@ class OwedTests:
                     raise WapError(f"{edited} after {requirement.reader.relation} was built from it.")
                 if not version.is_met_by(reads[name]) or not is_readable(lake.storage, version.location):
                     raise WapError(f"That version of {name} can no longer be read.")
+            if lost := sorted(name for name, location in others.items() if not is_readable(lake.storage, location)):
+                raise WapError(f"The version of {some(lost)} that it has to be compared with can no longer be read.")
             with pinned(lake, self._pointers(reads), self._progress, writable=True) as earlier:
                 run = self._tester.run(test.id, project.given_to(test), earlier)
         except WapError as error:
             run = TestRun("error", message=str(error))
         if run.status == "error":
-            return run, reads | {name: each for name, each in wanted.items() if not each.is_met_by(reads[name])}
-        return run, self._recorder.really_read(test, reads, run)
+            reads |= {name: each for name, each in wanted.items() if not each.is_met_by(reads[name])}
+        else:
+            reads = self._recorder.really_read(test, reads, run)
+        self._recorder.add(test, run, reads, earlier=gone)
+        return run
 
     def _pointers(self, reads: Mapping[str, Version]) -> dict[str, Change[Pointer]]:
         assert self._workspace.branch is not None

@@ -15,7 +15,7 @@ BEHIND = " over "
 UNVERSIONED = "unversioned"  # The version of a source in another catalog.
 
 CommandStatus = Literal["live", "succeeded", "failed", "hook_failed", "interrupted"]
-MarkKind = Literal["aside", "aside_reported", "unfed", "reused"]
+MarkKind = Literal["aside", "aside_reported", "unfed", "reused", "earlier"]
 StepKind = Literal["node", "hooks", "macro", "outside"]
 # `migrated` is done, in a release that recorded less.
 StepStatus = Literal["planned", "writing", "done", "migrated", "failed", "discarded"]
@@ -141,12 +141,13 @@ class Mark:
     `aside`: its staged version was set aside, so its tests are refused. `unfed`: with that, it gave back what it had
     read, which only a macro that always ran before it may change. Both last until it is built again.
     `reused`: a command left it as main has it. Until it is tested, the gate asks of it what it would of a rebuilt one.
+    `earlier`: the branch took main's newer version after that command, and a test may have to compare with the old.
     """
 
     relation: str
     kind: MarkKind
     command: int
-    detail: str = ""  # For `aside`, the branch that has it. Otherwise its inputs, with tabs between.
+    detail: str = ""  # For `aside` the branch, for `earlier` the location, or else its inputs, with tabs between.
 
     @property
     def inputs(self) -> list[str]:

@@ -76,6 +76,10 @@ class DataTest:
     family: str = ""  # Its kind, parents and column. dbt gives a test whose arguments are edited a new id.
     per_row: bool = True  # False if it judges the table of today as a whole, as by its growth or age.
 
+    @property
+    def compares(self) -> bool:
+        return len(self.parents) > 1
+
     def to_json(self) -> dict[str, Any]:
         facts: dict[str, Any] = {
             "id": self.id,

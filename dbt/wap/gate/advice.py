@@ -122,7 +122,7 @@ def _on_a_standing_branch(outcome: Outcome, on_branch: str, flags: str) -> Itera
         "a waiver covers one version": was_waived,
         "removing a test does not clear its failure": removed,
         "a run may have updated only some of what it compares": [
-            each for each in verdict.failed if len(each.test.parents) > 1 and record.replaced(each)
+            each for each in verdict.failed if each.test.compares and record.replaced(each)
         ],
     }
     for why, failure in [(why, each) for why, failures in doubts.items() for each in failures][:1]:
@@ -164,7 +164,7 @@ def _upstream(outcome: Outcome) -> set[str]:
 def _compared(outcome: Outcome) -> set[str]:
     """Either side of a failed comparison may be behind, as is a parent table that lacks a new key."""
     nodes = outcome.project.nodes
-    sides = (it for each in outcome.verdict.failed if len(each.test.parents) > 1 for it in each.test.parents)
+    sides = (it for each in outcome.verdict.failed if each.test.compares for it in each.test.parents)
     above = reachable(sides, lambda each: nodes[each].parents if each in nodes else ())
     return {each for each in above & nodes.keys() if nodes[each].kind == "table" and nodes[each].relation}
 

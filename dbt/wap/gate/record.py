@@ -26,6 +26,7 @@ class Record:
     copies: Collection[str] = ()  # See `copies_of_rejected_rows`.
     conflicts: Collection[str] = ()  # Given only to plan a rollback.
     reused: Mapping[str, Mark] = field(default_factory=dict)  # What a command would have staged again, and left.
+    earlier: Sequence[Mark] = ()  # The versions of main's that the branch has moved on from.
 
     @cached_property
     def reused_in_this_run(self) -> Sequence[Mark]:
@@ -94,21 +95,6 @@ class Record:
 
     def is_later(self, write: Write, other: Write) -> bool:
         return self._positions[id(write)] > self._positions[id(other)]
-
-    def moments(self, names: Collection[str]) -> dict[int, dict[str, str]]:
-        """Where these relations were after each command that wrote, and under 0 before the first.
-
-        One that the branch had not written is where it was last read, and is left out if it had not been read either.
-        """
-        ends: dict[int, dict[str, str]] = {0: {}}
-        read: dict[str, str] = {}
-        written: dict[str, str] = {}
-        writes = (each for each in self.writes if self.steps[each.step].status != "discarded")
-        for write in sorted(writes, key=lambda each: self.steps[each.step].command):
-            read |= {name: each.location for name, each in sorted(write.reads) if name in names}
-            written |= {write.relation: write.version.location} if write.relation in names else {}
-            ends[self.steps[write.step].command] = read | written
-        return ends
 
     def replaced(self, failure: TestResult) -> list[str]:
         """The relations that it rejected in another version than the branch has now."""

@@ -89,7 +89,9 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
                 is_rejected = any(
                     results.rejects(test, *each) for each in versions.items() if each[0] != write.relation
                 )
-                if holds or is_rejected or (has_run and subjects & versions.keys() and not is_rebuilt):
+                # Main's own tables were compared when they were published, with partners that may be gone.
+                is_settled = is_rebuilt or (test.compares and tables <= project.builders.keys())
+                if holds or is_rejected or (has_run and subjects & versions.keys() and not is_settled):
                     result = results.latest(test, versions)
                     command = record.steps[write.step].command
                     if result and (

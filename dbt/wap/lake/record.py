@@ -32,7 +32,9 @@ def record_of(workspace: Workspace, project: Project, asking: int | None = None)
     ledger = branch.ledger
     with workspace.lake.database.transaction(write=False):
         record = Record((), {}, {}, ledger.commands(), ledger.steps(), ledger.writes(), ledger.results())
-        record = replace(record, reused={each.relation: each for each in ledger.marks("reused")})
+        marks = ledger.marks("reused", "earlier")
+    reused = {each.relation: each for each in marks if each.kind == "reused"}
+    record = replace(record, reused=reused, earlier=[each for each in marks if each.kind == "earlier"])
     now, base = branch.listings()
     changes, versions = Changes.between(base, now), Versions(workspace, project, record.results, (now, base))
     record = _with_digests(record, versions)

@@ -209,7 +209,7 @@ class Ledger:
     def settle(self) -> None:
         """Starts the record afresh, as nothing is staged.
 
-        Kept are live commands, marks, and the last answer of each test if it is a failure:
+        Kept are live commands, most marks, and the last answer of each test if it is a failure:
         a source that failed must still hold back what is built from it next.
         """
         commands = schema.commands.c
@@ -217,6 +217,7 @@ class Ledger:
         self._run(finished.where(commands.status != "live").values(settled=True))
         self._delete(schema.steps, schema.steps.c.command.not_in(self.live_commands()))
         self._delete(schema.flows)
+        self._delete(schema.marks, schema.marks.c.kind == "earlier")
         self._delete(schema.checkpoints)
         self._run(schema.branches.update().filter_by(id=self._branch_id).values(clean_ms=now_ms()))
         self._delete(schema.results, schema.results.c.id.not_in(self._last_failures()))

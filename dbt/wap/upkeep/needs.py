@@ -80,6 +80,7 @@ class Needs:
         self.busy |= dict.fromkeys([] if is_left else [*staged, *coming], branch.name)
         pairs = [*bases.items(), *((name, each.location) for name, each in now.items())]
         pairs += [(name, each.location) for name, each in _recorded(branch) if is_file(each.location)]
+        pairs += [(each.relation, each.detail) for each in ledger.marks("earlier") if is_file(each.detail)]
         self.held |= {Held(name, location, bases.get(name)) for name, location in pairs}
         for checkpoint in branch.checkpoints.all():
             for name, change in checkpoint.changes.relations.items():

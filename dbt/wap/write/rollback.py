@@ -1,14 +1,14 @@
 """Takes steps back, and moves a branch on to main's newer versions. Each says what it did."""
 
 from dbt.wap.core.errors import Notify
-from dbt.wap.core.evidence import Command, Write
+from dbt.wap.core.evidence import Command, Mark, Write
 from dbt.wap.core.pointers import Change, Changes, Pointer
 from dbt.wap.core.project import Project
 from dbt.wap.core.words import some
 from dbt.wap.gate.record import BY_HAND, Record
 from dbt.wap.gate.restart import Restart, pinned
 from dbt.wap.lake.at_versions import pointer_at
-from dbt.wap.lake.branch import Branch
+from dbt.wap.lake.branch import Branch, version_of
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.versions import differs, is_readable
 
@@ -78,6 +78,8 @@ def move_on(
     storage, pins, kept = lake.storage, pinned(record, project, command, is_retry=is_retry), []
 
     is_branched = lake.settings.is_branched
+    comparing = (each for each in project.tests.values() if each.compares and each.blocking and record.staged)
+    compared = project.reads(parent for each in comparing for parent in each.parents)
 
     def keep(name: str, change: Change[Pointer]) -> bool:
         if (
@@ -88,6 +90,9 @@ def move_on(
             and differs(storage, change.before, change.after)
         ):
             kept.append(name)
+        elif name in compared and is_branched(name):  # Noted first, so that a crash cannot lose it.
+            last = max((each.number for each in record.commands), default=0)
+            branch.ledger.add_marks([Mark(name, "earlier", last, version_of(change.before))])
         return name in kept[-1:]
 
     taken = branch.refresh(lake.catalog, keep).relations

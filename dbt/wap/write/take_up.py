@@ -131,6 +131,9 @@ def _take(
         )
 
     faulty = {*verdict.blocked, *lake.catalog.main.conflicts(changes)}
+    # Only the staging branch knows what a replaced version has to be compared with.
+    owing = (each for each in verdict.required if each.test.compares and each.reader and not each.is_met)
+    faulty |= {name for it in owing if not it.versions.items() <= record.present.items() for name in it.holds}
     # A hook may have used up the input of a model that is still to be built.
     undone = (each.number for each in record.steps.values() if not each.is_done and each.relation in faulty)
     faulty |= ties.relations({each for step in undone for each in ties.followers(step)})

@@ -87,6 +87,8 @@ class Query:
         first, second = (self.rows([each]) for each in check.on)
         rows = first + second * (check.compares == "all")
         in_both = {row.id for row, _ in first} & {row.id for row, _ in second}
+        if check.compares == "joined":
+            return rows, [(row, via) for row, via in rows if row.id in in_both and row.bad]
         return rows, [(row, via) for row, via in rows if row.id not in in_both]
 
 

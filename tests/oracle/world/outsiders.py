@@ -74,7 +74,10 @@ class Outsiders:
             return
         folder, compacts, library = site.folder(relation), False, None
         if isinstance(event, script.Load):
-            self.put(user, relation, [(world.new_id(), event.bad)], "overwrite" if event.replace else "append")
+            key, how = world.new_id(), "overwrite" if event.replace else "append"
+            self.put(user, relation, [(key, event.bad)], how)
+            if f"raw.{event.also}" in site.main:
+                self.put(user, f"raw.{event.also}", [(key, 0)], how)
             compacts, library = bool(event.then), event.then
         elif isinstance(event, script.Mend):
             if bad := [(row.id, 0) for row in now.rows if row.bad]:

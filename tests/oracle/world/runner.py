@@ -93,6 +93,7 @@ class Runner:
                 world.watch.look(site)
             run.branch = self._branch_for(run, session.branch)
             run.found = [world.tables.version(each) for each in session.locations().values()]
+            world.comparisons.started(run, session.locations())
             world.running.append(run)
             ending = run.run(session)
             user.results = Results(run.id, run.command, run.statuses, run.unfinished)

@@ -1,0 +1,51 @@
+"""The state of a branch in which a replaced version is compared with other relations.
+
+Relations agree only once a job has updated them all, whether in one command or in one for each model. So commands are
+taken in rounds, each of which ends before a node is built a second time.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+from dbt.wap.core.evidence import Version, Write
+from dbt.wap.gate.record import Record
+
+
+def partners(
+    record: Record, reader: Write, wanted: Mapping[str, Version], names: Collection[str], bases: Mapping[str, str]
+) -> dict[str, str]:
+    """Where the `names` were at the end of the first round that left the `wanted` versions in place.
+
+    `bases` are main's locations of what is staged. A name is left out if it has not moved since.
+    """
+
+    def location(name: str, command: int) -> str | None:
+        writes = (each for each in record.writes if each.relation == name)
+        steps = ((record.steps[each.step], each.version.location) for each in writes)
+        written = [at for step, at in steps if step.command <= command and step.status != "discarded"]
+        left = sorted((it.command, it.detail) for it in record.earlier if it.relation == name and it.command >= command)
+        return written[-1] if written else left[0][1] if left else bases.get(name)
+
+    def had_them(command: int) -> bool:
+        return all((location(name, command) or _now(record, name, it)) == it.location for name, it in wanted.items())
+
+    end = next(filter(had_them, _round_ends(record)), record.steps[reader.step].command)
+    return {name: at for name in names if (at := location(name, end))}
+
+
+def _now(record: Record, name: str, wanted: Version) -> str:
+    return record.present.get(name, wanted).location
+
+
+def _round_ends(record: Record) -> list[int]:
+    """The last command of each. Then 0, for the branch as it began, whose sources may be ahead of its tables."""
+    built: dict[int, set[str]] = defaultdict(set)
+    for step in (each for each in record.steps.values() if each.is_done):
+        built[step.command] |= {step.name} if step.kind == "node" else set()
+    ends, last, in_round = list[int](), 0, set[str]()
+    for command, nodes in sorted(built.items()):
+        if not nodes.isdisjoint(in_round):
+            ends.append(last)
+            in_round = set()
+        last, in_round = command, in_round | nodes
+    return [*ends, last, 0]
