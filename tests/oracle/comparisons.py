@@ -42,6 +42,11 @@ def draw_comparison(seed):
     return s.History(tuple(nodes), (check,), tuple(events), reuses=dice.random() < 0.5)
 
 
+def _rows(version):
+    """Equal if they are the same."""
+    return version.sql[0]["sql"] if version.is_view else version.history
+
+
 class Comparisons:
     """A version is judged when the round of commands that made it is over, or by a `dbt test` that met it."""
 
@@ -50,14 +55,16 @@ class Comparisons:
         # By branch and test: the versions that it would read, and whether it would pass.
         self._round_ends, self._tested = defaultdict(list), defaultdict(list)
         self._built = defaultdict(set)  # By branch, in its present round.
+        self._in_trouble = set()  # The commands that followed a failure. A rollback may have redrawn their rounds.
 
     def _moments(self, run, locations):
         for check in (each for each in run.checkout.checks.values() if each.compares):
             query = Query(self.world, run.checkout, SimpleNamespace(location=locations.get))
             passes = not query.failing(check, None)[1]
-            yield check, ({name: each.history for name, each in query.versions.items()}, passes)
+            yield check, ({name: _rows(each) for name, each in query.versions.items()}, passes)
 
     def started(self, run, locations):
+        self._in_trouble |= {run} if run.branch.troubles else set()
         if not run.branch.staged:
             self._built.pop(run.branch, None)
             for check, moment in self._moments(run, locations):
@@ -83,7 +90,7 @@ class Comparisons:
 
     def _verdict(self, step, check, names):
         """On what it read of those relations. None if no round ended with that."""
-        read = {name: each.history for name, each in step.versions.items() if name in names}
+        read = {name: _rows(each) for name, each in step.versions.items() if name in names}
         if not read or any(read.items() <= each.items() for each in self._tested[step.branch, check]):
             return True
         first, *ends = self._round_ends[step.branch, check]
@@ -94,9 +101,10 @@ class Comparisons:
 
     def check_arrival(self, site, steps):
         """They are about to count as published."""
-        for step in (each for each in steps if each.run):
+        for step in (each for each in steps if each.run and each.run not in self._in_trouble):
             for check in (each for each in step.checkout.checks.values() if each.compares):
                 names = {step.checkout.relations[each] for each in check.on} & step.versions.keys()
                 is_staged = any(not step.versions[each].history <= site.published for each in names)
-                is_rejected = is_staged and self._verdict(step, check, names) is False
+                behind = set(step.checkout.scans(check.on, site.main))
+                is_rejected = is_staged and self._verdict(step, check, names | behind) is False
                 require(not is_rejected, "compared", f"main has {step}, and {check.name} fails on its {sorted(names)}")

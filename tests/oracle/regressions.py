@@ -499,6 +499,23 @@ LATER = {
         hook_first=True,
         hook_into="s2",
     ),
+    "a_pass_with_an_older_partner_clears_no_failure": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",)),
+            Node("b", "table", reads=("s",)),
+            Node("x", "table", reads=("a",)),
+            Node("y", "table", reads=("a", "b")),
+        ),
+        (Check("t", ("a", "b"), limit=2, compares="joined"),),
+        (
+            Load("s", bad=1),
+            *(Dbt("run", select=(each,), branch="task") for each in "ayxb"),
+            Dbt("test", branch="task"),
+            Publish(),
+            FollowAdvice(),
+        ),
+    ),
     "a_test_of_what_was_never_built": History(
         (Node("s", "source"), Node("a", "table"), Node("e", "table")),
         (Check("t_e", ("e", "s")),),

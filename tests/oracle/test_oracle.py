@@ -8,7 +8,7 @@ import pytest
 from tests.oracle.draw import draw
 from tests.oracle.drivers.main import Driver
 from tests.oracle.regressions import EVERY, HOPELESS
-from tests.oracle.script import Check, Dbt, History, Kill, Load, Node, Remove, Waive
+from tests.oracle.script import Check, Dbt, Drop, History, Kill, Load, Node, Remove, Waive
 from tests.oracle.shrink import shrink
 from tests.oracle.truth import watching
 from tests.oracle.world.world import play
@@ -68,6 +68,17 @@ def test_a_failure_that_was_waived_does_not_make_a_rebuild_look_futile():
     rounds = [Dbt("run", branch="task"), Dbt("test", branch="task")]
     last = said(Load("s", bad=2), *rounds * 2, Waive("t_a"), Dbt("test", branch="task"), Load("s", bad=2), *rounds)[-1]
     assert last.index("Fix:") < last.index("Waive:") < last.index("Give up:")
+
+
+def test_a_comparison_with_a_table_that_was_never_built_leads_to_a_publish():
+    nodes = Node("s", "source"), Node("a", "table", reads=("s",)), Node("b", "table", reads=("s",))
+    events = Dbt("run", ("a",)), Dbt("test"), Drop(), Dbt("build", ("a",), exclude=("tests",))
+    with Driver() as driver:
+        world, broken = play(History(nodes, (Check("t", ("a", "b")),), events, built=False), driver)
+    assert broken is None
+    assert "dbt test --select t   (first build b)" in world.transcript[1]
+    assert "Publish: dbt-wap publish" in world.transcript[3]
+    assert "Published 1 relation" in world.transcript[-1]
 
 
 def test_no_history_breaks_a_promise():

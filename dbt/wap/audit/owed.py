@@ -152,7 +152,7 @@ class OwedTests:
             reads |= {name: each for name, each in wanted.items() if not each.is_met_by(reads[name])}
         else:
             reads = self._recorder.really_read(test, reads, run)
-        self._recorder.add(test, run, reads, earlier=gone)
+        self._recorder.add(test, run, reads, wanted.keys(), gone)
         return run
 
     def _pointers(self, reads: Mapping[str, Version]) -> dict[str, Change[Pointer]]:

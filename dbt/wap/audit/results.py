@@ -107,8 +107,15 @@ class TestRecorder:
             reads |= {name: each for name, each in named.items() if is_file(each.location) and name not in reads}
         return {name: each for name, each in reads.items() if name != test.stores}
 
-    def add(self, test: DataTest, run: TestRun, reads: Mapping[str, Version], earlier: Collection[str] = ()) -> None:
-        """`earlier` are the names for whose replaced versions it was run."""
+    def add(
+        self,
+        test: DataTest,
+        run: TestRun,
+        reads: Mapping[str, Version],
+        asked: Collection[str] = (),
+        earlier: Collection[str] = (),
+    ) -> None:
+        """For a run that the gate `asked` for on some versions, `earlier` are those of them that have been replaced."""
         waiver = self._waiver(test, reads)
         status: TestStatus = "warn" if waiver and (run.status != "pass" or run.failures) else run.status
         rejects = frozenset(earlier if status == "error" else ())
@@ -121,6 +128,7 @@ class TestRecorder:
         )
         found = test, digest(run.query), status, run.failures, reads, self._command, rejects, siblings
         result = TestResult(*found, waiver=waiver if status != "pass" else None, measure=run.measure)
+        result = replace(result, asked=frozenset(asked if test.compares else ()))
         self._ledger.add_result(result)
         if status == "fail":
             self._versions.failures.append(result)

@@ -127,6 +127,8 @@ class TestResult:
     number: int = 0
     waiver: Waiver | None = None
     measure: Measure | None = None
+    # For a comparison of replaced versions, their names. It speaks for those together, with the partners that it read.
+    asked: frozenset[str] = frozenset()
 
     def is_answered_by(self, test: DataTest) -> bool:
         """Whether that is the same test, or could be what it was edited into."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from dbt.wap.core.evidence import Command
+from dbt.wap.core.evidence import ABSENT, Command
 from dbt.wap.core.graph import reachable
 from dbt.wap.core.names import STAGING
 from dbt.wap.core.settings import Settings
@@ -58,7 +58,7 @@ def _shortest_way(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]
     if not verdict.rejects and not outcome.conflicts:
         if verdict.running:
             return [("Then", f"dbt-wap status {branch.name}{flags}")]
-        return [("Test", f"{on_branch}dbt test{_select(test.name for test in verdict.awaited)}{flags}")]
+        return [("Test", f"{on_branch}dbt test{_select(it.name for it in verdict.awaited)}{flags}{_unbuilt(outcome)}")]
 
     causes = {fault.cause for fault in verdict.blocked.values()}
     steps = [
@@ -66,17 +66,14 @@ def _shortest_way(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]
     ]
     if "repaired" in causes and not verdict.command_failed:  # To rebuild would roll the repair back.
         return [("Test", f"{on_branch}dbt test{flags}   (what was rejected has changed since)")]
+    is_sound = bool(outcome.changes) and replace(verdict, command_failed=False).is_open
+    is_sound &= not (outcome.set_aside or outcome.conflicts)
     if (verdict.command_failed or (branch.kind == "build" and causes)) and _would_retry_do(outcome):
         steps.append(("Retry", f"dbt retry{flags}{'   (once the model or Spark is fixed)' * verdict.command_failed}"))
-        if not causes:
+        if not causes and not (is_sound and branch.kind != "build"):
             return steps
-    if (
-        outcome.changes
-        and not outcome.set_aside
-        and replace(verdict, command_failed=False).is_open
-        and not outcome.conflicts
-    ):
-        steps.append(("Publish", f"dbt-wap publish {branch.name}{flags}   (what failed read nothing that is staged)"))
+    if is_sound:
+        steps.append(("Publish", f"dbt-wap publish {branch.name}{flags}   (what is staged does not need what failed)"))
     elif branch.kind != "build":
         steps += _on_a_standing_branch(outcome, on_branch, flags)
     elif verdict.broken_views:
@@ -88,6 +85,15 @@ def _shortest_way(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]
     if verdict.command_failed and verdict.failed:
         steps.append(("Retry", f"dbt retry{flags}   (if the test was wrong: it rebuilds nothing that was built)"))
     return steps
+
+
+def _unbuilt(outcome: Outcome) -> str:
+    project, present = outcome.project, outcome.record.present
+    read = project.reads(parent for test in outcome.verdict.awaited for parent in test.parents) & present.keys()
+    names = sorted(
+        project.builders[it].selector for it in read & project.builders.keys() if present[it].location == ABSENT
+    )
+    return f"   (first build {some(names)})" if names else ""
 
 
 def _would_retry_do(outcome: Outcome) -> bool:
@@ -121,9 +127,7 @@ def _on_a_standing_branch(outcome: Outcome, on_branch: str, flags: str) -> Itera
     doubts = {
         "a waiver covers one version": was_waived,
         "removing a test does not clear its failure": removed,
-        "a run may have updated only some of what it compares": [
-            each for each in verdict.failed if each.test.compares and record.replaced(each)
-        ],
+        "a run may have updated only some of what it compares": [each for each in verdict.failed if each.asked],
     }
     for why, failure in [(why, each) for why, failures in doubts.items() for each in failures][:1]:
         yield (

@@ -109,10 +109,10 @@ def trace(
             fault = Fault(
                 "rejected" if failure.status == "fail" else "untestable", name, failure.test.name, failure.number
             )
-            waiting += [
-                (name, each, fault)
-                for each in known[name, "" if failure.number in doubted else failure.reads[name].data]
-            ]
+            suspects = known[name, ""] if failure.number in doubted else set()
+            if failure.test.compares and name in project.builders:  # Main's version was compared when it was published.
+                suspects = {each for each in suspects if each.is_new}
+            waiting += [(name, each, fault) for each in suspects | known[name, failure.reads[name].data]]
 
     faults: dict[tuple[str, Version], set[Fault]] = defaultdict(set)
     while waiting:

@@ -33,7 +33,8 @@ def reasons(outcome: Outcome) -> Iterator[Reason]:
         if result.test.id in unanswered:
             found += " (what it reads has changed since, and was not tested again)"
         elif replaced := outcome.record.replaced(result):
-            found += f", in the earlier {some(replaced)}"
+            nodes = outcome.project.nodes  # An ephemeral model is known by its id.
+            found += f", in the earlier {some([nodes[each].selector if each in nodes else each for each in replaced])}"
         yield Reason("failed", result.test.name, found)
     for name in outcome.errors:
         yield Reason("error", name, "ended in an error, whose cause is in this log")

@@ -93,6 +93,13 @@ class Record:
     def _positions(self) -> Mapping[int, int]:
         return {id(write): position for position, write in enumerate(self.writes)}
 
+    def position_of(self, name: str, version: Version) -> int:
+        """Higher for a later version: main's earlier ones, then the one that the branch has, then those written."""
+        left = [each.detail for each in sorted(self.earlier, key=lambda it: it.command) if each.relation == name]
+        written = [each.version.location for each in self.writes if each.relation == name]
+        order = [*left, "", *written]
+        return order.index(version.location if version.location in order else "")
+
     def is_later(self, write: Write, other: Write) -> bool:
         return self._positions[id(write)] > self._positions[id(other)]
 

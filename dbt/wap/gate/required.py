@@ -27,7 +27,7 @@ class Requirement:
 
 def requirements(record: Record, project: Project, results: Results) -> list[Requirement]:
     found = [*_on_what_is_staged(record, project, results), *_on_what_was_read(record, project, results)]
-    found = [each for each in found if each.result or each.left_out or not _awaits_its_subject(record, project, each)]
+    found = [each for each in found if each.result or not _awaits_its_subject(record, project, each)]
     if not has_tested(record, project):
         found += _downstream(record, project, results, {each.test.id for each in found if each.reader is None})
     return found

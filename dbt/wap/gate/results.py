@@ -57,7 +57,8 @@ class Results:
     def latest(self, test: DataTest, versions: Mapping[str, Version]) -> TestResult | None:
         """Its last answer on these versions."""
         for result in filter(self.is_current, self.of(test)):
-            if all(each.is_met_by(result.reads.get(name)) for name, each in versions.items()):
+            is_theirs = not result.asked or result.asked == versions.keys()
+            if is_theirs and all(each.is_met_by(result.reads.get(name)) for name, each in versions.items()):
                 return result
         return None
 
@@ -71,9 +72,15 @@ class Results:
             and each.status != "fail"
             and self.is_current(each)
             and self._succeeds(failure, each.test)
+            and not (since and each.asked and self._has_older_partner(each, failure))
             and not (since and self._came_too_late(each, failure))
             for each in self._by_rows.get((name, data or failure.reads[name].data), ())
         )
+
+    def _has_older_partner(self, result: TestResult, failure: TestResult) -> bool:
+        """That was no fix, and may only lack the rows that showed the fault."""
+        age, common = self._record.position_of, result.reads.keys() & failure.reads.keys()
+        return any(age(name, result.reads[name]) < age(name, failure.reads[name]) for name in common)
 
     def _came_too_late(self, result: TestResult, failure: TestResult) -> bool:
         """Whether a hook of the failed command had changed what the test compares with, as by emptying a landing table.

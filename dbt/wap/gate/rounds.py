@@ -40,7 +40,8 @@ def _now(record: Record, name: str, wanted: Version) -> str:
 def _round_ends(record: Record) -> list[int]:
     """The last command of each. Then 0, for the branch as it began, whose sources may be ahead of its tables."""
     built: dict[int, set[str]] = defaultdict(set)
-    for step in (each for each in record.steps.values() if each.is_done):
+    first = min((record.steps[each.step].command for each in record.writes), default=0)
+    for step in (each for each in record.steps.values() if each.is_done and each.command >= first):
         built[step.command] |= {step.name} if step.kind == "node" else set()
     ends, last, in_round = list[int](), 0, set[str]()
     for command, nodes in sorted(built.items()):

@@ -52,7 +52,8 @@ def write_from(row: Row) -> Write:
 
 
 def result_row(result: TestResult) -> dict[str, Any]:
-    test = {"test_id": result.test.id, "test": result.test.to_json(), "compiled": result.compiled}
+    asked = {"asked": sorted(result.asked)} if result.asked else {}
+    test = {"test_id": result.test.id, "test": result.test.to_json() | asked, "compiled": result.compiled}
     found = {"status": result.status, "failures": result.failures, "waiver": result.waiver, "measure": result.measure}
     scope = {"reads": result.reads, "rejects": sorted(result.rejects), "siblings": sorted(result.siblings)}
     return {**test, **found, **scope, "command": result.command}
@@ -61,9 +62,8 @@ def result_row(result: TestResult) -> dict[str, Any]:
 def result_from(row: Row) -> TestResult:
     reads = {name: Version(*each) for name, each in row["reads"].items()}
     found = DataTest.from_json(row["test"]), row["compiled"], row["status"], row["failures"], reads, row["command"]
-    return TestResult(
-        *found, frozenset(row["rejects"]), frozenset(row["siblings"]), row["id"], row["waiver"], row["measure"]
-    )
+    scope, asked = (frozenset(row["rejects"]), frozenset(row["siblings"])), frozenset(row["test"].get("asked", ()))
+    return TestResult(*found, *scope, row["id"], row["waiver"], row["measure"], asked)
 
 
 def mark_row(mark: Mark) -> dict[str, Any]:
