@@ -67,6 +67,7 @@ def test_starting_again_is_advised_first_only_at_the_third_refusal():
 def test_a_failure_that_was_waived_does_not_make_a_rebuild_look_futile():
     rounds = [Dbt("run", branch="task"), Dbt("test", branch="task")]
     last = said(Load("s", bad=2), *rounds * 2, Waive("t_a"), Dbt("test", branch="task"), Load("s", bad=2), *rounds)[-1]
+    assert "(its waiver was for another version)" in last
     assert last.index("Fix:") < last.index("Waive:") < last.index("Give up:")
 
 

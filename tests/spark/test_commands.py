@@ -195,6 +195,13 @@ def test_show_reads_the_staging_branch_and_build_warns_that_it_leaves_it_aside(o
     assert orders.ids("a.orders") == [1]
 
 
+def test_show_says_so_if_its_statement_wrote(orders):
+    orders.dbt("build", ids=[1])
+    shown = orders.dbt("show", "--inline", "delete from {{ ref('orders') }}", "--limit", "-1")
+    assert "a.orders changed on branch staging_" in shown and "Read branch" not in shown
+    assert orders.ids("a.orders") == [1]
+
+
 def test_with_nothing_staged_a_test_reads_main_as_it_is_now(orders):
     orders.dbt("run")
     orders.dbt("test")

@@ -35,6 +35,8 @@ def reasons(outcome: Outcome) -> Iterator[Reason]:
         elif replaced := outcome.record.replaced(result):
             nodes = outcome.project.nodes  # An ephemeral model is known by its id.
             found += f", in the earlier {some([nodes[each].selector if each in nodes else each for each in replaced])}"
+        if any(each.waiver for each in verdict.results.of(result.test)):
+            found += " (its waiver was for another version)"
         yield Reason("failed", result.test.name, found)
     for name in outcome.errors:
         yield Reason("error", name, "ended in an error, whose cause is in this log")

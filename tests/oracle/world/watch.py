@@ -25,6 +25,7 @@ class Watch:
             if not undoing:
                 world.truth.check_arrival(site, relation, before, after, judges)
         site.landing |= moved
+        site.began_ms = site.began_ms if was_pending else world.driver.now_ms()
         if site.journalled and judges and (in_publish or world.driver.is_pending(site)):
             site.judges = judges
             return bool(moved)
@@ -49,7 +50,7 @@ class Watch:
             world.truth.check_publication(site, landed, is_torn=is_torn)
         number = world.driver.latest_publication(user)
         site.publications.append(
-            Publication(number, user, landed, world.tick(), bool(undoing), not is_torn, world.driver.now_ms())
+            Publication(number, user, landed, world.tick(), bool(undoing), not is_torn, site.began_ms)
         )
 
     def survey(self, site, said, *, is_wanted=False):

@@ -34,6 +34,7 @@ class Site:
     cleaned: int = 0  # When files were last deleted.
     landing: dict = field(default_factory=dict)  # What an unfinished publication has changed.
     judges: list = field(default_factory=list)  # Who asked for it.
+    began_ms: int = 0  # When, by the product's clock.
     is_disturbed: bool = False
 
     def folder(self, relation):

@@ -22,7 +22,9 @@ from dbt.wap.core.author import current_origin
 from dbt.wap.core.digest import digest
 from dbt.wap.core.errors import UnknownOutcomeError, WapError
 from dbt.wap.core.evidence import CommandStatus
+from dbt.wap.core.pointers import Changes
 from dbt.wap.core.project import Project
+from dbt.wap.core.words import some
 from dbt.wap.lake.branch import Branch
 from dbt.wap.lake.lake import Lake
 from dbt.wap.lake.spark_workspace import SparkWorkspace, start_spark
@@ -51,6 +53,7 @@ class Lifecycle:
         self._results_file: Path | None = None
         self._nodes_succeeded: bool | None = None
         self._hook_failed = False
+        self._found = Changes()  # What was staged when a command that only reads began.
         self._starting = threading.Lock()  # The first node takes it for good.
         self.is_live = True
         self.node_starting = self._nodes.starting
@@ -65,7 +68,9 @@ class Lifecycle:
     def _open(self, lake: Lake) -> SparkWorkspace:
         context, command = self._context, self._invocation.command
         if not lake.settings.wap or command in _READING:
-            return SparkWorkspace(lake, open_for_reading(lake) if lake.settings.wap else None, messages.info)
+            branch = open_for_reading(lake) if lake.settings.wap else None
+            self._found = branch.changes() if branch else Changes()
+            return SparkWorkspace(lake, branch, messages.info)
         if command in _GATED:
             refuse_impossible(context.require_manifest(), context.credentials, lake, self._selection)
         if command not in _GATED or self._trial or (self._invocation.is_partial and not lake.settings.branch):
@@ -183,7 +188,7 @@ class Lifecycle:
                 project = project_of(context.manifest, context.config, context.opened.spellings)
                 self._trial(context.opened, project, self._selection, success)
             if context.running is None:
-                return Conclusion(_whereabouts(context.opened.branch, self._invocation.command))
+                return Conclusion(_whereabouts(context.opened.branch, self._invocation.command, self._found))
             return dbt_command.finish(
                 context.opened.lake, context.running, self._status(success), self._tester, messages.warning
             )
@@ -205,7 +210,7 @@ class Lifecycle:
         self._context.close()
 
 
-def _whereabouts(branch: Branch | None, command: str) -> str:
+def _whereabouts(branch: Branch | None, command: str, found: Changes) -> str:
     """The last line of a command that does not ask the gate."""
     if command == "debug":
         return ""
@@ -215,4 +220,10 @@ def _whereabouts(branch: Branch | None, command: str) -> str:
         return "Read main."
     if branch.entry.kind == "scratch":
         return "Built on a throw-away branch, as the data is empty or sampled. Main is unchanged."
-    return f"Read branch {branch.name}." if branch.changes().relations else "Read main: nothing is staged."
+    staged = branch.changes().relations
+    if written := [name for name, each in staged.items() if each != found.relations.get(name)]:
+        return (
+            f"{some(written)} changed on branch {branch.name} during this command, and will be published with it. "
+            f"Main is unchanged. See: dbt-wap status {branch.name}"
+        )
+    return f"Read branch {branch.name}." if staged else "Read main: nothing is staged."
