@@ -63,8 +63,9 @@ class Flows:
         steps = {each for each in steps if not each.stores_failures}
         if steps and self.world.history.sight == "nothing":  # They may have been built from anything.
             return
-        if self.world.history.promotes and any(each.is_undo for each in site.publications):
-            return  # What was published and undone may be staged again, and the world takes it for main's.
+        is_shared = self.world.counts["promoted"] and site.publications
+        if self.world.history.promotes and (is_shared or any(each.is_undo for each in site.publications)):
+            return  # What another branch published or undid may be staged too. The world takes it for main's.
         for relation, version in versions.items():
             is_free = relation not in staged and not any(relation in each.reads for each in steps)
             is_free = is_free and not any(each.torn for each in version.history)  # Its half is still staged.

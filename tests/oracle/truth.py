@@ -301,7 +301,8 @@ class Truth:
                             check = step.run.checkout.checks.get(test)
                             is_refused = check and not check.warns and row.bad > step.run.limits[test]
                             is_judged = site.moved.get(seen.relation, 0) < time or checkout.checks.get(test) in strict
-                            if step.time < time or (is_refused and is_judged):
+                            has_warned = check and check.warns and (test, row.id, row.bad) in self.cleared
+                            if (step.time < time and not has_warned) or (is_refused and is_judged):
                                 return "rejected", f"{test} rejected in {node or seen.relation}"
                 for check in () if _is_replaced_after(step, copy.origin.relation, judge) else strict:
                     sources = (

@@ -63,6 +63,16 @@ def test_the_advice_for_an_orphan_loads_its_parent(related):
     assert related.rows("a.orders") == related.rows("a.items") == TWO
 
 
+def test_an_undo_of_a_parent_names_the_child_that_was_tested_against_it(related):
+    related.dbt("build")
+    for source, name in (("raw.items", "items"), ("raw.sales", "orders")):
+        load(related, source, TWO)
+        related.dbt("build", "--select", name)
+
+    assert "tested against it: a.orders. An undo runs no test" in related.wap("undo", "2", "--yes")
+    assert "Published later" not in related.wap("undo", "3", "--yes")
+
+
 def test_a_replaced_table_is_reconciled_with_the_source_that_it_had(shop):
     shop.write({"models/orders.sql": table(SALES), **properties()})
     shop.write({"models/facts.sql": model("select * from {{ ref('orders') }}" + NEW, **APPEND)})

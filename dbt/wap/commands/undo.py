@@ -70,6 +70,16 @@ def plan_undo(lake: Lake, publication: Publication, notify: Notify) -> Changes:
     return changes
 
 
+def dependants(lake: Lake, publication: Publication) -> list[str]:
+    """What stays of later publications, though it may have been built from what goes back, or tested against that."""
+    project, undone = lake.projects.of_target(), publication.relations.keys()
+    related = project.relations(project.nodes_below(undone))
+    for compared in (project.reads(each.parents) for each in project.tests.values() if each.compares):
+        related |= set() if compared.isdisjoint(undone) else compared
+    last = ((name, lake.publications.of_relation(name, 1)) for name in sorted(related - undone))
+    return [name for name, found in last if any(it.number > publication.number and not it.undoes for it in found)]
+
+
 def undo(lake: Lake, publication: Publication, changes: Changes, origin: Origin, notify: Notify) -> int:
     """Applies what `plan_undo` gave, if main is still as it was then. Returns the new publication's number."""
     at_ms = now_ms()

@@ -6,11 +6,11 @@ from dbt.adapters.spark_wap.cli.names import publication_numbered
 from dbt.adapters.spark_wap.cli.output import confirm, json_option, print_json, progress, working, yes_option
 from dbt.adapters.spark_wap.cli.target import Target, with_target
 from dbt.wap.commands.exclusive import exclusive
-from dbt.wap.commands.undo import latest_own, plan_undo
+from dbt.wap.commands.undo import dependants, latest_own, plan_undo
 from dbt.wap.commands.undo import undo as undo_publication
 from dbt.wap.core.author import current_origin
 from dbt.wap.core.clock import moment
-from dbt.wap.core.words import count
+from dbt.wap.core.words import count, some
 
 
 @click.command()
@@ -38,6 +38,11 @@ def undo(target: Target, publication: str | None, yes: bool, as_json: bool) -> N
         progress(f"Publication {found.number}{again}, by {found.origin.actor} at {moment(found.published_ms)}:")
         for name, change in changes.relations.items():
             progress(f"  {name} {'is dropped, and its files kept' if change.after is None else 'goes back'}")
+    if later := dependants(lake, found):
+        progress(
+            f"Published later, and perhaps built from what goes back or tested against it: {some(later)}. "
+            f"An undo runs no test. Undo those too, or afterwards: dbt build{lake.settings.flags}"
+        )
     confirm(f"Undo publication {found.number} on main?", yes=yes)
     number = undo_publication(lake, found, changes, current_origin(target.root), progress)
     moved = count(len(changes.relations), "relation")
