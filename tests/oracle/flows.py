@@ -101,6 +101,9 @@ class Flows:
         rows += [row for each in steps for written in each.writes.values() for row in written]
         if any(row.bad for row in rows) or any(self.world.truth.is_suspect(each) for each in steps):
             return
+        written = {name for each in steps for name in each.writes}
+        if any(site.moved.get(name, 0) > each.time for each in steps for name in each.reads & written):
+            return  # A hook has changed a newer version of a source than the work that was taken up had read.
         require(answer.state == "ready" and not is_automatic, "publishes", f"the answer was: {answer.text}")
 
     def check_status(self, user, status, last):

@@ -516,6 +516,11 @@ LATER = {
             FollowAdvice(),
         ),
     ),
+    "a_conflict_on_a_manual_staging_branch_keeps_a_schedule_green": History(
+        (Node("a", "table"), Node("b", "table")),
+        (Check("t_b", ("b",)),),
+        (Dbt("run", manual=True), Maintain("a", expire="pyiceberg"), Schedule(run=("b+",))),
+    ),
     "a_test_of_what_was_never_built": History(
         (Node("s", "source"), Node("a", "table"), Node("e", "table")),
         (Check("t_e", ("e", "s")),),

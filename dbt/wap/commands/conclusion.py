@@ -74,7 +74,7 @@ def _is_failure(running: Running, outcome: Outcome, automatic: bool) -> bool:
 def _is_stalled(running: Running, outcome: Outcome, settings: Settings) -> bool:
     """The staging branch is a schedule's own, whoever else has used it and in whichever mode."""
     is_shared = running.branch.entry.kind == "staging" and settings.publish != "manual"
-    expects_to_publish = running.branch.publishes_itself(settings) or is_shared
-    is_waiting = expects_to_publish and not running.request.attended and bool(outcome.changes)
-    is_waiting = is_waiting and not outcome.conflicts  # Those are reported as what they are.
+    automatic = running.branch.publishes_itself(settings)
+    is_waiting = (automatic or is_shared) and not running.request.attended and bool(outcome.changes)
+    is_waiting = is_waiting and not (outcome.conflicts and automatic)  # That fails as what it is.
     return is_waiting and is_stalled(outcome.record, running.command.number, is_ready=outcome.verdict.is_open)
