@@ -521,6 +521,27 @@ LATER = {
         (Check("t_b", ("b",)),),
         (Dbt("run", manual=True), Maintain("a", expire="pyiceberg"), Schedule(run=("b+",))),
     ),
+    "a_view_that_is_made_again_within_the_round": History(
+        (
+            Node("s", "source"),
+            Node("r", "source"),
+            Node("a", "table", reads=("s",)),
+            Node("b", "view", reads=("r",)),
+            Node("x", "snapshot", reads=("b",)),
+        ),
+        (Check("t", ("a", "b"), compares="keys"),),
+        (
+            Load("s", replace=True, also="r"),
+            Dbt("run"),
+            Dbt("snapshot"),
+            Load("s", replace=True, also="r"),
+            Dbt("snapshot"),
+            Dbt("run"),
+            Load("s", also="r"),
+            Dbt("run"),
+            Dbt("test"),
+        ),
+    ),
     "a_test_of_what_was_never_built": History(
         (Node("s", "source"), Node("a", "table"), Node("e", "table")),
         (Check("t_e", ("e", "s")),),

@@ -26,15 +26,14 @@ def partners(
         left = sorted((it.command, it.detail) for it in record.earlier if it.relation == name and it.command >= command)
         return written[-1] if written else left[0][1] if left else bases.get(name)
 
-    def had_them(command: int) -> bool:
-        return all((location(name, command) or _now(record, name, it)) == it.location for name, it in wanted.items())
+    def had(name: str, version: Version, command: int) -> bool:
+        """A view that was made again with the same SQL is the same."""
+        alike = (it.version.location for it in record.writes if it.relation == name and it.version.own == version.own)
+        return (location(name, command) or record.present.get(name, version).location) in {version.location, *alike}
 
-    end = next(filter(had_them, _round_ends(record)), record.steps[reader.step].command)
+    ends = (each for each in _round_ends(record) if all(had(*it, each) for it in wanted.items()))
+    end = next(ends, record.steps[reader.step].command)
     return {name: at for name in names if (at := location(name, end))}
-
-
-def _now(record: Record, name: str, wanted: Version) -> str:
-    return record.present.get(name, wanted).location
 
 
 def _round_ends(record: Record) -> list[int]:
