@@ -8,7 +8,7 @@ import pytest
 from tests.oracle.draw import draw
 from tests.oracle.drivers.main import Driver
 from tests.oracle.regressions import EVERY, HOPELESS
-from tests.oracle.script import Check, Dbt, Drop, History, Kill, Load, Node, Remove, Waive
+from tests.oracle.script import ByHand, Check, Dbt, Drop, Edit, History, Kill, Load, Node, Publish, Remove, Waive
 from tests.oracle.shrink import shrink
 from tests.oracle.truth import watching
 from tests.oracle.world.world import play
@@ -69,6 +69,21 @@ def test_a_failure_that_was_waived_does_not_make_a_rebuild_look_futile():
     last = said(Load("s", bad=2), *rounds * 2, Waive("t_a"), Dbt("test", branch="task"), Load("s", bad=2), *rounds)[-1]
     assert "(its waiver was for another version)" in last
     assert last.index("Fix:") < last.index("Waive:") < last.index("Give up:")
+
+
+def test_advice_to_build_again_does_not_widen_the_selection_in_silence():
+    assert "select the same nodes" in said(Load("s", bad=2), Dbt("build", ("a",)))[-1]
+    assert "select the same nodes" not in said(Load("s", bad=2), Dbt("build"))[-1]
+
+
+def test_advice_warns_that_it_rolls_back_a_write_by_hand():
+    last = said(Dbt("run", branch="task"), ByHand("a", bad=2), Dbt("test", branch="task"))[-1]
+    assert "this rolls back a write by hand" in last
+
+
+def test_an_edited_test_is_advised_to_run_on_the_failed_build():
+    last = said(Load("s", bad=2), Dbt("build"), Edit("t_a", 5), Publish())[-1]
+    assert re.search(r"DBT_WAP_BRANCH=build\S+ dbt test .*edited", last), last
 
 
 def test_a_comparison_with_a_table_that_was_never_built_leads_to_a_publish():

@@ -7,6 +7,7 @@ from itertools import takewhile
 from dbt.wap.core.evidence import ABSENT, Command
 from dbt.wap.core.graph import reachable
 from dbt.wap.core.names import STAGING
+from dbt.wap.core.project import quarantine_id
 from dbt.wap.core.settings import Settings
 from dbt.wap.core.words import MOST_NAMES, some
 from dbt.wap.gate.blocked import blocked
@@ -81,10 +82,26 @@ def _shortest_way(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]
         steps.append(("Fix", f"{on_branch}dbt build{_select(views)}{flags}"))
     else:
         first = "fix the data or the model first: " * verdict.rejects
-        steps.append(("Fix", f"dbt build{flags}   ({first}it starts again from main)"))
+        steps.append(("Fix", f"dbt build{flags}   ({first}it starts again from main{_same_selection(outcome)})"))
+        if _has_edited_test(outcome):
+            steps.append(("Test", f"{on_branch}dbt test{flags}   (if the test was wrong: it has been edited since)"))
     if verdict.command_failed and verdict.failed:
         steps.append(("Retry", f"dbt retry{flags}   (if the test was wrong: it rebuilds nothing that was built)"))
     return steps
+
+
+def _same_selection(outcome: Outcome) -> str:
+    """Only the user knows how they wrote it."""
+    builds = [each for each in outcome.record.commands if each.name == "build"]
+    nodes = {each.id.removesuffix(quarantine_id("")) for each in outcome.project.builders.values()}
+    return ", so select the same nodes" * bool(builds and nodes - builds[0].selection)
+
+
+def _has_edited_test(outcome: Outcome) -> bool:
+    """dbt cannot retry one whose arguments changed."""
+    tests = outcome.project.tests
+    gone = [each for each in outcome.verdict.failed if each.test.id not in tests]
+    return any(failure.is_answered_by(test) for failure in gone for test in tests.values())
 
 
 def _unbuilt(outcome: Outcome) -> str:
@@ -201,8 +218,10 @@ def _rebuild(outcome: Outcome, also: set[str], on_branch: str, flags: str) -> st
         hooked = {record.steps[each].command for each in plan.discarded if record.steps[each].kind == "hooks"}
         firing = sorted(each.verb for each in project.builders.values())[:1]  # With nothing to build, no hook runs.
         again = {each.name for each in record.commands if each.number in hooked and each.writes} or {*firing}
-    is_macro_lost = "run-operation" not in again and any(record.steps[each].kind == "macro" for each in plan.discarded)
-    caution = "   (this rolls back a `dbt run-operation`: repeat that before the tests)" * is_macro_lost
+    kinds = {record.steps[each].kind for each in plan.discarded}
+    lost = ["a `dbt run-operation`"] * ("macro" in kinds and "run-operation" not in again)
+    lost += ["a write by hand or by another program"] * ("outside" in kinds)
+    caution = f"   (this rolls back {' and '.join(lost)}: repeat that before the tests)" * bool(lost)
     commands = [f"{on_branch}dbt {name}{' MACRO' * (name == 'run-operation')}{flags}" for name in sorted(again)]
     # A source without versions counts as fixed only once its test has passed.
     first = [each.test for each in verdict.failed if any(read.is_unversioned for read in each.reads.values())]
