@@ -23,7 +23,7 @@ def relation_name(schema: str, table: str) -> str:
 
 
 def split_name(name: str) -> tuple[str, str]:
-    if quoted := _QUOTED_TABLE.fullmatch(name):
+    if quoted := name.endswith("`") and _QUOTED_TABLE.fullmatch(name):
         return quoted[1], quoted[2].replace("``", "`")
     schema, _, table = name.rpartition(".")
     return schema, table
@@ -31,7 +31,7 @@ def split_name(name: str) -> tuple[str, str]:
 
 def is_scratch(name: str) -> bool:
     """Whether it is one of Elementary's temporary tables. They live on a branch, and are never published."""
-    return _SCRATCH.search(name) is not None
+    return "__tmp_" in name and _SCRATCH.search(name) is not None
 
 
 def check_branch_name(name: str) -> str:

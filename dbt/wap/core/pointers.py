@@ -100,5 +100,5 @@ class Progress(NamedTuple):
 
 
 def _differences(before: Mapping[str, T], after: Mapping[str, T]) -> dict[str, Change[T]]:
-    names = sorted(before.keys() | after.keys())
-    return {name: Change(before.get(name), after.get(name)) for name in names if before.get(name) != after.get(name)}
+    names = [name for name, each in after.items() if before.get(name) != each]
+    return {name: Change(before.get(name), after.get(name)) for name in sorted([*names, *before.keys() - after.keys()])}

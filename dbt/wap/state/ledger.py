@@ -27,7 +27,7 @@ class Ledger:
     def _rows(self, table: Table, *conditions: ColumnElement[bool]) -> list[RowMapping]:
         query = select(table).filter_by(branch_id=self._branch_id).where(*conditions).order_by(*table.primary_key)
         with self._database.transaction(write=False) as connection:
-            return list(connection.execute(query).mappings())
+            return list(connection.execute(query).mappings().all())
 
     def _run(self, statement: Executable) -> None:
         with self._database.transaction() as connection:

@@ -59,13 +59,15 @@ def _was_emptied_by_a_macro(lake: Lake, branch: Branch, name: str) -> bool:
 
 def left_elsewhere(lake: Lake, branch: Branch, project: Project, command: Command) -> Iterator[str]:
     """For a build's last lines: what it read in main's version, though a newer one is staged on another branch."""
+    builds = (each for each in lake.register.surely_own() if each.kind == "build" and each.id != branch.entry.id)
+    if not (others := list(filter(None, [lake.branches.find(STAGING), *map(lake.branches.at, builds)]))):
+        return
     steps, writes = branch.ledger.steps(), branch.ledger.writes()
     read = _inputs(project, command) - {each.relation for each in writes}
     read |= {name for write in writes for name, version in write.reads if not version.is_new}
     built = project.relations(command.selection) & project.builders.keys()
     taken = {each.relation for each in writes if steps[each.step].taken}
-    builds = (each for each in lake.register.surely_own() if each.kind == "build" and each.id != branch.entry.id)
-    for other in filter(None, [lake.branches.find(STAGING), *map(lake.branches.at, builds)]):
+    for other in others:
         try:
             names = _staged(lake, other, (read | built if other.entry.kind == "staging" else read - built) - taken)
             if other.entry.kind == "staging":

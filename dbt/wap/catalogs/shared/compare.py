@@ -10,7 +10,8 @@ from dbt.wap.iceberg.storage import Storage
 
 def conflicts_with(main: Listing, changes: Changes) -> list[str]:
     found = [name for name, change in changes.relations.items() if main.relations.get(name) != change.before]
-    occupied = {split_name(name)[0] for name in main.relations if name not in changes.relations}
+    drops = any(each.after is None for each in changes.schemas.values())
+    occupied = {split_name(name)[0] for name in main.relations if name not in changes.relations} if drops else ()
     for schema, change in changes.schemas.items():
         # Two runs may well create the same schema.
         altered = change.before is not None and main.schemas.get(schema) not in (change.before, change.after)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from typing import Any
 
-from sqlalchemy import Column, MetaData, Select, String, Table, Text, bindparam, inspect, select
+from sqlalchemy import Column, ColumnElement, MetaData, Select, String, Table, Text, bindparam, inspect, select
 
 from dbt.wap.core.names import relation_name, split_name
 from dbt.wap.core.pointers import MARKER_PREFIX, Change, Changes, Listing, Pointer
@@ -45,6 +45,15 @@ def _pointers(rows: Iterable[Any]) -> dict[str, Pointer]:
         for schema, table, kind, location in rows
         if location is not None
     }
+
+
+def _batches(names: Iterable[str]) -> Iterator[dict[str, object]]:
+    by_schema: dict[str, list[str]] = defaultdict(list)
+    for schema, table in map(split_name, names):
+        by_schema[schema].append(table)
+    for schema, tables in by_schema.items():
+        for start in range(0, len(tables), _NAMES_PER_QUERY):
+            yield {"schema": schema, "tables": tables[start : start + _NAMES_PER_QUERY]}
 
 
 class JdbcPointers:
@@ -114,14 +123,11 @@ class JdbcPointers:
         return self.database.read(query).first() is not None
 
     def get(self, names: Collection[str]) -> dict[str, Pointer]:
-        keys = [split_name(name) for name in names]
         found: dict[str, Pointer] = {}
         with self.database.transaction(write=False) as connection:
-            for start in range(0, len(keys), _NAMES_PER_QUERY):
-                chunk = keys[start : start + _NAMES_PER_QUERY]
-                schemas, tables = list({schema for schema, _ in chunk}), list({table for _, table in chunk})
-                found |= _pointers(connection.execute(self._lookup, {"schemas": schemas, "tables": tables}))
-        return {name: found[name] for name in (relation_name(*each) for each in keys) if name in found}
+            for batch in _batches(names):
+                found |= _pointers(connection.execute(self._lookup, batch).all())
+        return {name: found[name] for name in (relation_name(*split_name(each)) for each in names) if name in found}
 
     @cached_property
     def _listing(self) -> Select[Any]:
@@ -132,21 +138,20 @@ class JdbcPointers:
     @cached_property
     def _lookup(self) -> Select[Any]:
         """Each node asks several times, and to put a query together takes longer than to run it."""
-        column = self._tables.c
-        return self._listing.where(
-            column.table_namespace.in_(bindparam("schemas", expanding=True)),
-            column.table_name.in_(bindparam("tables", expanding=True)),
-        )
+        return self._listing.where(self._in_batch)
+
+    @property
+    def _in_batch(self) -> ColumnElement[bool]:
+        column, tables = self._tables.c, bindparam("tables", expanding=True, type_=String)
+        return (column.table_namespace == bindparam("schema")) & column.table_name.in_(tables)
 
     def apply(self, changes: Changes) -> None:
         """Sets each name to `after`, whatever it holds. The caller's transaction has checked `before`."""
-        removal = self._tables.delete().filter_by(
-            catalog_name=self.catalog_name, table_namespace=bindparam("schema"), table_name=bindparam("table")
-        )
-        keys = [{"schema": schema, "table": table} for schema, table in map(split_name, changes.relations)]
+        removal = self._tables.delete().filter_by(catalog_name=self.catalog_name).where(self._in_batch)
         rows = [self._row(name, each, each.after) for name, each in changes.relations.items() if each.after]
         with self.database.transaction():
-            self.database.write(removal, keys)
+            for batch in _batches(changes.relations):
+                self.database.write(removal, batch)
             self.database.write(self._tables.insert(), rows)
             for schema, change in changes.schemas.items():
                 ours = {"catalog_name": self.catalog_name, "namespace": schema}
