@@ -7,8 +7,9 @@ import pytest
 
 from dbt.wap.refresh import cost
 from dbt.wap.refresh.prepare import Preparation
+from dbt.wap.spark.sessions.session import Session
 from tests.support.models import model
-from tests.support.refresh import delete_by_equality, differences, spark_on_main, ways
+from tests.support.refresh import delete_by_equality, differences, spark_on_main, statement_of, ways
 
 S, DIM = "{{ source('raw', 's') }}", "{{ source('raw', 'dim') }}"
 SOURCES = [{"name": "raw", "tables": [{"name": "s"}, {"name": "dim"}]}]
@@ -255,6 +256,43 @@ def test_an_input_that_moves_during_a_refresh_means_a_full_build(shop, spark):
     assert ways(run) == {"t": "moved"} and not any(differences(spark, run.results["t"]))
 
 
+def test_overwriting_the_stale_files_gives_the_rows_and_figures_of_a_merge(shop, spark):
+    layout = {"partition_by": "bucket(2, k)"}
+    shop.write({"models/t.sql": auto(TOTALS, **layout), "models/old.sql": auto(TOTALS, **layout)})
+    shop.write({"models/merged.sql": auto(TOTALS, **layout, tblproperties={"format-version": "3"})})
+    shop.dbt("build")
+    spark("update raw.s set k = 7 where k = 2")
+    request = Session.request
+
+    def of_an_older_jar(session, name, about="", **facts):
+        return request(session, "unknown" if name == "pick" and "old" in about else name, about, **facts)
+
+    with mock.patch.object(Session, "request", of_an_older_jar):
+        run = built(shop, spark)
+    assert set(ways(run).values()) == {"keys"}
+    assert ["merge into" in statement_of(shop, each) for each in ("t", "old", "merged")] == [False, True, True]
+    for name in ("t", "old", "merged"):
+        response = run.results[name]["adapter_response"]
+        figures = [response["metrics"][f"rows_{each}"] for each in ("inserted", "deleted", "copied")]
+        assert (response["rows_affected"], *figures) == (2, 1, 1, 1), name
+
+
+def test_a_write_to_the_table_during_its_refresh_means_a_full_build(shop, spark):
+    shop.write({"models/t.sql": auto(TOTALS)})
+    shop.dbt("build")
+    spark("insert into raw.s values (5, 2, 5)")
+    prepare = Preparation.refresh
+
+    def overtaken(preparation, *arguments):
+        found = prepare(preparation, *arguments)
+        preparation._session.run("insert into a.t values (2, 999)")
+        return found
+
+    with mock.patch.object(Preparation, "refresh", overtaken):
+        run = shop.dbt("build")
+    assert ways(run) == {"t": "failed"} and not any(differences(spark, run.results["t"]))
+
+
 def test_it_builds_in_full_where_that_is_cheaper(shop, spark):
     spark("create or replace table raw.s partitioned by (k) as select id, id % 20 as k, id * 7 as v from range(4000)")
     latest = f"select * from (select *, rank() over (partition by id order by v) as n from {S}) where n = 1"
@@ -274,8 +312,13 @@ def test_it_builds_in_full_where_that_is_cheaper(shop, spark):
         assert "no filter on k gets down to raw.s" in run and "Set `partition_by` or `sort_by` to k" in run
         figures = run.results["clustered"]["adapter_response"]["metrics"]
         assert figures["files_removed"] == 1 and figures["files_scanned"] < 10
+        spark("insert into raw.s values (4001, 4, 0)")
+        with mock.patch.object(cost, "_WORTH_SAMPLING", 1000):
+            run = built(shop, spark)
+        assert ways(run) == {"buried": "cheaper", "scattered": "cheaper", "clustered": "keys"}
+        assert "are spread over its files" in run
         spark("update raw.s set v = v + 1")
-        assert "the changed files of raw.s hold 8,002 rows" in shop.dbt("build", "--select", "clustered")
+        assert "the changed files of raw.s hold 8,004 rows" in shop.dbt("build", "--select", "clustered")
 
 
 def test_values_that_compare_oddly_are_followed(shop, spark):

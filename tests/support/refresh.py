@@ -45,6 +45,11 @@ def ways(run):
     return found
 
 
+def statement_of(shop, name):
+    """The last that wrote a model's table."""
+    return next(shop.root.glob(f"target/run/*/models/{name}.sql")).read_text()
+
+
 def delete_by_equality(shop, name, column, *values):
     """As Flink does. Neither Spark nor pyiceberg writes such a file."""
     number, file = shop.table(name).schema().find_field(column).field_id, shop.root / f"{column}{values}.parquet"

@@ -17,7 +17,7 @@ from pathlib import Path
 import pyarrow
 
 from tests.support.project import Project
-from tests.support.refresh import differences, spark_on_main, ways
+from tests.support.refresh import differences, spark_on_main, statement_of, ways
 from tests.values.random_queries import COLUMNS, SOURCES, Queries
 
 MODELS = 10
@@ -164,6 +164,7 @@ def play(shop, seed, tally, *, models=MODELS, rounds=ROUNDS):
                     found = differences(spark, result)
                     assert not any(found), ("WRONG ROWS", story, result["message"], result["compiled_code"], found)
                     tally.update([way, *(f"with {each}" for each in queries.shapes[name] if way != "shape")])
+                    tally["keys, by overwriting files"] += way == "keys" and "replace where" in statement_of(shop, name)
 
 
 def main():

@@ -1,9 +1,10 @@
-"""What a MERGE did to rows, from the counts that Spark 4.1 puts in its snapshot's summary."""
+"""What a MERGE or a refresh did to rows, from the counts that it puts in its snapshot's summary."""
 
 from collections.abc import Mapping
 
 FATES = ("inserted", "updated", "deleted", "copied")
-_PREFIX = "spark.merge-into.num-target-rows-"
+_PREFIX = "spark.merge-into.num-target-rows-"  # Since Spark 4.1.
+_STALE = "dbt-wap.stale-records"  # As in Replacement.java.
 
 
 def merged_rows(summary: Mapping[str, str]) -> dict[str, int] | None:
@@ -11,6 +12,9 @@ def merged_rows(summary: Mapping[str, str]) -> dict[str, int] | None:
 
     Iceberg's own counts of the rows in the files are exact, so Spark's are scaled to them.
     """
+    if _STALE in summary:
+        added, removed, stale = (int(summary.get(key, 0)) for key in ("added-records", "deleted-records", _STALE))
+        return {"inserted": added - (removed - stale), "updated": 0, "deleted": stale, "copied": removed - stale}
     if f"{_PREFIX}inserted" not in summary:
         return None
     counts = {fate: max(0, int(summary.get(_PREFIX + fate, 0))) for fate in FATES}

@@ -156,6 +156,10 @@ class Metadata:
         times = [entry["timestamp-ms"] for entry in log if entry["snapshot-id"] in carriers]
         return min(times) if times else self.snapshot.get("timestamp-ms")
 
+    @property
+    def copies_on_merge(self) -> bool:
+        return self.properties.get("write.merge.mode", "copy-on-write").lower() == "copy-on-write"
+
     def rows_written_since(self, earlier: "Metadata | None") -> int:
         """Rows inserted, updated or deleted. Rows merely copied into a rewritten file are not counted."""
         known = earlier.snapshots if earlier else {}

@@ -23,6 +23,10 @@ def sql_name(table: Table) -> str:
     return ".".join(map(quote_name, table))
 
 
+def subset_name(table: Table, label: str) -> str:
+    return sql_name((table[0], _SCHEMA, label))
+
+
 def spans_since(name: str, metadata: Metadata, earlier: Collection[int]) -> list[Span]:
     """The stretches of history, from any of the `earlier` snapshots to the present one, that are not compaction."""
     kept = [each for each in earlier if each in metadata.snapshots]
@@ -71,7 +75,7 @@ class Change:
         listed = "".join(f"{quote_name(each)}, " for each in columns)
         sides = [("added", 1)] * (self.added > 0 or not self.removed) + [("removed", -1)] * (self.removed > 0)
         signed = " union all ".join(
-            f"select {listed}{sign} as dbt_sign from {sql_name((self.table[0], _SCHEMA, f'{role}_{self.label}'))}"
+            f"select {listed}{sign} as dbt_sign from {subset_name(self.table, f'{role}_{self.label}')}"
             for role, sign in sides
         )
         # As text, 0.0 and -0.0 differ.

@@ -1,7 +1,7 @@
-"""Whether a refresh would take longer than a full build, judged at three moments that each know more."""
+"""Whether a refresh would take longer than a full build, judged at moments that each know more."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from dbt.wap.core.plan import Table
@@ -13,6 +13,7 @@ from dbt.wap.refresh.declined import DeclinedError
 # Below these, either way takes a moment, and a refresh leaves a small change for the models downstream.
 _FEW_ROWS = 100_000
 _FEW_KEYS = 1_000
+_WORTH_SAMPLING = 2_000_000  # In rows.
 # Against 1 for a byte that a full build reads or writes.
 _SKIMMING = 0.3  # To read a row and drop it.
 _REWRITING = 2.0  # To read, match and write it.
@@ -57,16 +58,29 @@ class Costs:
         if keys > max(_FEW_KEYS, rows / 2):
             raise _costlier(f"{keys:,} keys changed, and it has {rows:,} rows")
 
+    def check_spread(self, keys: Sequence[str], unreached: Counter[Table], is_everywhere: Callable[[], bool]) -> None:
+        """Spares a search of all its files, if a look at a few will do."""
+        is_large = (self.output.total("records") or 0) > _WORTH_SAMPLING
+        if is_large and self.output.copies_on_merge and self._is_dearer(unreached, 0, 1) and is_everywhere():
+            raise _costlier(f"the rows to be replaced are spread over its files. {_advice(keys)}")
+
     def check_rewrite(self, keys: Sequence[str], unreached: Counter[Table], replaced: int, in_files: int) -> None:
         """`in_files` are the rows of the files that hold a replaced one."""
-        rows, read, written = self.output.total("records") or 1, self._size(self.readings), size_of(self.output)
-        copies = self.output.properties.get("write.merge.mode", "copy-on-write") == "copy-on-write"
-        share, rewritten = replaced / rows, (in_files if copies else replaced) / rows
-        computed = self._size(unreached) * (1 - share) + read * share
-        cost = _SKIMMING * read + (1 - _SKIMMING) * computed + _REWRITING * rewritten * written
-        if max(self._input_rows, rows) > _FEW_ROWS and cost > read + written:
-            advice = f", in files that hold {rewritten:.0%} of them. Set `partition_by` or `sort_by` to {keys[0]}"
+        rows = self.output.total("records") or 1
+        share, rewritten = replaced / rows, (in_files if self.output.copies_on_merge else replaced) / rows
+        if max(self._input_rows, rows) > _FEW_ROWS and self._is_dearer(unreached, share, rewritten):
+            advice = f", in files that hold {rewritten:.0%} of them. {_advice(keys)}"
             raise _costlier(f"{replaced:,} of its {rows:,} rows are to be replaced{advice * (rewritten > 2 * share)}")
+
+    def _is_dearer(self, unreached: Counter[Table], replaced: float, rewritten: float) -> bool:
+        """The last two are shares of its rows."""
+        read, written = self._size(self.readings), size_of(self.output)
+        computed = self._size(unreached) * (1 - replaced) + read * replaced
+        return _SKIMMING * read + (1 - _SKIMMING) * computed + _REWRITING * rewritten * written > read + written
+
+
+def _advice(keys: Sequence[str]) -> str:
+    return f"Set `partition_by` or `sort_by` to {keys[0]}"
 
 
 def _costlier(cause: str) -> DeclinedError:

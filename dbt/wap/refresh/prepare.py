@@ -4,15 +4,14 @@ import uuid
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from dbt.wap.core.names import split_name
 from dbt.wap.core.plan import Plan, Table
 from dbt.wap.core.sql import quote_name
 from dbt.wap.core.statements import Statement
 from dbt.wap.iceberg.layout import Layout
-from dbt.wap.iceberg.manifests import live_files
 from dbt.wap.iceberg.metadata import Metadata
 from dbt.wap.lake.on_demand import take_for_statement
 from dbt.wap.lake.workspace import Workspace
-from dbt.wap.refresh import rows
 from dbt.wap.refresh.appending import tables_to_narrow
 from dbt.wap.refresh.bounds import Bounds
 from dbt.wap.refresh.changes import Change, spans_since
@@ -20,32 +19,9 @@ from dbt.wap.refresh.columns import used_columns
 from dbt.wap.refresh.cost import Costs, size_of
 from dbt.wap.refresh.declined import DeclinedError
 from dbt.wap.refresh.keys import Keys, choose_keys
+from dbt.wap.refresh.stale import StaleFiles, StaleKeys
 from dbt.wap.refresh.tracing import Tracer
 from dbt.wap.spark.sessions.session import Session
-
-_MOST_BROADCAST = 2_000_000
-
-
-@dataclass(frozen=True)
-class StaleKeys:
-    view: str  # It has each once, under the table's names.
-    bounds: Bounds
-
-    @property
-    def columns(self) -> list[str]:
-        return [quote_name(each) for each in self.bounds.types]
-
-    def match(self, alias: str, keys: str) -> str:
-        """Whether a row has the key of a row of `keys`."""
-        same = (rows.is_same(f"{alias}.{each}", f"{keys}.{each}") for each in self.columns)
-        return " and ".join([*same, self.bounds.on(alias)])
-
-    def rows_of(self, source: str, columns: str = "dbt_rows.*") -> str:
-        hint = "/*+ broadcast(dbt_keys) */" if self.bounds.count <= _MOST_BROADCAST else ""
-        return (
-            f"select {hint} {columns} from {source} dbt_rows left semi join {self.view} dbt_keys "
-            f"on {self.match('dbt_rows', 'dbt_keys')}"
-        )
 
 
 @dataclass(frozen=True)
@@ -53,6 +29,7 @@ class Refresh:
     fresh: str  # A query of the rows to add.
     keys: StaleKeys | None = None  # Without them, no row goes.
     replaced: int = 0  # How many go.
+    files: str | None = None  # A table of the files that hold them, if those may be overwritten.
 
 
 class Preparation:
@@ -112,10 +89,11 @@ class Preparation:
     def _replace(self, name: str, changes: Mapping[Table, Change]) -> Refresh:
         output, used = self._metadata(name), used_columns(self._plan.root)
         layout, costs = Layout.stored(output), Costs(self._plan.root.tables, self._inputs, output)
+        arranged_by = [term.path[0] for term in (*layout.partitioning, *(each.term for each in layout.order))]
         keys = self._keys(
             {table: each.rows(used[table]) for table, each in changes.items()},
             frozenset(table for table, each in changes.items() if each.removed),
-            [term.path[0] for term in (*layout.partitioning, *(each.term for each in layout.order))],
+            arranged_by,
         )
         costs.check_changes(list(changes.values()))
         costs.check_reach(list(keys.columns), keys.unreached)
@@ -123,12 +101,13 @@ class Preparation:
         if not stale.bounds.count:
             return self._nothing()
         costs.check_count(stale.bounds.count)
-        matched = stale.rows_of(self._workspace.sql_name(name), "dbt_rows._file as file")
-        by_file = dict(self._session.run(f"select file, count(*) from ({matched}) group by file").rows)
-        files = live_files(self._workspace.storage, output) if by_file else ()
-        in_files = sum(each.record["record_count"] for each in files if each.path in by_file)
-        costs.check_rewrite(list(keys.columns), keys.unreached, sum(by_file.values()), in_files)
-        return Refresh(stale.rows_of(f"({self._query}\n)"), stale, sum(by_file.values()))
+        schema, identifier = split_name(name)
+        table = (self._workspace.catalog_name, *schema.split("."), identifier)
+        files = StaleFiles(self._session, self._workspace.storage, table, output, stale)
+        if {each.lower() for each in keys.columns}.isdisjoint(map(str.lower, arranged_by)):
+            costs.check_spread(list(keys.columns), keys.unreached, files.seem_everywhere)
+        costs.check_rewrite(list(keys.columns), keys.unreached, files.stale_rows, files.all_rows)
+        return Refresh(stale.rows_of(f"({self._query}\n)"), stale, files.stale_rows, files.to_overwrite())
 
     def _compute(self, keys: Keys) -> StaleKeys:
         view, named = (

@@ -46,6 +46,7 @@ class Refreshes:
         """`write` is a macro. None if the table has to be built in full after all."""
         context, running = self._context, self._running
         assert running is not None
+        before = context.metadata(table)
         try:
             with declining():
                 try:
@@ -57,6 +58,8 @@ class Refreshes:
             context.facts.quarantined = None
             running.reusing.decline(context.node.unique_id, error.why)
             return None
+        if after := context.metadata(table):  # Its statement may have named only some of the table's files.
+            response.rows_affected = after.rows_written_since(before)
         number, noun = (refresh.keys.bounds.count, "key") if refresh.keys else (response.rows_affected, "new row")
         response._message = f"REFRESHED {number:,} {noun}{'s' * (number != 1)}"
         return response

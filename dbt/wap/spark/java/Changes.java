@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import org.apache.iceberg.BaseTable;
@@ -30,7 +31,7 @@ import org.apache.spark.sql.connector.catalog.TableCatalog;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 
 /**
- * The files that a table gained and lost between snapshots, as tables that only this session has.
+ * The files that a table gained and lost between snapshots, or that are to go, as tables that only this session has.
  * A file whose deletes changed counts as lost and gained. The other end is refresh/changes.py.
  */
 final class Changes {
@@ -70,15 +71,13 @@ final class Changes {
 
   /** Makes the two tables that the request names, and tells how many rows their files have. */
   String find(JsonNode request) {
-    Table table = catalog.loadTable(TableIdentifier.of(texts(request.get("table")).toArray(String[]::new)));
-    table.newScan(); // That records it as read. To list its files is no scan, and stays out of the session's figures.
-    Table listed = new BaseTable(((HasTableOperations) table).operations(), table.name(), report -> {});
+    Table table = read(request);
     List<FileScanTask> added = new ArrayList<>();
     List<FileScanTask> removed = new ArrayList<>();
     for (JsonNode span : request.get("spans")) {
       Map<List<Object>, List<FileScanTask>> earlier = new HashMap<>();
-      tasksOf(listed, span.get(0)).forEach(it -> earlier.computeIfAbsent(identity(it), key -> new ArrayList<>()).add(it));
-      for (FileScanTask task : tasksOf(listed, span.get(1))) {
+      tasksOf(table, span.get(0)).forEach(it -> earlier.computeIfAbsent(identity(it), key -> new ArrayList<>()).add(it));
+      for (FileScanTask task : tasksOf(table, span.get(1))) {
         List<FileScanTask> same = earlier.getOrDefault(identity(task), List.of());
         if (same.isEmpty()) {
           added.add(task);
@@ -91,16 +90,36 @@ final class Changes {
     ObjectNode answer = JsonNodeFactory.instance.objectNode();
     Map.of("added", added, "removed", removed).forEach((role, tasks) -> {
       String name = request.get(role).asText();
-      subsets.put(name, new FileSubset(table, SCHEMA + "." + name, tasks).asTable());
+      subsets.put(name, new FileSubset(table, SCHEMA + "." + name, tasks, null).asTable());
       answer.put(role, tasks.stream().mapToLong(each -> each.file().recordCount()).sum());
     });
     return answer.toString();
   }
 
+  /** Makes a table of the files that the request lists. */
+  String pick(JsonNode request) {
+    Table table = read(request);
+    Set<String> paths = Set.copyOf(texts(request.get("files")));
+    JsonNode snapshot = request.get("snapshot");
+    List<FileScanTask> tasks = tasksOf(table, snapshot).stream().filter(it -> paths.contains(it.file().location())).toList();
+    Replacement replacement = new Replacement(snapshot.asLong(), tasks, request.get("stale").asLong());
+    String name = request.get("label").asText();
+    subsets.put(name, new FileSubset(table, SCHEMA + "." + name, tasks, replacement).asTable());
+    return Integer.toString(tasks.size());
+  }
+
+  private Table read(JsonNode request) {
+    Table table = catalog.loadTable(TableIdentifier.of(texts(request.get("table")).toArray(String[]::new)));
+    table.newScan(); // That records it as read.
+    return table;
+  }
+
+  /** To list files is no scan, and stays out of the session's figures. */
   private static List<FileScanTask> tasksOf(Table table, JsonNode snapshot) {
     List<FileScanTask> tasks = new ArrayList<>();
     if (!snapshot.isNull()) {
-      try (CloseableIterable<FileScanTask> planned = table.newScan().useSnapshot(snapshot.asLong()).planFiles()) {
+      Table listed = new BaseTable(((HasTableOperations) table).operations(), table.name(), report -> {});
+      try (CloseableIterable<FileScanTask> planned = listed.newScan().useSnapshot(snapshot.asLong()).planFiles()) {
         planned.forEach(tasks::add);
       } catch (IOException e) {
         throw new UncheckedIOException(e);

@@ -16,8 +16,9 @@ import org.apache.iceberg.io.CloseableIterable;
 /**
  * Some files of a table, each with the deletes that applied to it in its snapshot, as a table of their own.
  * It is no BaseTable, for which Spark could plan a scan by itself, of all files.
+ * Without a replacement, which may be null, it cannot be overwritten.
  */
-record FileSubset(Table whole, String name, List<FileScanTask> tasks) {
+record FileSubset(Table whole, String name, List<FileScanTask> tasks, Replacement replacement) {
   Table asTable() {
     Class<?>[] roles = {Table.class, HasTableOperations.class};
     return (Table) Proxy.newProxyInstance(getClass().getClassLoader(), roles, (proxy, method, arguments) ->
@@ -25,6 +26,9 @@ record FileSubset(Table whole, String name, List<FileScanTask> tasks) {
           case "name", "toString" -> name;
           case "equals" -> proxy == arguments[0];
           case "refresh" -> null;
+          case "newOverwrite" -> replacement.in(whole);
+          case "newAppend", "newFastAppend", "newDelete", "newReplacePartitions", "newRowDelta", "newRewrite" ->
+              throw new UnsupportedOperationException(name + " can only be replaced as a whole.");
           default -> narrowed(new Call(method, arguments).on(whole));
         });
   }

@@ -35,6 +35,7 @@ record Requests(
   private static final String ANALYSE = "__wap_analyse_";
   private static final String PLAN = "__wap_plan_";
   private static final String COMPARE = "__wap_compare_";
+  private static final String PICK = "__wap_pick_";
   private static final String SUBSTITUTE = "__wap_substitute_";
   private static final String TELL = "__wap_tell_";
   private static final String LAST_CHANGE = "__wap_last_change_";
@@ -61,6 +62,9 @@ record Requests(
     }
     if (request.startsWith(COMPARE)) {
       return Optional.of(changes.find(jsonArgument(request, COMPARE)));
+    }
+    if (request.startsWith(PICK)) {
+      return Optional.of(changes.pick(jsonArgument(request, PICK)));
     }
     if (request.startsWith(SUBSTITUTE)) {
       Changes.substitute(spark, jsonArgument(request, SUBSTITUTE));

@@ -16,7 +16,12 @@
   {% set columns = adapter.get_columns_in_relation(relation) | map(attribute='quoted') | list %}
   {% set fresh = _wap_sift_refresh(refresh, columns) %}
   {% set sql %}
-    {% if refresh.replaced %}
+    {% if refresh.files %}
+      insert into {{ refresh.files }} replace where true
+      {{ refresh.keys.rows_of(refresh.files, having=false) }}
+      union all
+      select {{ columns | join(', ') }} from ({{ fresh }})
+    {% elif refresh.replaced %}
       merge into {{ relation }} dbt_table
       using (
         select true as dbt_is_stale{% for column in columns %}, {{ 'null as ' if column not in refresh.keys.columns }}{{ column }}{% endfor %}
@@ -33,5 +38,8 @@
     {% endif %}
   {% endset %}
   {% do write(sql) %}
-  {{ return(adapter.execute(sql)[0]) }}
+  {% set response = adapter.execute(sql)[0] %}
+  {#- Spark does not know whose files those were, and may have the table in its cache. -#}
+  {% do adapter.execute('refresh table ' ~ relation) if refresh.files %}
+  {{ return(response) }}
 {% endmacro %}
