@@ -76,7 +76,8 @@ def run(root: Path, rounds: int) -> None:
         )
         write(folder, _project("auto", by_month))
         _run(folder, "bench", {})
-        for number in range(rounds):
+        # A second change would touch so much of the small table that its last model is built in full.
+        for number in range(rounds if size == SIZES[-1] else 1):
             _load(folder, f"insert into raw.orders {_orders(size + number * CHANGE, size + (number + 1) * CHANGE)}")
             write(folder, _project("auto", by_month))
             seconds[size, "auto"].append(sum(_run(folder, "bench", dict.fromkeys(MODELS, "REFRESHED")).values()))
@@ -96,6 +97,7 @@ def run(root: Path, rounds: int) -> None:
         "0.20",
     )
     compare("The same change on 20 M rows", seconds[large, "auto"], "on 2 M", seconds[small, "auto"], "")
+    compare("Refreshing them on 2 M rows", seconds[small, "auto"], "a full build", seconds[small, "full"], "")
     compare("A full build on 20 M rows", seconds[large, "full"], "on 2 M", seconds[small, "full"], "")
     _fall_back(folder, large + rounds * CHANGE, rounds)
 
