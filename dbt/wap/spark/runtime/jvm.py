@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 # These act only on the JVM's command line. Other settings may hold secrets and are sent once it runs.
 _LAUNCH_KEYS = ("spark.master", "spark.driver.memory", "spark.driver.extra", "spark.jars")
+_HEAD_START_SECONDS = 0.5
 _STOP_SECONDS = 10
 _LOG_BYTES = 10_000_000
 
@@ -34,6 +35,7 @@ _LOG_BYTES = 10_000_000
 class _Jvm:
     def __init__(self) -> None:
         self._lock = threading.Lock()
+        self._is_under_way = threading.Event()
         self._process: subprocess.Popen[bytes] | None = None
         self._scratch: Path | None = None
         self._root: SparkSession | None = None
@@ -48,8 +50,11 @@ class _Jvm:
             # Whoever needs Spark first tries again, and is shown the failure.
             with contextlib.suppress(Exception):
                 self.root(launch)
+            self._is_under_way.set()
 
         threading.Thread(target=start, name="spark-start", daemon=True).start()
+        # Beside a busy thread, each look at a file waits for Python's lock, and the JVM would start a second later.
+        self._is_under_way.wait(_HEAD_START_SECONDS)
 
     def root(self, launch: Launch) -> "SparkSession":
         """The session from which all others are made. It knows no catalog of ours."""
@@ -70,6 +75,7 @@ class _Jvm:
 
     def _start(self, launch: Launch) -> "SparkSession":
         if (warm := WarmSpark(launch).join()) is not None:
+            self._is_under_way.set()
             gateway.import_pyspark()
             return gateway.connect(warm, None)
         class_path = needed_jars(launch)
@@ -77,6 +83,7 @@ class _Jvm:
         self._archive = Archive(class_path, scratch)
         settings = context_settings(launch.settings, class_path, scratch, self._archive.options)
         self._process = process = self._spawn(settings, scratch, launch.log_file)
+        self._is_under_way.set()
         gateway.import_pyspark()  # While the JVM boots.
         self.address = _await_gateway(process, scratch / "gateway", launch.log_file)
         later = {key: each for key, each in settings.items() if not key.startswith(_LAUNCH_KEYS)}

@@ -35,7 +35,15 @@ def jvm_options(settings: Mapping[str, str]) -> str:
     # Left to itself the young generation takes a third of the heap, all of which then counts as used memory.
     young = min(_YOUNG_MB_PER_CORE * (os.cpu_count() or 1), int(int(heap[1]) * _MB_IN[heap[2]] / 3))
     # With the usual MetaspaceSize, loading Spark's classes sets off several full collections.
-    return f"{_LATE_OPTIMISING} -XX:+UseParallelGC -XX:MaxNewSize={young}m -XX:MetaspaceSize=256m"
+    options = f"{_LATE_OPTIMISING} -XX:+UseParallelGC -XX:MaxNewSize={young}m -XX:MetaspaceSize=256m"
+    return options + " -XX:+UseTransparentHugePages" * _has_huge_pages_on_request()
+
+
+def _has_huge_pages_on_request() -> bool:
+    """A young JVM spends much of its time on touching new memory. Outside Linux it would refuse the option."""
+    with contextlib.suppress(OSError):
+        return "[madvise]" in Path("/sys/kernel/mm/transparent_hugepage/enabled").read_text()
+    return False
 
 
 def _may_choose_a_collector(settings: Mapping[str, str]) -> bool:
