@@ -5,7 +5,7 @@ import pytest
 
 from dbt.adapters.spark_wap.dbt_internals.collector import seldom_collecting
 from dbt.wap.spark.runtime.installation import find_java
-from dbt.wap.spark.runtime.tuning import jvm_options
+from dbt.wap.spark.runtime.tuning import jvm_options, page_settings
 
 
 def collector_of(heap, theirs=""):
@@ -20,6 +20,12 @@ def collector_of(heap, theirs=""):
 def test_the_young_generation_fits_any_heap(heap, monkeypatch):
     monkeypatch.setattr("os.cpu_count", lambda: 64)
     assert collector_of(heap) == "Parallel"
+
+
+@pytest.mark.parametrize(("heap", "is_set"), [("4g", True), ("1g", False), ("64g", False), ("much", False)])
+def test_pages_are_left_to_spark_if_its_own_are_small_or_ours_would_be_too_many(heap, is_set, monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 4)
+    assert bool(page_settings({"spark.driver.memory": heap})) == is_set
 
 
 def test_a_collector_that_the_user_chose_stands(monkeypatch):

@@ -37,6 +37,11 @@ class Bounds:
         ).rows
         return cls(count, types, dict(zip(bounded, map(json.loads, found), strict=True)))
 
+    @classmethod
+    def none(cls, session: Session, view: str, types: Mapping[str, str]) -> "Bounds":
+        """Only the count, which is quicker to get."""
+        return cls(session.run(f"select count(*) from {view}").rows[0][0], types, {})
+
     def on(self, alias: str) -> str:
         conditions = (self._condition(f"{alias}.{quote_name(name)}", name) for name in self.found)
         return " and ".join(conditions) or "true"

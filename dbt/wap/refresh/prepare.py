@@ -97,27 +97,34 @@ class Preparation:
         )
         costs.check_changes(list(changes.values()))
         costs.check_reach(list(keys.columns), keys.unreached)
-        stale = self._compute(keys)
-        if not stale.bounds.count:
-            return self._nothing()
-        costs.check_count(stale.bounds.count)
+        session, view = self._session, self._compute(keys)
+        types = {key: self._plan.root.types[column] for key, column in keys.columns.items()}
         schema, identifier = split_name(name)
         table = (self._workspace.catalog_name, *schema.split("."), identifier)
-        files = StaleFiles(self._session, self._workspace.storage, table, output, stale)
-        if {each.lower() for each in keys.columns}.isdisjoint(map(str.lower, arranged_by)):
-            costs.check_spread(list(keys.columns), keys.unreached, files.seem_everywhere)
-        costs.check_rewrite(list(keys.columns), keys.unreached, files.stale_rows, files.all_rows)
-        return Refresh(stale.rows_of(f"({self._query}\n)"), stale, files.stale_rows, files.to_overwrite())
 
-    def _compute(self, keys: Keys) -> StaleKeys:
+        def files_within(bounds: Bounds) -> StaleFiles:
+            return StaleFiles(session, self._workspace.storage, table, output, StaleKeys(view, bounds))
+
+        if {each.lower() for each in types}.isdisjoint(map(str.lower, arranged_by)):
+            costs.check_spread(
+                list(types), keys.unreached, lambda: files_within(Bounds.none(session, view, types)).seem_everywhere()
+            )
+        files = files_within(Bounds.of(session, view, types))
+        if not (count := files.keys.bounds.count):
+            return self._nothing()
+        costs.check_count(count)
+        costs.check_rewrite(list(keys.columns), keys.unreached, files.stale_rows, files.all_rows)
+        return Refresh(files.keys.rows_of(f"({self._query}\n)"), files.keys, files.stale_rows, files.to_overwrite())
+
+    def _compute(self, keys: Keys) -> str:
+        """Returns a view of them."""
         view, named = (
             _new_view(),
             ", ".join(f"c{column} as {quote_name(name)}" for name, column in keys.columns.items()),
         )
         self._session.run(f"create temporary view {view} as select {named} from ({keys.query})")
         self._session.checkpoint(view)
-        types = {name: self._plan.root.types[column] for name, column in keys.columns.items()}
-        return StaleKeys(view, Bounds.of(self._session, view, types))
+        return view
 
 
 def _new_view() -> str:

@@ -10,7 +10,7 @@ from dbt.wap.core.settings import Server
 from dbt.wap.spark.runtime import jars
 from dbt.wap.spark.runtime.extension import ICEBERG_EXTENSIONS, LOCAL_FILES_CLASS, extension_jar
 from dbt.wap.spark.runtime.installation import find_java
-from dbt.wap.spark.runtime.tuning import default_heap, jvm_options
+from dbt.wap.spark.runtime.tuning import default_heap, jvm_options, page_settings
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ def context_settings(user: Mapping[str, str], class_path: list[Path], scratch: P
         # Otherwise each task opens one file for each of 200 partitions, however little it writes.
         settings["spark.shuffle.sort.bypassMergeThreshold"] = "0"
         settings["spark.hadoop.fs.file.impl"] = LOCAL_FILES_CLASS
+        settings |= page_settings({**settings, **user})
     # Catalogs are set on each session, so that one command's cannot reach the next command.
     settings |= {key: value for key, value in user.items() if not key.startswith("spark.sql.catalog.")}
 
