@@ -84,6 +84,8 @@ class Flows:
         """After a command in which dbt itself saw no failure. `versions` are those of its branch at its end."""
         command, branch, site = run.command, run.branch, run.user.site
         steps = {each for version in versions.values() for each in version.history} - site.published
+        if self.world.history.promotes and site.publications:  # What a build published from here counts as main's.
+            steps = {each for each in steps if not each.stores_failures}
         if not steps or answer.state == "published":
             return
         is_automatic = branch.kind != "named" and "manual" not in branch.troubles

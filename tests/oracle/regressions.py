@@ -1304,6 +1304,37 @@ LATER = {
         )
         for name, typed in [("a_model_is_built_before_its_parent", False), ("a_model_is_built_before_its_input", True)]
     },
+    "a_version_passes_without_its_partner_and_is_replaced_after_failing_with_it": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",)),
+            Node("b", "table", reads=("s",)),
+            Node("x", "table", reads=("a",)),
+            Node("y", "table", reads=("b",)),
+        ),
+        (Check("t", ("a", "b"), compares="joined"),),
+        (
+            Load("s", bad=1),
+            Dbt("run"),
+            Load("s", replace=True),
+            Dbt("run", select=("b",)),
+            FollowAdvice(),
+        ),
+    ),
+    "a_build_promotes_what_is_staged_and_a_test_stores_failures_there": History(
+        (
+            Node("s", "source"),
+            Node("stg", "table", reads=("s",)),
+        ),
+        (Check("t_stg", ("stg",), stores=True),),
+        (
+            Dbt("run"),
+            Dbt("build"),
+            Dbt("test"),
+        ),
+        reuses=True,
+        promotes=True,
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

@@ -98,6 +98,7 @@ def _on_what_was_read(record: Record, project: Project, results: Results) -> Ite
                         _may_pass_now(result, versions, command)
                         or _is_dated(result, versions, command)
                         or _is_toothless(results, result, versions)
+                        or _is_in_doubt(record, results, result, versions)
                     ):
                         result = None
                     yield Requirement(test, versions, frozenset([write.relation]), result, write)
@@ -135,6 +136,14 @@ def _is_toothless(results: Results, result: TestResult, versions: Mapping[str, V
     """A failure on them together that holds back none of them, as each has passed with another partner."""
     is_held = any(results.rejects(result.test, name, each) for name, each in versions.items())
     return result.status == "fail" and not is_held
+
+
+def _is_in_doubt(record: Record, results: Results, result: TestResult, versions: Mapping[str, Version]) -> bool:
+    """Replaced versions that passed a comparison, and then had a part in a failure that was laid on their partner."""
+    if result.asked or not result.test.compares or versions.items() <= record.present.items():
+        return False
+    later = (each for each in results.of(result.test) if each.number > result.number and each.status == "fail")
+    return any(all(it.is_met_by(each.reads.get(name)) for name, it in versions.items()) for each in later)
 
 
 def _is_dated(result: TestResult, versions: Mapping[str, Version], command: int) -> bool:
