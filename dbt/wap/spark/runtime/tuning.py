@@ -15,6 +15,7 @@ _LATE_OPTIMISING = (
     "-XX:Tier4CompileThreshold=200000 -XX:Tier4BackEdgeThreshold=400000"
 )
 _YOUNG_MB_PER_CORE = 128
+_FIRST_HEAP_MB = 1024
 _ROOMY_MB_PER_CORE = 512  # With less, Spark's own pages are small.
 _MB_IN = {"k": 1 / 1024, "m": 1, "g": 1024, "t": 1024**2}
 _OPTION_VARIABLES = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "SPARK_SUBMIT_OPTS")
@@ -49,6 +50,7 @@ def jvm_options(settings: Mapping[str, str]) -> str:
     young = min(_YOUNG_MB_PER_CORE * (os.cpu_count() or 1), heap // 3)
     # With the usual MetaspaceSize, loading Spark's classes sets off several full collections.
     options = f"{_LATE_OPTIMISING} -XX:+UseParallelGC -XX:MaxNewSize={young}m -XX:MetaspaceSize=256m"
+    options += f" -Xms{min(heap // 2, _FIRST_HEAP_MB)}m"  # The heap grows only by a full collection.
     return options + " -XX:+UseTransparentHugePages" * _has_huge_pages_on_request()
 
 
