@@ -84,8 +84,6 @@ class Flows:
         """After a command in which dbt itself saw no failure. `versions` are those of its branch at its end."""
         command, branch, site = run.command, run.branch, run.user.site
         steps = {each for version in versions.values() for each in version.history} - site.published
-        if self.world.history.promotes and site.publications:  # What a build published from here counts as main's.
-            steps = {each for each in steps if not each.stores_failures}
         if not steps or answer.state == "published":
             return
         is_automatic = branch.kind != "named" and "manual" not in branch.troubles
@@ -103,6 +101,9 @@ class Flows:
         rows += [row for each in steps for written in each.writes.values() for row in written]
         if any(row.bad for row in rows) or any(self.world.truth.is_suspect(each) for each in steps):
             return
+        is_overtaken = any(site.moved.get(name, 0) > branch.since for name in branch.staged)
+        if is_overtaken and self.world.history.promotes and answer.state == "conflict":
+            return  # A build has published what is staged here, so the world takes those steps for main's.
         written = {name for each in steps for name in each.writes}
         if any(site.moved.get(name, 0) > each.time for each in steps for name in each.reads & written):
             return  # A hook has changed a newer version of a source than the work that was taken up had read.

@@ -1335,6 +1335,20 @@ LATER = {
         reuses=True,
         promotes=True,
     ),
+    "a_build_promotes_a_staged_seed_and_a_schedule_builds_on_that": History(
+        (
+            Node("seed", "seed"),
+            Node("a", "merge", reads=("seed",)),
+        ),
+        (Check("t_a", ("a",)),),
+        (
+            Dbt("seed", manual=True),
+            Dbt("build"),
+            Schedule(),
+        ),
+        reuses=True,
+        promotes=True,
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.
