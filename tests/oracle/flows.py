@@ -101,8 +101,8 @@ class Flows:
         rows += [row for each in steps for written in each.writes.values() for row in written]
         if any(row.bad for row in rows) or any(self.world.truth.is_suspect(each) for each in steps):
             return
-        is_overtaken = any(site.moved.get(name, 0) > branch.since for name in branch.staged)
-        if is_overtaken and self.world.history.promotes and answer.state == "conflict":
+        adopted = (name for name, it in versions.items() if it.writer in site.published and it.writer.branch is branch)
+        if self.world.history.promotes and any(f"{name}: someone else" in answer.text for name in adopted):
             return  # A build has published what is staged here, so the world takes those steps for main's.
         written = {name for each in steps for name in each.writes}
         if any(site.moved.get(name, 0) > each.time for each in steps for name in each.reads & written):

@@ -1349,6 +1349,20 @@ LATER = {
         reuses=True,
         promotes=True,
     ),
+    "an_unseen_write_to_a_loader_does_not_show_that_it_has_the_batch": History(
+        (
+            Node("s", "source"),
+            Node("stg", "table", reads=("s",), hook="consume"),
+            Node("fct", "append", reads=("stg",)),
+        ),
+        (Check("t_stg", ("stg",)),),
+        (
+            Load("s"),
+            Dbt("run", select=("stg",)),
+            ByHand("fct", unseen=True),
+            Schedule(),
+        ),
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

@@ -133,7 +133,7 @@ def plan_restart(
 
 
 def _sound_below(step: Step, ties: Ties, verdict: Verdict) -> set[str]:
-    return ties.relations(reachable([step.number], ties.readers)) - verdict.blocked.keys()
+    return ties.relations(reachable([step.number], ties.sure_readers)) - verdict.blocked.keys()
 
 
 def _is_half_done(record: Record, step: Step) -> bool:

@@ -109,6 +109,15 @@ class Ties:
     def readers(self, step: int) -> set[int]:
         return {each for write, _ in self.flows[step] for each in self._readers[write.relation, write.version.location]}
 
+    def sure_readers(self, step: int) -> set[int]:
+        """Without those that only may have read it, as nobody saw them."""
+        made = {(write.relation, write.version.location) for write, _ in self.flows[step]}
+        return {
+            reader
+            for reader in self.readers(step)
+            if any((name, it.location) in made for write, _ in self.flows[reader] for name, it in write.reads)
+        }
+
     def followers(self, step: int) -> set[int]:
         """The next to write on top of it, and those with which it used something up. Theirs follow in turn."""
         return self._followers[step]
