@@ -86,6 +86,15 @@ def test_an_edited_test_is_advised_to_run_on_the_failed_build():
     assert re.search(r"DBT_WAP_BRANCH=build\S+ dbt test .*edited", last), last
 
 
+def test_a_build_does_not_point_to_the_quarantine_table_of_a_failed_one():
+    nodes = Node("s", "source"), Node("a", "append", reads=("s",)), Node("b", "table", reads=("a",))
+    events = Load("s", bad=2), Dbt("build"), Load("s", bad=2), Dbt("build", breaks="b"), Dbt("build")
+    with Driver() as driver:
+        world, broken = play(History(nodes, (Check("t", ("a",), quarantines=True),), events), driver)
+    assert broken is None
+    assert "Published" in world.transcript[-1] and "Started from main's" not in world.transcript[-1]
+
+
 def test_a_comparison_with_a_table_that_was_never_built_leads_to_a_publish():
     nodes = Node("s", "source"), Node("a", "table", reads=("s",)), Node("b", "table", reads=("s",))
     events = Dbt("run", ("a",)), Dbt("test"), Drop(), Dbt("build", ("a",), exclude=("tests",))

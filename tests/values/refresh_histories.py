@@ -22,6 +22,7 @@ from tests.values.random_queries import COLUMNS, SOURCES, Queries
 
 MODELS = 10
 ROUNDS = 6
+MOST_FAILURES = 10  # Once Spark has died, every seed fails.
 DEFINITION = "id bigint, k int, g string, v int, d date, f double, tags array<int>"
 VALUES = {
     "id": range(12),
@@ -186,7 +187,7 @@ def main():
             f"To seed {seed}, in {seconds:.0f} s: {refreshed} refreshed, {tally['shape']} built, failed: {failed}",
             flush=True,
         )
-        if refreshed + tally["shape"] >= options.cases:
+        if refreshed + tally["shape"] >= options.cases or len(failed) >= MOST_FAILURES:
             print(dict(sorted(tally.items())))
             return bool(failed) or refreshed < options.cases / 2
     return None
