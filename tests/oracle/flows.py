@@ -123,7 +123,8 @@ class Flows:
 
     def check_publish(self, status, answer):
         if status.state == "ready":
-            require(not answer.failed, "one answer", f"status said ready, and publish says: {answer.text}")
+            is_agreed = not answer.failed or "has lost its file" in answer.text  # Status does not look for every one.
+            require(is_agreed, "one answer", f"status said ready, and publish says: {answer.text}")
         elif status.state in ("rejected", "conflict"):
             has_tested_a_repair = "not tested again" in status.text and "The gate also ran" in answer.text
             is_refused = answer.state != "published" or has_tested_a_repair

@@ -1363,6 +1363,15 @@ LATER = {
             Schedule(),
         ),
     ),
+    "stored_failures_are_all_that_is_staged_and_lose_their_files": History(
+        (Node("b", "table"),),
+        (Check("t_b", ("b",), stores=True),),
+        (
+            Dbt("test", branch="task"),
+            RemoveOrphans(),
+            Publish(),
+        ),
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

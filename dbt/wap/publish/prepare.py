@@ -69,12 +69,13 @@ def _check_files(storage: Storage, name: str, change: Change[Pointer]) -> None:
     if change.after is None or change.after.kind == "view":
         return
     base = storage.metadata(change.before.location) if change.before else None
-    if "encryption.key-id" in storage.metadata(change.after.location).properties:
+    staged = storage.metadata_if_kept(change.after.location)
+    if staged and "encryption.key-id" in staged.properties:
         raise WapError(
             f"{name} asks for Iceberg's table encryption, which a branch cannot keep. Put its schema under "
             "`unbranched`, or have the storage encrypt it."
         )
-    if lost := missing_file(storage, storage.metadata(change.after.location), base):
+    if lost := (missing_file(storage, staged, base) if staged else change.after.location):
         raise WapError(
             f"{name} has lost its file {lost}, perhaps to `remove_orphan_files` on main, so it cannot be "
             "published. Drop the branch, and build again."
