@@ -1372,6 +1372,18 @@ LATER = {
             Publish(),
         ),
     ),
+    "a_model_without_ref_reads_mains_bad_row_before_one_build_replaces_it": History(
+        (
+            Node("b", "table"),
+            Node("c", "table", reads=("b",)),
+            Node("d", "table", reads=("c",), typed=True),
+        ),
+        (Check("t_c", ("c",)),),
+        (
+            Load("c", bad=2),
+            Dbt("build"),
+        ),
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

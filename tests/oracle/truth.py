@@ -64,7 +64,8 @@ def _is_replaced_after(step, relation, judge):
         checkout.relations[name] == relation for name, each in checkout.nodes.items() if each.kind != "source"
     )
     is_ordered = step.name in checkout.nodes and relation in checkout.declared(step.name)
-    return is_ours and relation in judge.branch.staged and not is_ordered
+    is_rebuilt = relation in judge.branch.staged or relation in map(checkout.relations.get, step.run.selection)
+    return is_ours and is_rebuilt and not is_ordered
 
 
 def _keeps(node, name):
