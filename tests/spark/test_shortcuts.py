@@ -1,6 +1,7 @@
 """A shortcut may only agree with dbt's own query."""
 
 import random
+import re
 
 import pyarrow
 import pytest
@@ -240,3 +241,29 @@ def test_a_bounded_merge_scans_less_and_gives_the_same_rows(shop, monkeypatch, s
         )
     assert found[True][0] == found[False][0] and len(found[True][0]) == 203
     assert found[True][1]["files_scanned"] < found[False][1]["files_scanned"]
+
+
+@pytest.mark.parametrize("strategy", ["merge", pytest.param("delete+insert", marks=pytest.mark.slow)])
+def test_a_merge_seeks_its_files_unless_each_is_sure_to_match_and_rewrites_no_other(shop, monkeypatch, strategy):
+    monkeypatch.setattr(merges, "LARGE_TABLE", 1)
+    search = "spark.sql.optimizer.runtime.rowLevelOperationGroupFilter.enabled"
+    rows = "select id, {{ var('n') }} as n from range({{ var('ids') }})"
+    shop.write(
+        {"models/orders.sql": model(rows, materialized="incremental", incremental_strategy=strategy, unique_key="id")}
+    )
+    for start in (0, 100, 200):
+        shop.dbt("build", n=0, ids=f"{start}, {start + 100}, 2, 1")
+    for name, ids, rewritten, seeks in (
+        ("looks_back", range(190, 320, 2), 2, False),
+        ("only_new", range(300, 320), 0, False),
+        ("skips_a_file", range(98, 320, 200), 2, True),
+        ("between_keys", range(251, 320, 2), 0, True),
+    ):
+        said = []
+        batch = f"{ids.start}, {ids.stop}, {ids.step}"
+        shop.dbt("build", branch=name, n=1, ids=batch, on_event=lambda event, said=said: said.append(event.info.msg))
+        expected = dict.fromkeys(range(0, 300, 2), 0) | dict.fromkeys(ids, 1)
+        assert sorted(shop.sql("select id, n from a.orders", name)) == sorted(expected.items())
+        removed = "select max_by(int(coalesce(summary['deleted-data-files'], 0)), committed_at) from a.orders.snapshots"
+        assert shop.sql(removed, name) == [(rewritten,)]
+        assert re.findall(rf"{search} = (\w+)", "\n".join(said)) == ([] if seeks else ["false", "true"])

@@ -1,7 +1,7 @@
 """The keys of a merge, and the part of the table that it has to scan."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from dbt.adapters.base.relation import BaseRelation
@@ -13,8 +13,17 @@ from dbt.wap.core.bounds import BOUNDS
 from dbt.wap.core.errors import WapError
 from dbt.wap.write.checkpoint import settle
 from dbt.wap.write.keys import check_key, check_key_is_written, qualified, split_keys
+from dbt.wap.write.merge_files import FileEnds
 
 LARGE_TABLE = 1_000_000  # In rows.
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How far into a table a batch can match."""
+
+    ranges: Mapping[str, str]  # For each key that is not null throughout, a condition that all its other values meet.
+    hits_every_file: bool  # Of those that the ranges leave.
 
 
 @dataclass(frozen=True)
@@ -67,11 +76,15 @@ class Merges:
         return [key for key in keys if key.strip("`").lower() in boundable]
 
     @user_errors()
-    def key_ranges(self, table: BaseRelation, batch: BaseRelation, keys: Sequence[str], alias: str) -> dict[str, str]:
-        """For each key that is not null throughout, a condition on `alias` that all its other values meet."""
+    def reach(self, table: BaseRelation, batch: BaseRelation, keys: Sequence[str], alias: str, is_sole: bool) -> Reach:
+        """`is_sole` says that two rows match just if they have the same value in the one key."""
         types = {each.name.lower(): str(each.type) for each in self._context.fields(table)}
         bounds = {key: BOUNDS[types[key.strip("`").lower()]] for key in keys}
-        extremes = (bound.reading.format(f"{end}({key})") for key, bound in bounds.items() for end in ("min", "max"))
-        (row,) = self._context.session().run(f"select {', '.join(extremes)} from {batch.render()}").rows
-        ranges = zip(bounds, row[::2], row[1::2], strict=True)
-        return {key: bounds[key].between(f"{alias}.{key}", low, high) for key, low, high in ranges if low is not None}
+        extremes = [bound.reading.format(f"{end}({key})") for key, bound in bounds.items() for end in ("min", "max")]
+        metadata, storage = self._context.metadata(table), self._context.workspace().storage
+        ends = FileEnds.of(storage, metadata, keys[0].strip("`").lower()) if metadata and is_sole else None
+        sought = [f"max({bounds[keys[0]].among(keys[0], [each])})" for each in (ends.keys if ends else ())]
+        (row,) = self._context.session().run(f"select {', '.join(extremes + sought)} from {batch.render()}").rows
+        found = zip(bounds, row[::2], row[1::2], strict=False)
+        ranges = {key: bounds[key].between(f"{alias}.{key}", low, high) for key, low, high in found if low is not None}
+        return Reach(ranges, bool(ends and ranges and ends.are_all_matched(row[0], row[len(extremes) :])))

@@ -26,11 +26,8 @@
     {% do adapter.wap.merges.check_keys(relation, keys, false) %}
     {% do _wap_note_zone(relation) if strategy == 'microbatch' or strategy == 'insert_overwrite' and _wap_layout().partitioning %}
   {% else %}
-    {% set arguments = _wap_prepare_batch(relation, query, strategy, keys) %}
-    {% if keys %}
-      {% set arguments = _wap_bound_merge(arguments) %}
-    {% endif %}
-    {% call statement('main') %}{{ strategy_sql(arguments) }}{% endcall %}
+    {% set arguments, hits_every_file = _wap_bound_merge(_wap_prepare_batch(relation, query, strategy, keys), keys) %}
+    {% do _wap_write_batch(strategy_sql(arguments), hits_every_file) %}
   {% endif %}
 
   {{ return(_wap_after_build(relation)) }}
