@@ -57,14 +57,14 @@ def require(holds, promise, detail):
         raise Broken(promise, detail)
 
 
-def _is_replaced_after(step, relation, judge):
+def _is_replaced_after(step, relation, judge, writes):
     """A table of the project that is published with the step, and that dbt does not build before it."""
     checkout = step.run.checkout
     is_ours = any(
         checkout.relations[name] == relation for name, each in checkout.nodes.items() if each.kind != "source"
     )
     is_ordered = step.name in checkout.nodes and relation in checkout.declared(step.name)
-    is_rebuilt = relation in judge.branch.staged or relation in map(checkout.relations.get, step.run.selection)
+    is_rebuilt = relation in judge.branch.staged or any(it.run is step.run for it, name in writes if name == relation)
     return is_ours and is_rebuilt and not is_ordered
 
 
@@ -305,7 +305,7 @@ class Truth:
                             has_warned = check and check.warns and (test, row.id, row.bad) in self.cleared
                             if (step.time < time and not has_warned) or (is_refused and is_judged):
                                 return "rejected", f"{test} rejected in {node or seen.relation}"
-                for check in () if _is_replaced_after(step, copy.origin.relation, judge) else strict:
+                for check in () if _is_replaced_after(step, copy.origin.relation, judge, self.live) else strict:
                     sources = (
                         *through,
                         *(name for name, each in checkout.relations.items() if each == copy.origin.relation),

@@ -173,6 +173,10 @@ class Project:
         nodes = (self.nodes.get(node_id) for node_id in node_ids)
         return {node.relation for node in nodes if node and node.relation}
 
+    def written_by(self, selection: Collection[str]) -> set[str]:
+        """The relations that running these nodes builds, with their quarantine tables."""
+        return self.relations([*selection, *map(quarantine_id, selection)]) & self.builders.keys()
+
     def parents_of(self, selection: Iterable[str]) -> list[str]:
         """Of its nodes and tests alike."""
         items = (self.nodes.get(each) or self.tests.get(each) for each in selection)

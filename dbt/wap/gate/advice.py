@@ -7,7 +7,6 @@ from itertools import takewhile
 from dbt.wap.core.evidence import ABSENT, Command
 from dbt.wap.core.graph import reachable
 from dbt.wap.core.names import STAGING
-from dbt.wap.core.project import quarantine_id
 from dbt.wap.core.settings import Settings
 from dbt.wap.core.words import MOST_NAMES, some
 from dbt.wap.gate.blocked import blocked
@@ -93,8 +92,8 @@ def _shortest_way(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]
 def _same_selection(outcome: Outcome) -> str:
     """Only the user knows how they wrote it."""
     builds = [each for each in outcome.record.commands if each.name == "build"]
-    nodes = {each.id.removesuffix(quarantine_id("")) for each in outcome.project.builders.values()}
-    return ", so select the same nodes" * bool(builds and nodes - builds[0].selection)
+    left_out = builds and outcome.project.builders.keys() - outcome.project.written_by(builds[0].selection)
+    return ", so select the same nodes" * bool(left_out)
 
 
 def _has_edited_test(outcome: Outcome) -> bool:

@@ -9,7 +9,7 @@ from dbt.wap.core.errors import Notify, WapError
 from dbt.wap.core.evidence import Command
 from dbt.wap.core.graph import reachable
 from dbt.wap.core.names import STAGING, split_name
-from dbt.wap.core.project import Project, quarantine_id
+from dbt.wap.core.project import Project
 from dbt.wap.core.words import some
 from dbt.wap.gate.decide import Ask, decide
 from dbt.wap.gate.outcome import Outcome
@@ -65,7 +65,7 @@ def left_elsewhere(lake: Lake, branch: Branch, project: Project, command: Comman
     steps, writes = branch.ledger.steps(), branch.ledger.writes()
     read = _inputs(project, command) - {each.relation for each in writes}
     read |= {name for write in writes for name, version in write.reads if not version.is_new}
-    built = project.relations([*command.selection, *map(quarantine_id, command.selection)]) & project.builders.keys()
+    built = project.written_by(command.selection)
     taken = {each.relation for each in writes if steps[each.step].taken}
     for other in others:
         try:
