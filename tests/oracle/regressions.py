@@ -1384,6 +1384,21 @@ LATER = {
             Dbt("build"),
         ),
     ),
+    "a_hook_that_nobody_saw_runs_before_a_compared_seed_is_first_built": History(
+        (
+            Node("s", "source"),
+            Node("s2", "source"),
+            Node("seed", "seed"),
+            Node("seeded", "source", reads=("seed",)),
+        ),
+        (Check("t_s", ("s", "seed")),),
+        (Dbt("build"),),
+        built=False,
+        end_hook="s",
+        hook_first=True,
+        hook_into="s2",
+        sight="nothing",
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

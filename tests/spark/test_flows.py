@@ -555,3 +555,13 @@ def test_a_test_that_compares_a_table_with_its_input_is_not_run_on_the_rows_that
     load(shop, "raw.sales", [*FIXED, (3, 30, 1)])  # Too late for the watermark.
     assert "agree: 1 row" in shop.dbt("build", ok=False)
     assert shop.rows("a.totals") == [(1, 10), (2, 20)]
+
+
+def test_no_test_is_owed_on_an_input_that_had_yet_to_be_built(shop):
+    sources = [{"name": "a", "schema": "a", "tables": [{"name": "later", **priced("later")}]}]
+    first = "-- depends_on: {{ source('a', 'later') }}\nselect 1 as id, 10 as price, 1 as batch"
+    shop.write({"models/first.sql": table(first), "models/later.sql": table("select * from {{ ref('first') }}")})
+    shop.write({"models/sources.yml": {"sources": sources}})
+    shop.dbt("run")
+    shop.dbt("test")
+    assert shop.rows("a.first") == shop.rows("a.later") == GOOD

@@ -169,9 +169,7 @@ def _as_read(requirement: Requirement, others: Mapping[str, str]) -> list[dict[s
     """Where the write read from. If it read several versions of its own table, a view may have shown any of them."""
     reader = requirement.reader
     assert reader is not None
-    read, wanted = (
-        {name: it.location for name, it in each} for each in (sorted(reader.reads), requirement.versions.items())
-    )
-    usual = {**read, **others, **wanted}
+    read = {name: each.location for name, each in sorted(reader.reads) if each.location != ABSENT}
+    usual = {**read, **others, **{name: each.location for name, each in requirement.versions.items()}}
     own = sorted({each.location for name, each in reader.reads if name == reader.relation})
     return [usual, *({**usual, reader.relation: each} for each in own if each != usual[reader.relation])]

@@ -114,7 +114,10 @@ def _tested_reads(
         names -= {write.relation}  # Its own tests judge what it kept of itself, unless that was through a view.
     for name in names & reads.keys():
         counts = name in judged or not _is_on_its_way_out(record, project, write, name)
-        yield from ((name, each) for each in reads[name] if counts or each.is_new)
+        # What had yet to be built gave no rows. While it is absent, `--defer` may have put another table in its place.
+        exists = name in record.present and record.present[name].location != ABSENT
+        had_rows = (each for each in reads[name] if not (exists and each.location == ABSENT))
+        yield from ((name, each) for each in had_rows if counts or each.is_new)
 
 
 def _is_on_its_way_out(record: Record, project: Project, reader: Write, name: str) -> bool:
