@@ -16,6 +16,7 @@ from tests.oracle.script import (
     Publish,
     RemoveOrphans,
     Reset,
+    Rewire,
     Schedule,
     Status,
     Undo,
@@ -1398,6 +1399,24 @@ LATER = {
         hook_first=True,
         hook_into="s2",
         sight="nothing",
+    ),
+    "a_model_stops_reading_a_source_that_a_hook_goes_on_emptying": History(
+        (
+            Node("s", "source"),
+            Node("s2", "source"),
+            Node("a", "append", reads=("s",)),
+        ),
+        (),
+        (
+            Dbt("run", manual=True),
+            Load("s", bad=1),
+            Dbt("run"),
+            Mend("s"),
+            Rewire("a", ("s2",)),
+            Dbt("run"),
+            Publish(),
+        ),
+        end_hook="s",
     ),
 }
 

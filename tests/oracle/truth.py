@@ -68,6 +68,11 @@ def _is_replaced_after(step, relation, judge, writes):
     return is_ours and is_rebuilt and not is_ordered
 
 
+def _loaded(checkout):
+    keepers = (each for each in checkout.nodes.values() if each.kind in ("append", "merge"))
+    return {name for each in keepers for name in (*each.reads, *checkout.ancestors[each.name])}
+
+
 def _keeps(node, name):
     return node.kind in ("append", "merge") and name in node.reads and not node.typed and not node.unbranched
 
@@ -189,6 +194,13 @@ class Truth:
             if not overlaps and any(_keeps(each, step.name) for each in checkout.nodes.values()):
                 taken += held[checkout.relations[step.name]].rows
             step.saved = step.deleted & {row.id for row in taken}
+
+    def rewired(self, before, after):
+        """Nobody can load the rows of a source again that the project has stopped loading."""
+        dropped = {before.relations[name] for name in _loaded(before) - _loaded(after)}
+        ids = {row.id for row in self.landed if row.relation in dropped}
+        for branch in self.world.branches.values():
+            branch.taken -= ids
 
     def batch_retried(self, step, version):
         """dbt runs only the failed batch again, so without the other the step can never be whole."""

@@ -131,7 +131,9 @@ class World:
                 self._checkouts = {}
                 self._trouble("removal")
             case script.Rewire() if node and node.reads and node.kind not in ("source", "ephemeral"):
+                before = self.checkout(user)
                 self._rewire(replace(node, reads=event.reads))
+                self.truth.rewired(before, self.checkout(user))
             case script.Reset() if user.last_branch and user.last_branch.is_open and not user.site.judges:
                 self.command_line.reset(user, user.last_branch, event.back)
             case script.Collect() if not user.site.judges:
