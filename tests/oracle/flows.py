@@ -101,9 +101,8 @@ class Flows:
         rows += [row for each in steps for written in each.writes.values() for row in written]
         if any(row.bad for row in rows) or any(self.world.truth.is_suspect(each) for each in steps):
             return
-        adopted = (name for name, it in versions.items() if it.writer in site.published and it.writer.branch is branch)
-        if self.world.history.promotes and any(f"{name}: someone else" in answer.text for name in adopted):
-            return  # A build has published what is staged here, so the world takes those steps for main's.
+        if branch.has_given:
+            return  # That is in conflict with main now, as if the build had made it again.
         written = {name for each in steps for name in each.writes}
         if any(site.moved.get(name, 0) > each.time for each in steps for name in each.reads & written):
             return  # A hook has changed a newer version of a source than the work that was taken up had read.

@@ -1418,6 +1418,37 @@ LATER = {
         ),
         end_hook="s",
     ),
+    "a_build_leaves_manual_work_some_of_which_it_has_promoted": History(
+        (
+            Node("s", "source"),
+            Node("a", "view", reads=("s",)),
+            Node("b", "table", reads=("a",)),
+        ),
+        (),
+        (
+            Dbt("run", manual=True),
+            Dbt("build"),
+            Load("s"),
+            Dbt("run", select=("a",)),
+            Dbt("build", select=("b",)),
+        ),
+        reuses=True,
+        promotes=True,
+    ),
+    "a_manual_branch_stays_so_after_a_build_has_promoted_its_work": History(
+        (
+            Node("s", "source"),
+            Node("a", "view", reads=("s",)),
+        ),
+        (Check("t_s", ("s",), stores=True),),
+        (
+            Dbt("run", manual=True),
+            Dbt("build"),
+            Dbt("test"),
+        ),
+        reuses=True,
+        promotes=True,
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

@@ -116,6 +116,7 @@ class Branch:
     since: int  # When it last began afresh.
     is_open: bool = True
     staged: dict = field(default_factory=dict)  # As of the end of the last command.
+    has_given: bool = False  # It still has something staged that another branch has promoted and published.
     troubles: set = field(default_factory=set)  # All that is not ordinary since then.
     rejected: dict = field(default_factory=dict)  # When a test failed on a row of main, read through which node.
     failed_on: set = field(default_factory=set)  # The relations of those rows.

@@ -26,7 +26,7 @@ class Runner:
         if any(each.branch is branch for each in world.running):
             branch.troubles.add("overlap")
         elif info.kind == "staging" and not run.retries:
-            if not branch.staged and "journal" not in branch.troubles:
+            if not (branch.staged or branch.has_given or "journal" in branch.troubles):
                 branch.troubles, branch.failed_on, branch.excused, branch.since = set(), set(), set(), run.started
             if not branch.staged:
                 branch.troubles.discard("journal")

@@ -68,6 +68,8 @@ class Watch:
                 branch.is_open, branch.staged = key in found, staged.get(key, {})
                 if branch.is_open:
                     branch.name, branch.kind = found[key][0].name, found[key][0].kind
+                    held = {name for name in found[key][1] if name[:5] != "logs_"}
+                    branch.has_given = world.history.promotes and held != branch.staged.keys()
 
     def locations(self, branch):
         return self.world.driver.branches(branch.user.site).get(branch.id, (None, {}))[1]
