@@ -1449,6 +1449,24 @@ LATER = {
         reuses=True,
         promotes=True,
     ),
+    "a_replaced_partner_has_a_part_in_the_failure_of_an_earlier_version": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",)),
+            Node("b", "view", reads=("s",)),
+            Node("x", "append", reads=("a",)),
+            Node("y", "snapshot", reads=("a", "b")),
+        ),
+        (Check("t", ("b", "a"), compares="joined"),),
+        (
+            Load("s", bad=1),
+            Dbt("snapshot", branch="task"),
+            Dbt("run", branch="task"),
+            Load("s", replace=True),
+            Dbt("run", branch="task"),
+            FollowAdvice(),
+        ),
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

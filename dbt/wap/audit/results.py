@@ -141,13 +141,17 @@ class TestRecorder:
         )
 
     def _blamed(self, test: DataTest, reads: Mapping[str, Version], earlier: Collection[str]) -> frozenset[str]:
-        """A run for replaced versions blames those, and not what they were compared with, which has its own runs."""
+        """A run for replaced versions blames those, and not a partner that is still there, which has its own run."""
         inputs = self._project.names(test.parents)
         declared = self._versions.shown(inputs, {name: each.location for name, each in reads.items()})
         sides = {name: {name, *declared.behind(name)} for name in inputs}
         asked = {name for name, side in sides.items() if not side.isdisjoint(earlier)}
-        judged = (asked or self._project.subjects(test)) | (reads.keys() - declared.locations.keys())
-        within = {each for name in asked or inputs for each in sides[name]}
+        suspects = inputs
+        if asked:
+            now = self._versions.of(inputs)
+            suspects = asked | {name for name in inputs if not reads[name].is_met_by(now.get(name))}
+        judged = asked | (self._project.subjects(test) & suspects) | (reads.keys() - declared.locations.keys())
+        within = {each for name in suspects for each in sides[name]}
         return frozenset(name for name, each in reads.items() if name in judged or (each.is_new and name in within))
 
     def _share(self, failure: TestResult) -> None:
