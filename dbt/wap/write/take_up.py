@@ -72,6 +72,8 @@ def left_elsewhere(lake: Lake, branch: Branch, project: Project, command: Comman
             names = _staged(lake, other, (read | built if other.entry.kind == "staging" else read - built) - taken)
             if other.entry.kind == "staging":
                 names |= _changed(lake, other, read - built - taken)
+            ours, theirs = branch.pointers.get(names), other.pointers.get(names)
+            names = {name for name in names if ours.get(name) != theirs.get(name)}  # The others were promoted.
         except WapError:
             yield f"Branch {other.name} cannot be read, so nothing that is staged there was used."
             continue
