@@ -137,9 +137,12 @@ class Workspace:
         """A second, read-only Spark catalog that shows main's versions as the branch took them."""
         return base_catalog_name(self.catalog_name) if self.branch else self.catalog_name
 
-    def sql_name(self, name: str, catalog: str | None = None) -> str:
+    def parts_of(self, name: str, catalog: str | None = None) -> tuple[str, ...]:
         schema, table = split_name(name)
-        return ".".join(map(quote_name, [catalog or self.catalog_name, *schema.split("."), table]))
+        return catalog or self.catalog_name, *schema.split("."), table
+
+    def sql_name(self, name: str, catalog: str | None = None) -> str:
+        return ".".join(map(quote_name, self.parts_of(name, catalog)))
 
 
 def take_project(lake: Lake, branch: Branch, project: Project, selection: Collection[str]) -> None:

@@ -4,7 +4,6 @@ import uuid
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from dbt.wap.core.names import split_name
 from dbt.wap.core.plan import Plan, Table
 from dbt.wap.core.sql import quote_name
 from dbt.wap.core.statements import Statement
@@ -19,7 +18,7 @@ from dbt.wap.refresh.columns import used_columns
 from dbt.wap.refresh.cost import Costs, size_of
 from dbt.wap.refresh.declined import DeclinedError
 from dbt.wap.refresh.keys import Keys, choose_keys
-from dbt.wap.refresh.stale import StaleFiles, StaleKeys
+from dbt.wap.refresh.stale import StaleFiles, StaleKeys, TableFiles
 from dbt.wap.refresh.tracing import Tracer
 from dbt.wap.spark.sessions.session import Session
 
@@ -99,17 +98,14 @@ class Preparation:
         costs.check_reach(list(keys.columns), keys.unreached)
         session, view = self._session, self._compute(keys)
         types = {key: self._plan.root.types[column] for key, column in keys.columns.items()}
-        schema, identifier = split_name(name)
-        table = (self._workspace.catalog_name, *schema.split("."), identifier)
+        stored = TableFiles(session, self._workspace.storage, self._workspace.parts_of(name), output)
 
-        def files_within(bounds: Bounds) -> StaleFiles:
-            return StaleFiles(session, self._workspace.storage, table, output, StaleKeys(view, bounds))
+        def seem_everywhere() -> bool:
+            return stored.all_seem_to_have(StaleKeys(view, Bounds.none(session, view, types)))
 
         if {each.lower() for each in types}.isdisjoint(map(str.lower, arranged_by)):
-            costs.check_spread(
-                list(types), keys.unreached, lambda: files_within(Bounds.none(session, view, types)).seem_everywhere()
-            )
-        files = files_within(Bounds.of(session, view, types))
+            costs.check_spread(list(types), keys.unreached, seem_everywhere)
+        files = StaleFiles(stored, StaleKeys(view, Bounds.of(session, view, types)))
         if not (count := files.keys.bounds.count):
             return self._nothing()
         costs.check_count(count)

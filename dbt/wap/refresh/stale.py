@@ -46,21 +46,43 @@ class StaleKeys:
 
 
 @dataclass(frozen=True)
-class StaleFiles:
+class TableFiles:
     session: Session
     storage: Storage
     table: Table
     metadata: Metadata
+
+    @cached_property
+    def sizes(self) -> list[tuple[str, int]]:
+        return [(each.path, each.record["record_count"]) for each in live_files(self.storage, self.metadata)]
+
+    def all_seem_to_have(self, keys: StaleKeys) -> bool:
+        """By a sample of the files, each of which is read only as far as its first stale row."""
+        ends = list(accumulate(size for _, size in self.sizes))
+        sampled = dict.fromkeys(self.sizes[bisect(ends, ends[-1] * place)][0] for place in _SAMPLED)
+        tables = (self.pick([path]) for path in sampled)
+        return all(each and self.session.run(keys.rows_of(each, "1") + " limit 1").rows for each in tables)
+
+    def pick(self, paths: Collection[str], stale: int = 0) -> str | None:
+        """The name of a table of just these files."""
+        label = f"picked_{uuid.uuid4().hex}"
+        facts = {"table": self.table[1:], "snapshot": self.metadata.snapshot_id, "files": [*paths], "stale": stale}
+        try:
+            found = self.session.request("pick", sql_name(self.table), label=label, **facts)
+        except SparkError:  # A server's jar may be older than this request.
+            return None
+        return subset_name(self.table, label) if found == len(paths) else None
+
+
+@dataclass(frozen=True)
+class StaleFiles:
+    among: TableFiles
     keys: StaleKeys
 
     @cached_property
-    def _sizes(self) -> list[tuple[str, int]]:
-        return [(each.path, each.record["record_count"]) for each in live_files(self.storage, self.metadata)]
-
-    @cached_property
     def _stale_by_file(self) -> Mapping[str, int]:
-        matched = self.keys.rows_of(sql_name(self.table), "dbt_rows._file as file")
-        return dict(self.session.run(f"select file, count(*) from ({matched}) group by file").rows)
+        matched = self.keys.rows_of(sql_name(self.among.table), "dbt_rows._file as file")
+        return dict(self.among.session.run(f"select file, count(*) from ({matched}) group by file").rows)
 
     @property
     def stale_rows(self) -> int:
@@ -69,29 +91,13 @@ class StaleFiles:
     @property
     def all_rows(self) -> int:
         """Of the files that hold a stale one."""
-        return sum(size for path, size in self._sizes if path in self._stale_by_file) if self.stale_rows else 0
-
-    def seem_everywhere(self) -> bool:
-        """By a sample of the files, each of which is read only as far as its first stale row."""
-        ends = list(accumulate(size for _, size in self._sizes))
-        sampled = dict.fromkeys(self._sizes[bisect(ends, ends[-1] * place)][0] for place in _SAMPLED)
-        tables = (self._pick([path]) for path in sampled)
-        return all(each and self.session.run(self.keys.rows_of(each, "1") + " limit 1").rows for each in tables)
+        return sum(size for path, size in self.among.sizes if path in self._stale_by_file) if self.stale_rows else 0
 
     def to_overwrite(self) -> str | None:
         """A table of those files, to overwrite which takes half the time of a MERGE.
 
         None if only a MERGE will do: it writes and drops delete files, and keeps the row ids of format 3.
         """
-        table = self.metadata
+        table = self.among.metadata
         is_plain = table.copies_on_merge and not table.total("delete-files") and table.document["format-version"] < 3
-        return self._pick(self._stale_by_file.keys(), self.stale_rows) if is_plain and self.stale_rows else None
-
-    def _pick(self, paths: Collection[str], stale: int = 0) -> str | None:
-        label = f"picked_{uuid.uuid4().hex}"
-        facts = {"table": self.table[1:], "snapshot": self.metadata.snapshot_id, "files": [*paths], "stale": stale}
-        try:
-            found = self.session.request("pick", sql_name(self.table), label=label, **facts)
-        except SparkError:  # A server's jar may be older than this request.
-            return None
-        return subset_name(self.table, label) if found == len(paths) else None
+        return self.among.pick(self._stale_by_file.keys(), self.stale_rows) if is_plain and self.stale_rows else None
