@@ -1467,6 +1467,47 @@ LATER = {
             FollowAdvice(),
         ),
     ),
+    "a_round_counts_though_it_has_mains_version_of_an_unchanged_view": History(
+        (
+            Node("s", "source"),
+            Node("r", "source"),
+            Node("a", "table", reads=("s",)),
+            Node("b", "view", reads=("r",)),
+            Node("x", "table", reads=("b",)),
+            Node("y", "snapshot", reads=("b",)),
+        ),
+        (Check("t", ("a", "b"), compares="keys"),),
+        (
+            Load("s", replace=True, also="r"),
+            Dbt("run", select=("a",), branch="task"),
+            Dbt("snapshot", branch="task"),
+            Load("s", also="r"),
+            Dbt("run", select=("a",), branch="task"),
+            Dbt("run", select=("b",), branch="task"),
+            Dbt("run", select=("x",), branch="task"),
+            Dbt("snapshot", branch="task"),
+            Dbt("test", branch="task"),
+        ),
+    ),
+    "a_rollback_keeps_what_was_built_through_a_view_that_had_passed": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",)),
+            Node("b", "view", reads=("a",)),
+            Node("x", "append", reads=("b",)),
+        ),
+        (Check("t", ("b",)),),
+        (
+            Load("s"),
+            Dbt("run", select=("a",), branch="task"),
+            Dbt("run", select=("b",), branch="task"),
+            Dbt("run", select=("x",), branch="task"),
+            Dbt("test", branch="task"),
+            Load("s", bad=1, replace=True),
+            Dbt("run", branch="task"),
+            FollowAdvice(),
+        ),
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

@@ -121,7 +121,7 @@ class OwedTests:
         if not others:
             return {}
         bases = {name: version_of(each.before) for name, each in branch.changes().relations.items()}
-        found = partners(self._record, requirement.reader, requirement.versions, others, bases)
+        found = partners(self._record, requirement.reader, requirement.versions, others, bases, self._versions.data_at)
         return {name: location for name, location in found.items() if location != ABSENT}
 
     def _on_earlier(self, requirement: Requirement, names: Collection[str], gone: Collection[str]) -> TestRun:

@@ -63,8 +63,16 @@ def plan_restart(
     def unsound(of: Record, faults: Mapping[str, Fault]) -> Iterator[int]:
         """The last sound version is one that no failing test has reason to doubt."""
         doubts = trace(of, project, verdict.results, doubted={each.result for each in faults.values()})
+        # A view is written bare, and tested with what is behind it. So it is judged as its readers saw it.
+        reads = (read for _, reads in of.flows for read in reads)
+        sound = {(name, it.location) for name, it in reads if it.own != it.data and not doubts.get((name, it))}
+
+        def is_doubted(write: Write) -> bool:
+            is_spared = (write.relation, write.version.location) in sound
+            return not is_spared and bool(doubts.get((write.relation, write.version)))
+
         for name in faults.keys() & of.standing.keys():
-            for write in takewhile(lambda each: doubts.get((each.relation, each.version)), reversed(of.standing[name])):
+            for write in takewhile(is_doubted, reversed(of.standing[name])):
                 if name in own or is_redone(record.steps[write.step]):
                     yield write.step
                 elif command.name == "run-operation":  # No later command would run the macro again.

@@ -5,14 +5,19 @@ taken in rounds, each of which ends before a node is built a second time.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from dbt.wap.core.evidence import Version, Write
 from dbt.wap.gate.record import Record
 
 
 def partners(
-    record: Record, reader: Write, wanted: Mapping[str, Version], names: Collection[str], bases: Mapping[str, str]
+    record: Record,
+    reader: Write,
+    wanted: Mapping[str, Version],
+    names: Collection[str],
+    bases: Mapping[str, str],
+    data_at: Callable[[str], str],
 ) -> dict[str, str]:
     """Where the `names` were at the end of the first round that left the `wanted` versions in place.
 
@@ -28,8 +33,8 @@ def partners(
 
     def had(name: str, version: Version, command: int) -> bool:
         """A view that was made again with the same SQL is the same."""
-        alike = (it.version.location for it in record.writes if it.relation == name and it.version.own == version.own)
-        return (location(name, command) or record.present.get(name, version).location) in {version.location, *alike}
+        then = location(name, command) or record.present.get(name, version).location
+        return then == version.location or data_at(then) == version.own
 
     ends = (each for each in _round_ends(record) if all(had(*it, each) for it in wanted.items()))
     end = next(ends, record.steps[reader.step].command)

@@ -77,7 +77,7 @@ class Versions:
 
     def of(self, names: Iterable[str], at: Mapping[str, str] = {}) -> dict[str, Version]:
         shown = self.shown(names, at)
-        in_parallel(self._content, {each for each in shown.locations.values() if each not in self._workspace.digests})
+        in_parallel(self.data_at, {each for each in shown.locations.values() if each not in self._workspace.digests})
         own = {name: self._own(name, location, shown.bases[name]) for name, location in shown.locations.items()}
         return {
             name: version._replace(
@@ -123,14 +123,15 @@ class Versions:
         return f"{UNVERSIONED} {sum(name in each.reads for each in self.failures)}"
 
     def _is_declaration(self, location: str) -> bool:
-        return self._content(location) != location and bool(self._workspace.storage.metadata(location).declared_files)
+        return self.data_at(location) != location and bool(self._workspace.storage.metadata(location).declared_files)
 
     def of_file(self, location: str, base: str) -> Version:
         """Without what is behind a view."""
-        data = self._content(location)
-        return Version(location, data, location != base and (data != self._content(base) or self._is_view(location)))
+        data = self.data_at(location)
+        return Version(location, data, location != base and (data != self.data_at(base) or self._is_view(location)))
 
-    def _content(self, location: str) -> str:
+    def data_at(self, location: str) -> str:
+        """Without what is behind a view."""
         digests = self._workspace.digests
         if location not in digests:
             is_there = is_file(location) and self._exists(location)
