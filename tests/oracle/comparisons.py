@@ -12,7 +12,8 @@ from tests.oracle.truth import require
 from tests.oracle.world.dbt import Query
 
 
-def draw_comparison(seed):
+def draw_comparison(seed, *, compares=True):
+    """Without `compares`, the same rounds of tasks meet a test of one relation."""
     dice = random.Random(seed)
     pick = dice.choice
     nodes = [s.Node("s", "source"), s.Node("r", "source"), s.Node("a", "table", ("s",))]
@@ -20,7 +21,8 @@ def draw_comparison(seed):
     for name in "xy"[: pick((1, 1, 2))]:
         nodes.append(s.Node(name, pick(("append", "append", "snapshot", "table")), pick((("a",), ("b",), ("a", "b")))))
     on, how = pick(("ab", "ab", "ba", "as", "ar")), pick(("keys", "all", "joined"))
-    check = s.Check("t", tuple(on), limit=2, compares=how)
+    check = s.Check("t", tuple(on), limit=2, compares=how) if compares else s.Check("t", (pick("abx"),))
+    has_bad_rows, test_odds = how == "joined" or not compares, 0.15 if compares else 0.5
     branch, models, events = pick((None, None, "task")), nodes[2:], []
     events += [s.Load("s", replace=True, also="r"), s.Dbt("build", ("a", "b"))]
 
@@ -28,7 +30,7 @@ def draw_comparison(seed):
         return s.Dbt("snapshot" if node.kind == "snapshot" else "run", (node.name,), branch=branch, attended=True)
 
     for _ in range(pick((1, 2, 2, 2, 3, 4))):
-        events.append(s.Load("s", int(how == "joined" and dice.random() < 0.3), dice.random() < 0.6, also="r"))
+        events.append(s.Load("s", int(has_bad_rows and dice.random() < 0.3), dice.random() < 0.6, also="r"))
         events += pick(
             (
                 [s.Dbt(verb, branch=branch, attended=True) for verb in ("run", "snapshot")],
@@ -37,7 +39,7 @@ def draw_comparison(seed):
                 list(map(task, dice.sample(models, len(models)))),
             )
         )
-        events += [s.Dbt("test", branch=branch, attended=True)] * (dice.random() < 0.15)
+        events += [s.Dbt("test", branch=branch, attended=True)] * (dice.random() < test_odds)
     events += [s.Dbt("test", branch=branch, attended=True), *[s.Publish()] * bool(branch), s.FollowAdvice(pick((0, 1)))]
     return s.History(tuple(nodes), (check,), tuple(events), reuses=dice.random() < 0.5)
 

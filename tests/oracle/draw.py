@@ -35,6 +35,8 @@ THEMES = {
 def draw(seed):
     if seed % 16 == 15:
         return draw_comparison(seed)
+    if seed % 32 == 14:
+        return draw_comparison(seed, compares=False)
     drawing = Draw(random.Random(seed))
     history = drawing.history()
     return drawing.with_reuse(history) if drawing.chance(0.5) else history

@@ -1508,6 +1508,25 @@ LATER = {
             FollowAdvice(),
         ),
     ),
+    "a_rollback_keeps_what_was_built_from_mains_version_of_the_rejected_table": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",)),
+            Node("b", "table", reads=("a",)),
+            Node("x", "snapshot", reads=("a", "b")),
+        ),
+        (Check("t", ("b",)),),
+        (
+            Load("s"),
+            Dbt("run", select=("a",)),
+            Dbt("snapshot"),
+            Load("s", bad=1, replace=True),
+            Dbt("run"),
+            Dbt("snapshot"),
+            Dbt("test"),
+            Dbt("snapshot", attended=True),
+        ),
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

@@ -110,7 +110,8 @@ def trace(
                 "rejected" if failure.status == "fail" else "untestable", name, failure.test.name, failure.number
             )
             suspects = known[name, ""] if failure.number in doubted else set()
-            if failure.test.compares and name in project.builders:  # Main's version was compared when it was published.
+            # Main's version was tested when it was published. But a view may show other rows of a source since.
+            if (node := project.builders.get(name)) and (node.kind == "table" or failure.test.compares):
                 suspects = {each for each in suspects if each.is_new}
             waiting += [(name, each, fault) for each in suspects | known[name, failure.reads[name].data]]
 
