@@ -1527,6 +1527,25 @@ LATER = {
             Dbt("snapshot", attended=True),
         ),
     ),
+    "a_promoted_table_carries_another_steps_commit_of_no_rows": History(
+        (
+            Node("s", "source"),
+            Node("seed", "append"),
+            Node("a", "append", reads=("s",)),
+            Node("c", "table", reads=("s",), hook="copy", into="a"),
+        ),
+        (Check("t_seed", ("seed",)),),
+        (
+            Load("seed", bad=1),
+            Dbt("build", breaks="a"),
+            Dbt("retry"),
+            Mend("seed"),
+            Dbt("run"),
+            Dbt("test"),
+        ),
+        reuses=True,
+        promotes=True,
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

@@ -344,8 +344,9 @@ class Truth:
         self.world.comparisons.check_arrival(site, steps)
         for step in sorted(steps, key=_time):
             step.torn |= is_torn
-            if self.world.history.promotes and not step.deleted and not any(map(step.writes.get, moved)):
-                step.torn |= bool(step.writes.keys() - moved.keys())  # An adopted table had its commit of no rows.
+            carriers = {name for name, (_, after) in moved.items() if step in after.content}
+            if self.world.history.promotes and not step.deleted and not any(map(step.writes.get, carriers)):
+                step.torn |= bool(step.writes.keys() - carriers)  # An adopted table had its commit of no rows.
             require(step.finished and not step.emptied, "whole", f"main has {step}, which was not run in full")
             missing = [name for name in step.writes if name not in site.main or step not in site.main[name].history]
             require(step.torn or not missing, "whole", f"main has {step} without what it wrote to {missing}")
