@@ -1546,6 +1546,22 @@ LATER = {
         reuses=True,
         promotes=True,
     ),
+    "a_command_is_killed_after_its_rollback_and_a_hook_empties_the_source_again": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",)),
+            Node("b", "append", reads=("a",)),
+        ),
+        (Check("t_s", ("s",)),),
+        (
+            Load("s"),
+            Dbt("run", at=6, meanwhile=Kill()),
+            Dbt("test", meanwhile=Kill()),
+            Dbt("test"),
+        ),
+        end_hook="s",
+        sight="nothing",
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

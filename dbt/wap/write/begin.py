@@ -11,7 +11,7 @@ from dbt.wap.core.evidence import Command, Mark, Step
 from dbt.wap.core.pointers import Changes
 from dbt.wap.core.project import Project
 from dbt.wap.core.words import some
-from dbt.wap.gate.record import Record
+from dbt.wap.gate.record import Record, rolled_back
 from dbt.wap.gate.restart import Restart, plan_restart
 from dbt.wap.lake import checkpoints
 from dbt.wap.lake.branch import Branch
@@ -125,6 +125,7 @@ def begin(
     if alone and command.writes:
         checkpoints.catch_up(lake, branch)
     if alone and is_staging and not is_retry and branch.changes().relations.keys() <= project.stores:
+        _remember_the_unfed(workspace, branch, project)
         branch = _reopen(lake, branch)
     changes, record = catch_up_record(workspace, project) if alone else record_of(workspace, project)
     record = replace(record, conflicts=conflicts() if changes and command.writes else ())
@@ -226,6 +227,14 @@ def _reopen(lake: Lake, staging: Branch) -> Branch:
     staging.ledger.settle()
     lake.register.update(staging.entry.id, publish=lake.settings.publish or "auto")
     return lake.branches.at(lake.branches.current_entry(staging))
+
+
+def _remember_the_unfed(workspace: Workspace, staging: Branch, project: Project) -> None:
+    """A rollback may have given back what a hook had used up, and its command have ended before loading that again."""
+    steps = staging.ledger.steps()
+    undone = rolled_back(steps)
+    if undone and any(it.step in undone and it.relation != steps[it.step].relation for it in staging.ledger.writes()):
+        staging.ledger.add_marks(_unfed(record_of(workspace, project)[1], project))
 
 
 def _unfed(record: Record, project: Project) -> Iterator[Mark]:

@@ -158,12 +158,14 @@ class BuildRecorder:
     def _refuse_to_starve(self, current: _Open, hooked: set[str]) -> None:
         """Its step fails, and so is rolled back before anything is built on it."""
         if starved := {it.relation: found for it in self._unfed if (found := hooked.intersection(it.inputs))}:
-            nodes = [self._project.builders[name] for name in sorted(starved)]
+            below = self._project.relations(self._project.nodes_below(starved))
+            nodes = [self._project.builders[name] for name in sorted(below & {it.relation for it in self._unfed})]
             self._ledger.add_steps(Step(current.step.command, "node", it.id, "discarded", it.relation) for it in nodes)
             names = some([each.selector for each in nodes])
             raise WapError(
                 f"This changed {some(sorted(set().union(*starved.values())))}. The staged rows that {names} had "
-                f"loaded from there were set aside, and could now be lost for good. Build {names} before this."
+                f"loaded from there were set aside or rolled back, and could now be lost for good. "
+                f"Build {names} before this."
             )
 
     def _announce(self, current: _Open) -> None:
