@@ -1562,6 +1562,26 @@ LATER = {
         end_hook="s",
         sight="nothing",
     ),
+    "a_version_is_compared_with_a_partner_that_has_been_rolled_back_since": History(
+        (
+            Node("s", "source"),
+            Node("r", "source"),
+            Node("a", "table", reads=("s",)),
+            Node("b", "table", reads=("r",)),
+            Node("x", "append", reads=("b",)),
+        ),
+        (Check("t", ("a", "b"), compares="joined"),),
+        (
+            Load("s", bad=1, also="r"),
+            Dbt("run", branch="task"),
+            Dbt("run", branch="task"),
+            Dbt("test", branch="task"),
+            Dbt("run", select=("a",), branch="task"),
+            Dbt("test", branch="task"),
+            Publish(),
+            FollowAdvice(),
+        ),
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

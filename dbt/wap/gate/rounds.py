@@ -1,7 +1,8 @@
 """The state of a branch in which a replaced version is compared with other relations.
 
 Relations agree only once a job has updated them all, whether in one command or in one for each model. So commands are
-taken in rounds, each of which ends before a node is built a second time.
+taken in rounds, each of which ends before a node is built a second time. What has been rolled back since counts, as it
+was there then.
 """
 
 from collections import defaultdict
@@ -27,7 +28,7 @@ def partners(
     def location(name: str, command: int) -> str | None:
         writes = (each for each in record.writes if each.relation == name)
         steps = ((record.steps[each.step], each.version.location) for each in writes)
-        written = [at for step, at in steps if step.command <= command and step.status != "discarded"]
+        written = [at for step, at in steps if step.command <= command]
         left = sorted((it.command, it.detail) for it in record.earlier if it.relation == name and it.command >= command)
         return written[-1] if written else left[0][1] if left else bases.get(name)
 
@@ -44,8 +45,10 @@ def partners(
 def _round_ends(record: Record) -> list[int]:
     """The last command of each. Then 0, for the branch as it began, whose sources may be ahead of its tables."""
     built: dict[int, set[str]] = defaultdict(set)
-    first = min((record.steps[each.step].command for each in record.writes), default=0)
-    for step in (each for each in record.steps.values() if each.is_done and each.command >= first):
+    writers = {each.step for each in record.writes}
+    first = min((record.steps[each].command for each in writers), default=0)
+    ran = (it for it in record.steps.values() if it.is_done or (it.status == "discarded" and it.number in writers))
+    for step in (each for each in ran if each.command >= first):
         built[step.command] |= {step.name} if step.kind == "node" else set()
     ends, last, in_round = list[int](), 0, set[str]()
     for command, nodes in sorted(built.items()):
