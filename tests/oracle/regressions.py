@@ -1582,6 +1582,25 @@ LATER = {
             FollowAdvice(),
         ),
     ),
+    "a_model_stops_reading_the_work_table_that_a_hook_overwrites": History(
+        (
+            Node("s", "source"),
+            Node("s2", "source"),
+            Node("a", "append", reads=("s2",)),
+        ),
+        (Check("t_a", ("a",)),),
+        (
+            Dbt("run"),
+            Load("s2"),
+            Rewire("a", ("s",)),
+            Dbt("run"),
+            Dbt("test"),
+        ),
+        built=False,
+        end_hook="s",
+        hook_first=True,
+        hook_into="s2",
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

@@ -198,8 +198,11 @@ class Truth:
 
     def rewired(self, before, after):
         """Nobody can load the rows of a source again that the project has stopped loading."""
-        dropped = {before.relations[name] for name in _loaded(before) - _loaded(after)}
-        ids = {row.id for row in self.landed if row.relation in dropped}
+        history, dropped = self.world.history, _loaded(before) - _loaded(after)
+        if history.hook_into in dropped:
+            dropped.add(history.end_hook)
+        relations = set(map(before.relations.get, dropped))
+        ids = {row.id for row in self.landed if row.relation in relations}
         for branch in self.world.branches.values():
             branch.taken -= ids
 
