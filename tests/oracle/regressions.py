@@ -1601,6 +1601,21 @@ LATER = {
         hook_first=True,
         hook_into="s2",
     ),
+    "a_microbatch_model_overwrites_rows_that_only_a_held_back_table_keeps": History(
+        (
+            Node("s", "source"),
+            Node("a", "microbatch", reads=("s",)),
+            Node("b", "append", reads=("a",)),
+        ),
+        (Check("t_b", ("b",)),),
+        (
+            Load("s"),
+            Dbt("run", branch="task"),
+            Dbt("run", branch="task"),
+            Publish(passing=True),
+        ),
+        end_hook="s",
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

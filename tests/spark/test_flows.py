@@ -565,3 +565,18 @@ def test_no_test_is_owed_on_an_input_that_had_yet_to_be_built(shop):
     shop.dbt("run")
     shop.dbt("test")
     assert shop.rows("a.first") == shop.rows("a.later") == GOOD
+
+
+def test_a_hooks_delete_waits_for_the_table_that_keeps_rows_which_its_model_has_overwritten(shop):
+    overwriting = {"materialized": "incremental", "incremental_strategy": "insert_overwrite"}
+    shop.write({"models/stg.sql": model(SALES, **overwriting, post_hook="delete from raw.sales")})
+    shop.write({"models/orders.sql": model("select * from {{ ref('stg') }}", **APPEND), **properties(priced("orders"))})
+    load(shop, "raw.sales", GOOD)
+    for _ in range(2):
+        shop.dbt("run", branch="task")
+    shop.wap("publish", "task", "--passing", code=1)
+    assert shop.rows("raw.sales") == GOOD
+
+    shop.dbt("test", branch="task")
+    shop.wap("publish", "task")
+    assert (shop.rows("a.orders"), shop.rows("a.stg"), shop.rows("raw.sales")) == (GOOD, [], [])

@@ -26,6 +26,7 @@ class Node:
     key: tuple[str, ...] = ()  # Columns that tell its rows apart, if the project says.
     code: str = ""  # An ephemeral model's version: a digest of its SQL, and what that was given.
     accumulates: bool = False  # A run adds to its rows.
+    overwrites: bool = False  # And replaces whole partitions, whose rows need not come again.
 
     @property
     def given(self) -> Given:
@@ -44,6 +45,7 @@ class Node:
             "key": self.key,
             "code": self.code,
             "accumulates": self.accumulates,
+            "overwrites": self.overwrites,
         }
 
     @classmethod
@@ -56,6 +58,7 @@ class Node:
             tuple(json["key"]),
             json.get("code", ""),
             json.get("accumulates", False),
+            json.get("overwrites", False),
         )
 
 

@@ -132,9 +132,9 @@ class Ties:
         return reachable([step], passing_through) & self.used_up.keys() if self.used_up else set()
 
     def _only_passes_on(self, write: Write, reader: int) -> bool:
-        """A table that is built whole does, and so may a work table into which a hook or macro moved its input."""
+        """A table that a run overwrites does, and so may a work table into which a hook or macro moved its input."""
         if node := self._project.builders.get(write.relation):
-            return not node.accumulates
+            return node.overwrites or not node.accumulates
         moved = self.used_up.get(write.step, set()) - {write.relation}
         return bool(moved) and self._record.steps[write.step].name != self._record.steps[reader].name
 

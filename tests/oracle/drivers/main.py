@@ -55,6 +55,7 @@ def project_of(checkout):
                 verb,
                 code=node.name * (not relation),
                 accumulates=node.kind in ACCUMULATING,
+                overwrites=node.kind == "microbatch",
             )
             if checkout.sifter(node):
                 yield Node(quarantine_id(node.name), node.name, "table", f"{relation}__quarantine", (node.name,), verb)

@@ -67,7 +67,9 @@ def project_of(manifest: Any, config: Any, spellings: Spellings) -> Project:
         kind: Literal["view", "table"] = "view" if is_view else "table"
         verb, key = _VERBS[node.resource_type], keys.get(node.unique_id, ())
         accumulates = node.config.materialized not in (*TABLE_KINDS, "view", "seed")
-        return Node(node.unique_id, node.name, kind, relation(node), parents, verb, key, accumulates=accumulates)
+        overwrites = accumulates and node.config.get("incremental_strategy") in ("insert_overwrite", "microbatch")
+        named = node.unique_id, node.name, kind, relation(node)
+        return Node(*named, parents, verb, key, accumulates=accumulates, overwrites=overwrites)
 
     def source(node: Any) -> Node:
         return Node(node.unique_id, f"source:{node.source_name}.{node.name}", "source", relation(node))
