@@ -1,5 +1,6 @@
 """The promises about how commands behave: what they read, what they say, and that they get anywhere."""
 
+from tests.oracle.script import ACCUMULATING
 from tests.oracle.truth import names, require
 
 
@@ -103,6 +104,10 @@ class Flows:
             return
         if branch.has_given:
             return  # That is in conflict with main now, as if the build had made it again.
+        loaders = (each for each in run.checkout.nodes.values() if each.typed and each.kind in ACCUMULATING)
+        watermarks = (run.checkout.relations[name] for each in loaders for name in each.reads)
+        if any(site.moved.get(name, 0) > branch.since for name in watermarks):
+            return  # The conflict takes the loader back, and with that a rebuild of what it reads without `ref`.
         written = {name for each in steps for name in each.writes}
         if any(site.moved.get(name, 0) > each.time for each in steps for name in each.reads & written):
             return  # A hook has changed a newer version of a source than the work that was taken up had read.

@@ -1616,6 +1616,21 @@ LATER = {
         ),
         end_hook="s",
     ),
+    "a_seed_that_is_read_without_ref_goes_back_with_its_loader_after_a_conflict": History(
+        (
+            Node("seed", "seed"),
+            Node("a", "append", reads=("seed",), typed=True),
+        ),
+        (Check("t_seed", ("seed",)),),
+        (
+            Dbt("seed"),
+            Dbt("run"),
+            Alter("seed", "property"),
+            Dbt("seed", attended=True),
+            Dbt("run", attended=True),
+            Dbt("test"),
+        ),
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.
