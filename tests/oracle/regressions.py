@@ -1631,6 +1631,22 @@ LATER = {
             Dbt("test"),
         ),
     ),
+    "another_writers_row_hides_what_a_table_has_consumed_from_its_loader": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",), hook="consume"),
+            Node("b", "append", reads=("a",)),
+        ),
+        (Check("t_b", ("b",)),),
+        (
+            Load("s"),
+            Load("b"),
+            Dbt("run"),
+            Dbt("test", breaks="end"),
+            FollowAdvice(),
+        ),
+        end_hook="s",
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

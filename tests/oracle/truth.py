@@ -196,6 +196,12 @@ class Truth:
                 taken += held[checkout.relations[step.name]].rows
             step.saved = step.deleted & {row.id for row in taken}
 
+    def hidden(self, branch, ids, present):
+        """Another writer's row hides these from a model with a watermark, as it would without a branch."""
+        branch.taken -= ids
+        for step in {each for each, _ in self.live if each.branch is branch}:
+            step.saved -= ids - {row.id for row in present}
+
     def rewired(self, before, after):
         """Nobody can load the rows of a source again that the project has stopped loading."""
         history, dropped = self.world.history, _loaded(before) - _loaded(after)

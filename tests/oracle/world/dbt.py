@@ -325,8 +325,7 @@ class Invocation(Auditor):
             query.statement.named.add(checkout.hook_table(node) if node.hook == "watermark" else relation)
             highest = max((row.id for row in marks.rows), default=0)
             if any(row.id == highest and row.step.name != node.name for row in marks.rows):
-                # Another writer's row hides these from the model, as it would without a branch.
-                self.branch.taken -= {row.id for row, _ in rows if row.id <= highest}
+                self.world.truth.hidden(self.branch, {row.id for row, _ in rows if row.id <= highest}, marks.rows)
             rows = [each for each in rows if each[0].id > highest]
         elif node.kind in ("merge", "snapshot"):
             rows = list({each[0].id: each for each in sorted(rows, key=lambda each: each[0].bad)}.values())
