@@ -85,6 +85,7 @@ class Merges:
         ends = FileEnds.of(storage, metadata, keys[0].strip("`").lower()) if metadata and is_sole else None
         sought = [f"max({bounds[keys[0]].among(keys[0], [each])})" for each in (ends.keys if ends else ())]
         (row,) = self._context.session().run(f"select {', '.join(extremes + sought)} from {batch.render()}").rows
-        found = zip(bounds, row[::2], row[1::2], strict=False)
+        limits, in_batch = row[: len(extremes)], row[len(extremes) :]
+        found = zip(bounds, limits[::2], limits[1::2], strict=True)
         ranges = {key: bounds[key].between(f"{alias}.{key}", low, high) for key, low, high in found if low is not None}
-        return Reach(ranges, bool(ends and ranges and ends.are_all_matched(row[0], row[len(extremes) :])))
+        return Reach(ranges, bool(ends and ranges and ends.are_all_matched(limits[0], in_batch)))
