@@ -6,9 +6,9 @@ The answer changes no row. A wrong yes would only have a file rewritten for noth
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dbt.wap.iceberg.manifests import files_of, manifests_of
+from dbt.wap.iceberg.manifests import manifests_of
 from dbt.wap.iceberg.metadata import Metadata
-from dbt.wap.iceberg.storage import Storage
+from dbt.wap.lake.lake import Lake
 
 _MOST_READ = 20_000  # Files times columns. Reading their bounds has to cost far less than Spark's search.
 _MOST_ENDS = 16  # Beside the rewriting of more files, the search counts for little.
@@ -23,7 +23,7 @@ class FileEnds:
     next_below: int | None
 
     @classmethod
-    def of(cls, storage: Storage, table: Metadata, column: str) -> "FileEnds | None":
+    def of(cls, lake: Lake, table: Metadata, column: str) -> "FileEnds | None":
         """None if the statistics do not tell."""
         field = next(each for each in table.schema["fields"] if each["name"].lower() == column)
         is_plain = table.copies_on_merge and table.total("delete-files") == 0
@@ -31,12 +31,11 @@ class FileEnds:
         if not (is_plain and is_cheap and field["type"] in _STORED_AS_NUMBERS):
             return None
         ends = set()
-        for manifest in manifests_of(storage, table.snapshot):
-            for file in files_of(storage, manifest, "upper_bounds"):
-                bounds = {each["key"]: each["value"] for each in file.record.get("upper_bounds") or ()}
-                if field["id"] not in bounds:
+        for manifest in manifests_of(lake.storage, table.snapshot):
+            for file in lake.statistics.files(manifest, ("upper_bounds",), field["id"]):
+                if (bound := file.figures.get("upper_bounds")) is None:
                     return None
-                ends.add(int.from_bytes(bounds[field["id"]], "little", signed=True))
+                ends.add(int.from_bytes(bound, "little", signed=True))
         ordered = sorted(ends, reverse=True)
         return cls(ordered[:_MOST_ENDS], max(ordered[_MOST_ENDS:], default=None))
 

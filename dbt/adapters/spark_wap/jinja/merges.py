@@ -81,8 +81,8 @@ class Merges:
         types = {each.name.lower(): str(each.type) for each in self._context.fields(table)}
         bounds = {key: BOUNDS[types[key.strip("`").lower()]] for key in keys}
         extremes = [bound.reading.format(f"{end}({key})") for key, bound in bounds.items() for end in ("min", "max")]
-        metadata, storage = self._context.metadata(table), self._context.workspace().storage
-        ends = FileEnds.of(storage, metadata, keys[0].strip("`").lower()) if metadata and is_sole else None
+        metadata, lake = self._context.metadata(table), self._context.workspace().lake
+        ends = FileEnds.of(lake, metadata, keys[0].strip("`").lower()) if metadata and is_sole else None
         sought = [f"max({bounds[keys[0]].among(keys[0], [each])})" for each in (ends.keys if ends else ())]
         (row,) = self._context.session().run(f"select {', '.join(extremes + sought)} from {batch.render()}").rows
         limits, in_batch = row[: len(extremes)], row[len(extremes) :]
