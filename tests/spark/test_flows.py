@@ -580,3 +580,37 @@ def test_a_hooks_delete_waits_for_the_table_that_keeps_rows_which_its_model_has_
     shop.dbt("test", branch="task")
     shop.wap("publish", "task")
     assert (shop.rows("a.orders"), shop.rows("a.stg"), shop.rows("raw.sales")) == (GOOD, [], [])
+
+
+ONE_BATCH = "delete from {{ this }} where batch in (select batch from raw.sales)"
+
+
+@pytest.mark.parametrize(
+    ("config", "waits"),
+    [
+        ({"incremental_strategy": "delete+insert", "unique_key": "batch"}, True),
+        ({"incremental_strategy": "append", "pre_hook": f"{{% if is_incremental() %}}{ONE_BATCH}{{% endif %}}"}, True),
+        ({"incremental_strategy": "append"}, False),
+        pytest.param({"unique_key": "id"}, False, marks=pytest.mark.slow),
+    ],
+)
+def test_a_hooks_delete_waits_for_a_skipped_table_unless_its_model_keeps_the_rows(shop, config, waits):
+    stg = model(SALES, materialized="incremental", post_hook="delete from raw.sales", **config)
+    orders = (
+        "select s.* from {{ ref('stg') }} s cross join {{ ref('dim') }}"
+        "{% if is_incremental() %} where s.id not in (select id from {{ this }}) {% endif %}"
+    )
+    dim = table("select int({{ env_var('PRICE', '1') }}) as price")
+    shop.write({"models/stg.sql": stg, "models/dim.sql": dim, "models/orders.sql": model(orders, **APPEND)})
+    shop.write(properties(priced("dim")))
+    load(shop, "raw.sales", [(1, 10, 1)])
+    shop.dbt("build")
+    load(shop, "raw.sales", [(2, 20, 1)])
+    shop.dbt("build", ok=False, env={"PRICE": "null"})
+
+    shop.wap("publish", shop.wap("status", "--json")["branch"], "--passing", code=int(waits))
+    assert shop.ids("raw.sales") == [2] * waits
+
+    load(shop, "raw.sales", [*shop.rows("raw.sales"), (3, 30, 1)])
+    shop.dbt("build")
+    assert shop.ids("a.orders") == [1, 2, 3]

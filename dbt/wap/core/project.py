@@ -26,7 +26,7 @@ class Node:
     key: tuple[str, ...] = ()  # Columns that tell its rows apart, if the project says.
     code: str = ""  # An ephemeral model's version: a digest of its SQL, and what that was given.
     accumulates: bool = False  # A run adds to its rows.
-    overwrites: bool = False  # And replaces whole partitions, whose rows need not come again.
+    overwrites: bool = False  # And may remove some, such as a partition's, that need not come again.
 
     @property
     def given(self) -> Given:

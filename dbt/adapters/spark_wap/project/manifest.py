@@ -7,7 +7,7 @@ from typing import Any, Literal
 from dbt.adapters.spark_wap.profile.credentials import SparkWapCredentials
 from dbt.adapters.spark_wap.project import elementary
 from dbt.adapters.spark_wap.project.macros import macro_texts
-from dbt.adapters.spark_wap.project.materializations import TABLE_KINDS
+from dbt.adapters.spark_wap.project.materializations import TABLE_KINDS, keeps_its_rows
 from dbt.adapters.spark_wap.project.quarantine import quarantining_tests
 from dbt.adapters.spark_wap.project.variables import given_to, set_in_project
 from dbt.wap.core.digest import digest
@@ -67,7 +67,7 @@ def project_of(manifest: Any, config: Any, spellings: Spellings) -> Project:
         kind: Literal["view", "table"] = "view" if is_view else "table"
         verb, key = _VERBS[node.resource_type], keys.get(node.unique_id, ())
         accumulates = node.config.materialized not in (*TABLE_KINDS, "view", "seed")
-        overwrites = accumulates and node.config.get("incremental_strategy") in ("insert_overwrite", "microbatch")
+        overwrites = accumulates and not keeps_its_rows(node.config)
         named = node.unique_id, node.name, kind, relation(node)
         return Node(*named, parents, verb, key, accumulates=accumulates, overwrites=overwrites)
 

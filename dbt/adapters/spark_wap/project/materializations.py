@@ -12,8 +12,17 @@ from dbt.wap.core.graph import reachable
 
 TABLE_KINDS = ("table", "materialized_view")  # They hold just what their query gives.
 
+_TRIMS_ITSELF = re.compile(r"(delete\s+from|truncate\s+table)\s+\{\{-?\s*this\s*-?}}", re.IGNORECASE)
 _BUILT_IN = ("dbt", "dbt_spark", "dbt_spark_wap")
 _DISPATCHED = re.compile(r"^(?:default|spark|spark_wap)__")
+
+
+def keeps_its_rows(config: Any) -> bool:
+    """Whether a row, or a later version of it, is known to outlast the node's next run."""
+    strategy = config.get("incremental_strategy") or "merge"
+    only_adds = config.materialized == "incremental" and strategy in ("append", "merge")
+    trims = any(_TRIMS_ITSELF.search(each.sql) for each in (*config.pre_hook, *config.post_hook))
+    return (only_adds or config.materialized == "snapshot") and not trims
 
 
 @dataclass(frozen=True)
