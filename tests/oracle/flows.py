@@ -7,7 +7,7 @@ from tests.oracle.truth import names, require
 class Flows:
     def __init__(self, world):
         self.world = world
-        self._moved, self._missed = {}, {}
+        self._moved, self._missed, self._started = {}, {}, {}
 
     def read(self, run, step, relation, version):
         """A step has read another relation."""
@@ -85,6 +85,11 @@ class Flows:
         """After a command in which dbt itself saw no failure. `versions` are those of its branch at its end."""
         command, branch, site = run.command, run.branch, run.user.site
         steps = {each for version in versions.values() for each in version.history} - site.published
+        before, self._started[branch, command.verb] = self._started.get((branch, command.verb)), run.started
+        if steps and before and "keeps succeeding" in answer.text:
+            published = {name for each in site.publications if each.time > before for name in each.moved}
+            staged = {name for name, each in versions.items() if each != site.main.get(name)}
+            require(not staged <= published, "green", "it failed, though all was published since it last ran")
         if not steps or answer.state == "published":
             return
         is_automatic = branch.kind != "named" and "manual" not in branch.troubles
@@ -102,6 +107,8 @@ class Flows:
         rows += [row for each in steps for written in each.writes.values() for row in written]
         if any(row.bad for row in rows) or any(self.world.truth.is_suspect(each) for each in steps):
             return
+        if self.world.history.sight == "nothing" and "a hook has changed what it was built from" in branch.said:
+            return  # A step that nobody saw may have been the only one to load the rows that the hook deleted.
         if branch.has_given:
             return  # That is in conflict with main now, as if the build had made it again.
         loaders = (each for each in run.checkout.nodes.values() if each.typed and each.kind in ACCUMULATING)

@@ -1647,6 +1647,27 @@ LATER = {
         ),
         end_hook="s",
     ),
+    "a_schedule_that_seeds_and_then_builds_is_not_stalled": History(
+        (Node("seed", "seed"), Node("a", "table", reads=("seed",))),
+        (Check("t_a", ("a",)),),
+        (Load("seed"), Dbt("seed"), Dbt("build")) * 3,
+    ),
+    "a_step_that_nobody_saw_goes_back_with_a_hook_that_emptied_a_source": History(
+        (
+            Node("s", "source"),
+            Node("seed", "seed"),
+            Node("fct", "snapshot", reads=("seed",)),
+            Node("c", "table", reads=("s",), hook="consume"),
+        ),
+        (),
+        (
+            Dbt("seed", branch="task"),
+            Dbt("run", branch="task"),
+            Dbt("seed", branch="task"),
+            Dbt("test", branch="task"),
+        ),
+        sight="nothing",
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

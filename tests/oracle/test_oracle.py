@@ -8,7 +8,7 @@ import pytest
 from tests.oracle.draw import draw
 from tests.oracle.drivers.main import Driver
 from tests.oracle.regressions import EVERY, HOPELESS
-from tests.oracle.script import ByHand, Check, Dbt, Drop, Edit, History, Kill, Load, Node, Publish, Remove, Waive
+from tests.oracle.script import ByHand, Check, Dbt, Drop, Edit, History, Kill, Load, Mend, Node, Publish, Remove, Waive
 from tests.oracle.shrink import shrink
 from tests.oracle.truth import watching
 from tests.oracle.world.world import play
@@ -74,6 +74,37 @@ def test_a_failure_that_was_waived_does_not_make_a_rebuild_look_futile():
 def test_advice_to_build_again_does_not_widen_the_selection_in_silence():
     assert "select the same nodes" in said(Load("s", bad=2), Dbt("build", ("a",)))[-1]
     assert "select the same nodes" not in said(Load("s", bad=2), Dbt("build"))[-1]
+
+
+def test_advice_to_build_again_names_the_staged_work_that_it_would_take_up_again():
+    nodes = Node("seed", "seed"), Node("a", "append", reads=("seed",))
+    events = Load("seed", bad=2), Dbt("seed"), Dbt("build", ("a",)), Mend("seed"), Dbt("build", ("a", "seed"))
+    with Driver() as driver:
+        world, broken = play(History(nodes, (Check("t", ("a",)),), events), driver)
+    assert broken is None
+    assert "Select seed too" in "\n".join(world.transcript) and "Published" in world.transcript[-1]
+
+
+def test_only_flags_that_dbt_test_knows_are_recalled_for_it():
+    assert "the same" not in said(Dbt("run", full_refresh=True))[-1]
+    assert "the same --full-refresh" in said(Load("s", bad=2), Dbt("run", full_refresh=True), Dbt("test"))[-1]
+
+
+@pytest.mark.parametrize(("kind", "warns"), [("table", True), ("microbatch", True), ("append", False)])
+def test_a_publish_names_the_table_that_has_yet_to_keep_rows_which_a_hook_used_up(kind, warns):
+    nodes = Node("s", "source"), Node("a", kind, reads=("s",), hook="consume"), Node("b", "snapshot", reads=("a",))
+    for verb in ("run", "build"):
+        with Driver() as driver:
+            world, _ = play(History(nodes, (), (Load("s"), Dbt(verb))), driver)
+        assert "Published" in world.transcript[-1]
+        assert ("Build b before a runs again" in world.transcript[-1]) == (warns and verb == "run")
+
+
+def test_a_publish_that_waited_only_for_tests_downstream_says_so():
+    nodes = Node("seed", "seed"), Node("a", "table", reads=("seed",))
+    with Driver() as driver:
+        world, _ = play(History(nodes, (Check("t", ("a",)),), (Load("seed"), Dbt("seed"), Publish())), driver)
+    assert "the tests downstream passed" in world.transcript[-1]
 
 
 def test_advice_warns_that_it_rolls_back_a_write_by_hand():

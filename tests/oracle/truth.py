@@ -23,7 +23,7 @@ PROMISES = {
     "pinned": "A run reads one version of each source, or says that it moved on.",
     "present": "A command that only tests sees main's present data where nothing staged was built from it.",
     "goes on": "A build takes up the sound staged work that it reads, and says what else it left.",
-    "green": "An unattended schedule publishes by its second round, or fails.",
+    "green": "An unattended schedule publishes by its second round, or else fails.",
     "one answer": "dbt, status, waive and publish agree.",
     "advice": "Following the advice, with good data, ends in a publish.",
     "publishes": "Good data in an ordinary flow is published.",

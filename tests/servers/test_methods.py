@@ -1,5 +1,6 @@
 """The sample, and the guards, on each way to reach Spark."""
 
+import re
 import shutil
 import ssl
 import subprocess
@@ -10,6 +11,7 @@ from decimal import Decimal
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
+from dbt.adapters.spark_wap.jinja import merges
 from dbt.wap.core.errors import SparkError
 from tests.servers.support import sparks
 from tests.servers.support.process import LOOPBACK, free_port
@@ -109,6 +111,17 @@ class OnAnyServer:
             "keys",
             [("EVEN", 2), (None, 2)],
         )
+
+    def test_a_merge_that_looks_back_is_spared_the_search_for_its_files(self, remote, monkeypatch):
+        monkeypatch.setattr(merges, "LARGE_TABLE", 1)
+        rows = "select id, {{ var('n') }} as n from range({{ var('ids') }}, 1, 1)"
+        remote.write({"models/orders.sql": model(rows, materialized="incremental", unique_key="id")})
+        said = []
+        for n, ids in enumerate(("0, 10", "10, 20", "15, 25")):
+            said.clear()
+            remote.dbt("build", n=n, ids=ids, on_event=lambda event: said.append(event.info.msg))
+        assert re.findall(r"GroupFilter.enabled = (\w+)", "\n".join(said)) == ["false", "true"]
+        assert sorted(remote.rows("orders")) == [(key, (key >= 10) + (key >= 15)) for key in range(25)]
 
     def test_seeds_are_exact_and_models_evolve(self, remote):
         remote.configure(

@@ -107,7 +107,7 @@ def test_an_append_during_the_run_is_a_conflict_and_survives(shop):
     assert "Not published: conflict on a.orders. Main is unchanged." in run
     assert (shop.ids("a.orders"), shop.ids("a.other")) == ([1, 7], [1])
     assert run.results["wap_publish"]["status"] == "error"
-    assert "a.orders: someone else changed it on main" in shop.dbt("retry", ok=False)
+    assert "a.orders: another run or program changed it on main" in shop.dbt("retry", ok=False)
     assert shop.ids("a.orders") == [1, 7]
 
 

@@ -68,7 +68,7 @@ def test_a_merge_cannot_follow_a_compaction_and_the_conflict_says_so(shop):
 
 def test_a_write_beside_the_maintenance_is_still_a_conflict(shop):
     staged_while(shop, APPENDED, "insert into a.orders values (9)", COMPACT)
-    assert "someone else changed it" in shop.wap("publish", "b", code=1)
+    assert "another run or program changed it" in shop.wap("publish", "b", code=1)
 
 
 @pytest.mark.parametrize(

@@ -46,9 +46,13 @@ def reminder(lake: Lake, outcome: Outcome) -> list[str]:
     commands = [each for each in outcome.record.commands if each.signature]
     numbers = {each.number for each in (*[each for each in commands if each.writes][-1:], *commands[-1:])}
     flags = lake.branches.at(outcome.branch).ledger.flags_of(numbers)
-    if flags and any(label in ("Test", "Fix", "Give up") for label, _ in next_steps(outcome, lake.settings)):
-        return [f"Give dbt the same {', '.join(flags)} again."]
-    return []
+    labels = {label for label, _ in next_steps(outcome, lake.settings)} if flags else set()
+    builds, lines = not labels.isdisjoint(["Fix", "Give up"]), []
+    if "--vars" in flags and (builds or "Test" in labels):
+        lines.append("Give dbt the same --vars again.")
+    if builds and (others := [each for each in flags if each != "--vars"]):  # `dbt test` does not know those.
+        lines.append(f"Give each run that you repeat the same {', '.join(others)} again.")
+    return lines
 
 
 def describe(lake: Lake, outcome: Outcome) -> dict[str, Any]:

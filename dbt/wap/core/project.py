@@ -212,15 +212,18 @@ class Project:
                 children[node.id].append(node.relation)
         return children
 
-    def keepers(self, relation: str) -> set[str]:
-        """The relations that add its rows to their own: the first on each path below it, or itself."""
+    def keepers(self, relation: str, *, for_good: bool = False) -> set[str]:
+        """The relations that add its rows to their own: the first on each path below it, or itself.
 
-        def passes_on(item: str) -> Sequence[str]:
+        With `for_good`, one that overwrites rows does not count.
+        """
+
+        def keeper(item: str) -> str | None:
             node = self.nodes.get(item) or self.builders.get(item)
-            return () if node and node.accumulates else self._children.get(item, ())
+            return node.relation if node and node.accumulates and not (for_good and node.overwrites) else None
 
-        below = (self.nodes.get(each) or self.builders.get(each) for each in reachable([relation], passes_on))
-        return {str(each.relation) for each in below if each and each.accumulates}
+        below = reachable([relation], lambda item: () if keeper(item) else self._children.get(item, ()))
+        return set(filter(None, map(keeper, below)))
 
     def nodes_below(self, relations: Iterable[str]) -> set[str]:
         """Those that have these relations, and all that is built from them."""

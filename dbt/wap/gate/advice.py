@@ -81,7 +81,7 @@ def _shortest_way(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]
         steps.append(("Fix", f"{on_branch}dbt build{_select(views)}{flags}"))
     else:
         first = "fix the data or the model first: " * verdict.rejects
-        steps.append(("Fix", f"dbt build{flags}   ({first}it starts again from main{_same_selection(outcome)})"))
+        steps.append(("Fix", f"dbt build{flags}   ({first}{_start_of_a_build(outcome)})"))
         if _has_edited_test(outcome):
             steps.append(("Test", f"{on_branch}dbt test{flags}   (if the test was wrong: it has been edited since)"))
     if verdict.command_failed and verdict.failed:
@@ -89,11 +89,16 @@ def _shortest_way(outcome: Outcome, settings: Settings) -> list[tuple[str, str]]
     return steps
 
 
-def _same_selection(outcome: Outcome) -> str:
-    """Only the user knows how they wrote it."""
-    builds = [each for each in outcome.record.commands if each.name == "build"]
-    left_out = builds and outcome.project.builders.keys() - outcome.project.written_by(builds[0].selection)
-    return ", so select the same nodes" * bool(left_out)
+def _start_of_a_build(outcome: Outcome) -> str:
+    """Only the user knows how they wrote their selection."""
+    record, project = outcome.record, outcome.project
+    builds = [each for each in record.commands if each.name == "build"]
+    left_out = builds and project.builders.keys() - project.written_by(builds[0].selection)
+    words = "it starts again from main" + ", so select the same nodes" * bool(left_out)
+    taken = {project.nodes[it.name].selector for it in record.steps.values() if it.taken and it.name in project.nodes}
+    if taken:
+        words += f". Select {some(sorted(taken))} too if the fault is there, or the staged version is used again"
+    return words
 
 
 def _has_edited_test(outcome: Outcome) -> bool:

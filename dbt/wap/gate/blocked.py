@@ -32,7 +32,7 @@ _OWN = {
     "pending": "selected by a command that did not finish building it",
     "undone": "rolled back along with another step, and not built again",
     "removed": "its node is no longer in the project",
-    "conflict": "someone else changed it on main",
+    "conflict": "another run or program changed it on main",
     "overtaken": "its source got new rows after it was built, and a hook has changed that source since",
     "renamed": "built through a tested model that has got another materialization or name since",
     "partial": "built with --empty or --sample",

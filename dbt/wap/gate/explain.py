@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from dbt.wap.core.graph import reachable
 from dbt.wap.core.settings import Settings
 from dbt.wap.core.words import aligned, count, some
 from dbt.wap.gate.advice import next_steps
 from dbt.wap.gate.outcome import Outcome
+from dbt.wap.gate.ties import Ties
 
 _MOST_LINES = 12
 
@@ -25,7 +27,11 @@ def reasons(outcome: Outcome) -> Iterator[Reason]:
     """Everything that holds the gate shut, the most telling first."""
     verdict = outcome.verdict
     for name in outcome.conflicts:
-        who = "maintenance (compaction) rewrote its files" if name in outcome.maintained else "someone else changed it"
+        who = (
+            "maintenance (compaction) rewrote its files"
+            if name in outcome.maintained
+            else "another run or program changed it"
+        )
         yield Reason("conflict", name, f"{who} on main after this branch took its version")
     unanswered = {each.test.id for each in verdict.required if each.result is None and each.reader is None}
     for result in verdict.failed:
@@ -81,7 +87,7 @@ def summary(outcome: Outcome, settings: Settings, *, rehearsal: bool = False) ->
     verdict, name = outcome.verdict, outcome.branch.name
     staged = sorted(outcome.changes.relations)
     if outcome.publication is not None or (rehearsal and outcome.changes and outcome.may_publish):
-        return _published(outcome)
+        return "\n".join([_published(outcome), *_unkept(outcome)])
     if verdict.is_open and not outcome.changes and (outcome.released or not outcome.held_calls):
         return "Nothing to publish: nothing is staged. Main is unchanged."
     if not staged and verdict.failed and not verdict.blocked:
@@ -115,5 +121,22 @@ def _published(outcome: Outcome) -> str:
         lines = [f"  {name}: {reason}" for name, reason in outcome.held_back.items()]
         return "\n".join([f"{head}: {some(list(changes.relations))}.", "Held back:", *lines])
     waived = sum(result.waiver is not None for result in passed)
-    tests = f"{count(len(passed) - waived, 'required test')} passed" if passed else "no test was required"
+    otherwise = "the tests downstream passed" if outcome.verdict.required else "no test was required"
+    tests = f"{count(len(passed) - waived, 'required test')} passed" if passed else otherwise
     return f"{head}: {tests}{f', {waived} waived' if waived else ''}."
+
+
+def _unkept(outcome: Outcome) -> Iterator[str]:
+    """Rows that are gone from their source, and that main has only in a table which its next run may replace."""
+    record, project = outcome.record, outcome.project
+    if all(record.steps[each.step].relation == each.relation for each in record.writes):  # No hook has written.
+        return
+    ties, published = Ties(record, project), outcome.passing.relations.keys() & project.builders.keys()
+    for name, number in {record.steps[each].relation or "": each for each in sorted(ties.used_up)}.items():
+        keepers = project.keepers(name, for_good=True) - {name} if name in published else set()
+        if keepers and (waiting := sorted(keepers - ties.relations(reachable([number], ties.readers)))):
+            loader, sources = project.builders[name].selector, some(sorted(ties.used_up[number]))
+            yield (
+                f"Build {some([project.builders[each].selector for each in waiting])} before {loader} runs again: "
+                f"a hook has used up {sources}, and those rows may now be in {loader} alone."
+            )

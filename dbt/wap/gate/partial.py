@@ -34,7 +34,7 @@ def held_back(
 
 
 def _unfit(record: Record, project: Project, verdict: Verdict, conflicts: Collection[str]) -> Iterator[tuple[str, str]]:
-    yield from ((name, "someone else changed it on main") for name in conflicts)
+    yield from ((name, "another run or program changed it on main") for name in conflicts)
     yield from ((name, fault.words(name)) for name, fault in verdict.blocked.items())
     for each in verdict.required:
         yield from ((name, f"{each.test.name} has not passed") for name in each.holds if not each.is_met)

@@ -83,6 +83,10 @@ class Ledger:
         found = self._rows(schema.commands, ~columns.settled, columns.signature != "")
         return bool(found and found[-1]["void"] and rows.command_from(found[-1]).writes)
 
+    def started_since(self, since_ms: int) -> set[int]:
+        columns = schema.commands.c
+        return {row["number"] for row in self._rows(schema.commands, ~columns.settled, columns.started_ms >= since_ms)}
+
     def endings(self, commands: Collection[int]) -> list[str]:
         """The state in which each left the branch. Oldest first."""
         query = select(schema.runs.c.state).where(schema.runs.c.command.in_(commands)).order_by(schema.runs.c.command)

@@ -115,7 +115,7 @@ class Session(common.Catalog):
                 half_built=frozenset(id_of(run.checkout, each) for each in run.half_done.keys() & run.selection),
                 follows=run.continues,
                 partial=command.empty,
-                flags=["--vars"] * command.loose,
+                flags=["--vars"] * command.loose + ["--full-refresh"] * command.full_refresh,
                 attended=command.attended,
             )
             self._running = dbt_command.start(lake, request, lambda _: project_of(run.checkout), notify, notify)
