@@ -6,7 +6,7 @@ import pytest
 
 from dbt.wap.core.evidence import ABSENT, Command, Step, TestResult, Version, Write
 from dbt.wap.core.project import DataTest, Node, Project
-from dbt.wap.gate.commands import is_stalled, unfinished
+from dbt.wap.gate.commands import keeps_repeating, unfinished
 from dbt.wap.gate.decide import Ask, decide
 from dbt.wap.gate.partial import held_back
 from dbt.wap.gate.record import Record
@@ -398,4 +398,4 @@ def test_a_passing_schedule_that_goes_round_without_publishing_is_stalled(schedu
         command(number, "test", "failed", signature="other") if name == "failed" else command(number, name)
         for number, name in enumerate(schedule.split(), 1)
     ]
-    assert is_stalled(Record(commands=commands), len(commands)) == stalled
+    assert keeps_repeating(commands, len(commands)) == stalled

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from dbt.wap.commands.running import Running
+from dbt.wap.commands.stalled import is_stalled
 from dbt.wap.commands.status import reminder
 from dbt.wap.core.errors import Notify
 from dbt.wap.core.words import count
-from dbt.wap.gate.commands import is_stalled
 from dbt.wap.gate.explain import summary
 from dbt.wap.gate.outcome import Outcome
 from dbt.wap.lake.lake import Lake
@@ -36,7 +36,7 @@ def _judged(lake: Lake, running: Running, outcome: Outcome, notify: Notify) -> C
     if outcome.released:
         return after_publish(lake, outcome, text, notify)
     text = "\n".join([text, *reminder(lake, outcome)])
-    if _is_stalled(lake, running, outcome):
+    if is_stalled(lake, running, outcome):
         ways = "Add the awaited tests to it, use `dbt build`, or set `publish: manual`."
         if not automatic:
             ways = "Someone opened the staging branch for publishing by hand. Publish that branch, or drop it."
@@ -68,20 +68,3 @@ def _is_failure(running: Running, outcome: Outcome, automatic: bool) -> bool:
         has_failed = any(each.command == running.command.number for each in verdict.failed)
         return has_failed or (automatic and not running.request.partial)
     return running.command.name == "test" and verdict.rejects
-
-
-def _is_stalled(lake: Lake, running: Running, outcome: Outcome) -> bool:
-    """The staging branch is a schedule's own, whoever else has used it and in whichever mode."""
-    settings, record = lake.settings, outcome.record
-    is_shared = running.branch.entry.kind == "staging" and settings.publish != "manual"
-    automatic = running.branch.publishes_itself(settings)
-    is_waiting = (automatic or is_shared) and not running.request.attended and bool(outcome.changes)
-    is_waiting = is_waiting and not (outcome.conflicts and automatic)  # That fails as what it is.
-    if not (is_waiting and is_stalled(record, running.command.number, is_ready=outcome.verdict.is_open)):
-        return False
-    # A schedule may publish from another branch, as `dbt seed` and then `dbt build` does.
-    lasts = (lake.publications.of_relation(name, 1) for name in outcome.changes.relations)
-    since = min((each[0].published_ms if each else 0 for each in lasts), default=0)
-    recent = running.branch.ledger.started_since(since)
-    record = replace(record, commands=[each for each in record.commands if each.number in recent])
-    return is_stalled(record, running.command.number, is_ready=outcome.verdict.is_open)

@@ -1,5 +1,7 @@
 """What the order of commands shows: one that did not finish, and a schedule that never publishes."""
 
+from collections.abc import Sequence
+
 from dbt.wap.core.evidence import Command
 from dbt.wap.gate.record import Record
 
@@ -31,10 +33,10 @@ def redoes(later: Command, earlier: Command) -> bool:
     return later.name in (earlier.name, "build")
 
 
-def is_stalled(record: Record, number: int, *, is_ready: bool = False) -> bool:
+def keeps_repeating(commands: Sequence[Command], number: int, *, is_ready: bool = False) -> bool:
     """Whether a command shows that a scheduled job keeps succeeding and never publishes."""
     passing: list[Command] = []
-    for command in record.commands:
+    for command in commands:
         if command.status == "succeeded":
             passing.append(command)
         elif command.status != "live":
