@@ -63,6 +63,7 @@ HISTORIES ?= 100000
 SEED ?= $(shell date +%s)000000
 oracle: .venv/installed
 	seq $(WORKERS) | xargs -P $(WORKERS) -I SHARD $(BIN)/python -m tests.oracle --histories $(HISTORIES) --seed $(SEED) --shard SHARD/$(WORKERS)
+	SCHEDULES=300 $(BIN)/pytest -q -n $(WORKERS) tests/oracle/test_schedules.py
 	$(BIN)/python -m tests.oracle --histories 500 --real
 	REPLAYS=40 $(BIN)/pytest -q tests/oracle/test_replay.py
 	REPLAYS=2 $(BIN)/pytest -q -n $(WORKERS) tests/servers/test_histories.py
