@@ -1668,6 +1668,49 @@ LATER = {
         ),
         sight="nothing",
     ),
+    "the_watermark_of_an_emptied_source_goes_back_with_the_hook_that_emptied_it": History(
+        (
+            Node("s", "source"),
+            Node("a", "table", reads=("s",), hook="consume"),
+            Node("b", "append", reads=("a",)),
+            Node("c", "append", reads=("s",), hook="watermark"),
+        ),
+        (Check("t_b", ("b",)),),
+        (
+            Load("s", bad=1),
+            Dbt("run"),
+            Schedule(),
+        ),
+        backwards=True,
+    ),
+    "a_hook_empties_a_source_before_the_model_that_loads_it": History(
+        (
+            Node("s", "source"),
+            Node("a", "view", reads=("s",)),
+            Node("b", "append", reads=("a",)),
+            Node("e", "table", reads=("s",), hook="consume"),
+        ),
+        (Check("t_a", ("a",)),),
+        (
+            Dbt("run", select=("a", "b")),
+            Load("s"),
+            Dbt("run"),
+            Dbt("run"),
+            Dbt("run"),
+            Dbt("test"),
+        ),
+        built=False,
+    ),
+    "failures_that_were_stored_of_an_empty_build_are_published": History(
+        (Node("b", "table"),),
+        (Check("t_b", ("b",), warns=True, stores=True),),
+        (
+            Dbt("run", branch="task", empty=True),
+            Dbt("test", branch="task"),
+            Dbt("build", exclude=("tests",), branch="task"),
+            Publish(),
+        ),
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

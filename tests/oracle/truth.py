@@ -73,6 +73,14 @@ def _loaded(checkout):
     return {name for each in keepers for name in (*each.reads, *checkout.ancestors[each.name])}
 
 
+def _comes_before_a_loader(step, relation):
+    """dbt runs the hook first, so in this project every whole run loses that source's rows."""
+    checkout, run = step.checkout, step.run
+    waiting = (checkout.nodes[each] for each in (run.selection - run.statuses.keys()) & checkout.nodes.keys())
+    above = (checkout.ancestors[it.name] for it in waiting if it.kind in ("append", "merge") and it.name != step.name)
+    return any(step.name not in each and relation in map(checkout.relations.get, each) for each in above)
+
+
 def _keeps(node, name):
     return node.kind in ("append", "merge") and name in node.reads and not node.typed and not node.unbranched
 
@@ -169,8 +177,9 @@ class Truth:
             step.reads.add(name)
             step.versions |= {name: version} if name != relation and not new.is_view else {}
             step.after |= version.history - site.published - {step}
-            step.emptied |= not new.is_view and any(each.emptied for each in version.content - site.published)
-            if run is not None and name != relation and not new.is_view and not step.stores_failures:
+            holds_data = not (new.is_view or step.stores_failures)
+            step.emptied |= holds_data and any(each.emptied for each in version.content - site.published)
+            if run is not None and name != relation and holds_data:
                 self.world.flows.read(run, step, name, version)
 
     def _is_windfall(self, row):
@@ -195,6 +204,8 @@ class Truth:
             if not overlaps and any(_keeps(each, step.name) for each in checkout.nodes.values()):
                 taken += held[checkout.relations[step.name]].rows
             step.saved = step.deleted & {row.id for row in taken}
+            if step.name in checkout.nodes and _comes_before_a_loader(step, relation):
+                step.branch.taken -= step.deleted - step.saved
 
     def hidden(self, branch, ids, present):
         """Another writer's row hides these from a model with a watermark, as it would without a branch."""
@@ -414,6 +425,7 @@ class Truth:
             # One that a later step replaced is no loss.
             had = step.branch.staged.get(relation)
             rows = {row.id for row in (had.rows if had else ()) if row.step is step and not row.bad}
+            rows.discard(0)  # The watermark of an empty source.
             if lost := rows - _ids(versions) - {row.id for each in self.world.seeds.values() for row in each}:
                 require(names(said, relation), "lost", f"{relation} lost the rows {sorted(lost)} without a word")
                 is_blind = self.world.history.sight == "nothing"  # Then it may have read anything.
