@@ -1711,6 +1711,17 @@ LATER = {
             Publish(),
         ),
     ),
+    "a_hook_copies_mains_rows_of_a_table_that_is_then_added_to_and_rejected": History(
+        (Node("a", "append"),),
+        (Check("t_a", ("a",)),),
+        (
+            Load("a", bad=1),
+            Dbt("build"),
+            Publish(passing=True),
+        ),
+        end_hook="a",
+        hook_first=True,
+    ),
 }
 
 # No rebuild helps in these, so the advice has to end by giving the branch up.

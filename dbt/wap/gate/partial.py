@@ -54,8 +54,12 @@ def _ties(
         )
         for cause in ties.relations([step.number]) | ({step.relation} if step.relation and not step.is_done else set()):
             yield from ((cause, name, "it cannot be published without {}, which is held back") for name in together)
+    # Their staged versions have main's rows too, and those may be the ones that were rejected.
+    rejected = {name for each in verdict.failed for name in each.rejects} & project.builders.keys()
+    grown = {name for name in rejected if project.builders[name].accumulates}
     for write, reads in record.ancestry:
-        yield from ((name, write.relation, _MADE_FROM) for name, each in reads if each.is_new and name in record.staged)
+        staged = (name for name, each in reads if name in record.staged and (each.is_new or name in grown))
+        yield from ((name, write.relation, _MADE_FROM) for name in staged)
     for name in record.staged:
         node = project.builders.get(name)
         for other in (each for each in record.behind.get(name, ()) if each in record.staged):
