@@ -141,7 +141,9 @@ class Runner:
         nodes = self.world.checkout(user).nodes
         if command.verb == "retry" or "result:error+" in command.select:
             earlier = user.results and user.results.command
-            return earlier and (command.verb != "retry" or earlier.verb != "run-operation")
+            # dbt takes results without a row for none at all.
+            can_retry = earlier and earlier.verb != "run-operation" and user.results.statuses
+            return can_retry if command.verb == "retry" else earlier
         if command.verb == "run-operation":
             source, target = (nodes.get(each) for each in (*command.select, None, None)[:2])
             return (
