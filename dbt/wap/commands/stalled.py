@@ -21,7 +21,7 @@ def is_stalled(lake: Lake, running: Running, outcome: Outcome) -> bool:
         # A schedule may publish from another branch, as `dbt seed` and then `dbt build` does.
         recent = running.branch.ledger.started_since(min(_published_ms(lake, outcome.changes.relations)))
         return repeats([each for each in own if each.number in recent])
-    if not (aside := _set_aside_twice(lake, running.branch)):
+    if running.branch.entry.kind != "staging" or not (aside := _set_aside_twice(lake)):
         return False
     if not repeats([*(each for branch in aside for each in branch.ledger.commands()), *own]):
         return False
@@ -37,10 +37,10 @@ def _is_waiting(lake: Lake, running: Running, outcome: Outcome) -> bool:
     return is_waiting and not (outcome.conflicts and automatic)  # That fails as what it is.
 
 
-def _set_aside_twice(lake: Lake, branch: Branch) -> list[Branch]:
-    """The two staging branches before this one, oldest first. One alone may have been left by a person."""
+def _set_aside_twice(lake: Lake) -> list[Branch]:
+    """The last two staging branches that were set aside, oldest first. One alone may have been left by a person."""
     entries = [each for each in lake.register.surely_own() if each.kind == "aside"][:2]
-    return [lake.branches.at(each) for each in entries[::-1] if len(entries) == 2 and branch.entry.kind == "staging"]
+    return [lake.branches.at(each) for each in reversed(entries)] if len(entries) == 2 else []
 
 
 def _published_ms(lake: Lake, names: Collection[str]) -> list[int]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 from dbt.wap.core.evidence import ABSENT
 from dbt.wap.core.project import Project
+from dbt.wap.gate.blocked import Fault
 from dbt.wap.gate.decide import Verdict
 from dbt.wap.gate.record import Record
 from dbt.wap.gate.ties import Ties
@@ -34,7 +35,7 @@ def held_back(
 
 
 def _unfit(record: Record, project: Project, verdict: Verdict, conflicts: Collection[str]) -> Iterator[tuple[str, str]]:
-    yield from ((name, "another run or program changed it on main") for name in conflicts)
+    yield from ((name, Fault("conflict", name).words(name)) for name in conflicts)
     yield from ((name, fault.words(name)) for name, fault in verdict.blocked.items())
     for each in verdict.required:
         yield from ((name, f"{each.test.name} has not passed") for name in each.holds if not each.is_met)
